@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from setpoint.compiling import compiled
 from setpoint.models.kernels.gated import roll_back, unroll
 from setpoint.models.kernels.matmul import matmul
 from setpoint.models.kernels.simd import at
 
-_compiled = njit(cache=True, nogil=True, fastmath={"contract", "reassoc", "nsz", "arcp"}, error_model="numpy")
+_kernel = compiled(fastmath={"contract", "reassoc", "nsz", "arcp"}, error_model="numpy")
 
 
 class Parts(NamedTuple):
@@ -47,7 +47,7 @@ class Course(NamedTuple):
     states: np.ndarray  # before each row, as the last window over it left them
 
 
-@_compiled
+@_kernel
 def descend(
     course: Course,
     parts: Parts,
@@ -101,7 +101,7 @@ def descend(
     return usual
 
 
-@_compiled
+@_kernel
 def loss_and_gradient(
     parts: Parts,
     slopes: Parts,
@@ -133,7 +133,7 @@ def loss_and_gradient(
     return loss
 
 
-@_compiled
+@_kernel
 def _read_out(
     parts: Parts,
     slopes: Parts,
@@ -179,7 +179,7 @@ def _read_out(
     return loss
 
 
-@_compiled
+@_kernel
 def _turn(matrix: np.ndarray, first: int, turned: np.ndarray) -> None:
     """Transposes the rows from `first` on."""
     for row in range(first, len(matrix)):
@@ -187,7 +187,7 @@ def _turn(matrix: np.ndarray, first: int, turned: np.ndarray) -> None:
             turned[column * (len(matrix) - first) + row - first] = matrix[row, column]
 
 
-@_compiled
+@_kernel
 def _flushed(value: float) -> float:
     """Idle weights would decay into the denormal numbers, on which many processors crawl."""
     return 0.0 if abs(value) < 1e-12 else value

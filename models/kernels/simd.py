@@ -12,11 +12,13 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
+from setpoint.compiling import compiled
+
 LANES = 16
 
 # Kernels allocate nothing, so `_nrt=False` can drop the atomic reference counting around every array they pass on.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-kernel = njit(cache=True, **_OPTIONS)  # called from Python
+kernel = compiled(**_OPTIONS)  # called from Python
 subroutine = njit(no_cpython_wrapper=True, **_OPTIONS)  # called only by kernels, and cached inside them
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)

@@ -1,10 +1,11 @@
 """Growing one extremely randomised tree (Geurts, Ernst and Wehenkel 2006)."""
 
 import numpy as np
-from numba import njit
+
+from setpoint.compiling import compiled
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def grow_tree(
     columns: np.ndarray,
     y: np.ndarray,

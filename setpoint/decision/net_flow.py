@@ -11,9 +11,9 @@ and thresholds of indifference Q, preference P and veto V:
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
+from setpoint.compiling import compiled
 from setpoint.errors import InputError
 from setpoint.evolution.checks import numbers
 
@@ -85,7 +85,7 @@ def default_thresholds(
     return q, p, v
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _add_flows(
     scores: np.ndarray,
     costs: np.ndarray,

@@ -12,8 +12,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from setpoint.compiling import compiled
 from setpoint.errors import InputError
 from setpoint.evolution.method import Box, Scored
 
@@ -71,7 +71,7 @@ class Firefly:
         return Swarm(candidates.best(), state.unit)
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+@compiled(error_model="numpy", fastmath={"reassoc", "contract"})
 def _attracted(x: np.ndarray, brighter: np.ndarray, beta: float, gamma: float) -> np.ndarray:
     """x_i ← x_i + β0 exp(−γ r²)(x_j − x_i), for each j among the first `brighter[i]`."""
     size, variables = x.shape

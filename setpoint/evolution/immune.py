@@ -7,8 +7,8 @@ fresh antibodies in place of the worst.
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from setpoint.compiling import compiled
 from setpoint.evolution.fuzzy import adjusted_rate
 from setpoint.evolution.method import Box, Scored, mutate_toward_bounds, roulette
 
@@ -97,7 +97,7 @@ def _survey(members: Scored, box: Box, crossover_rate: float, mutation_rate: flo
     return Repertoire(members, similar / len(members), memory, crossover_rate, mutation_rate)
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+@compiled(error_model="numpy", fastmath={"reassoc", "contract"})
 def _compare(x: np.ndarray, radius: float) -> tuple[np.ndarray, np.ndarray]:
     """How many rows lie within the radius of each, and which rows are that near to no earlier distinct row."""
     size, variables = x.shape

@@ -5,7 +5,8 @@ where later codes reshape the distribution near them: a process optimum often li
 """
 
 import numpy as np
-from numba import njit
+
+from setpoint.compiling import compiled
 
 
 def tournament(size: int, winners: int, rng: np.random.Generator) -> np.ndarray:
@@ -50,7 +51,7 @@ def sbx(
     return np.minimum(children, high, out=children)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _spread_apart(first: np.ndarray, second: np.ndarray, genes: np.ndarray, spread: np.ndarray) -> None:
     """Scale the gap between two parents' genes about its middle, in place."""
     for k in range(len(genes)):

@@ -2,9 +2,9 @@
 
 import moocore
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
+from setpoint.compiling import compiled
 from setpoint.evolution.checks import whole_number
 
 
@@ -63,7 +63,7 @@ def _crowding_within_ranks(f: np.ndarray, rank: np.ndarray) -> np.ndarray:
     return room
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _add_gaps(room: np.ndarray, objective: np.ndarray, order: np.ndarray, starts: np.ndarray) -> None:
     """Add one objective's share of the room. `order` sorts by rank and then by that objective."""
     for front in range(len(starts) - 1):
@@ -83,7 +83,7 @@ def repeated(x: np.ndarray) -> np.ndarray:
     return copies
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _mark_copies(bits: np.ndarray, table: np.ndarray, copies: np.ndarray) -> None:
     """Look each row up in a hash table, a power of two long. Sorting rows would cost more than the whole generation."""
     rows, columns = bits.shape

@@ -7,8 +7,8 @@ moved since the last measurement; what Kalman filters have learnt about drifting
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from setpoint.compiling import compiled
 from setpoint.predictor.blocks import in_blocks
 from setpoint.predictor.delay import Arrivals, Delay
 from setpoint.predictor.encoding import Encoder
@@ -96,7 +96,7 @@ def surprise(errors: np.ndarray, half_width: np.ndarray, arrivals: Arrivals) -> 
     return np.maximum(1 + arrivals.latest(_smooth(sizes - 1, np.array([_SURPRISE_GAIN])))[:, 0], 0.3) ** 0.8
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _smooth(values: np.ndarray, gains: np.ndarray) -> np.ndarray:
     """First-order filters that start from zero: (values, gains)."""
     smoothed = np.zeros((len(values) + 1, len(gains)))
@@ -106,7 +106,7 @@ def _smooth(values: np.ndarray, gains: np.ndarray) -> np.ndarray:
     return smoothed[1:]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _track(regressors: np.ndarray, sampled: np.ndarray, errors: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Each row's error as predicted by a linear model whose weights follow a random walk, for each rate of drift."""
     rows, size = regressors.shape

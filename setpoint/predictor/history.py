@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from setpoint.compiling import compiled
 from setpoint.predictor.blocks import evenly, slices
 from setpoint.predictor.storage import stored
 from setpoint.predictor.timeline import Timeline
@@ -27,13 +27,14 @@ class History:
         return cls(np.tile(np.arange(inputs), len(lags)), np.repeat(lags, inputs), np.ones(inputs * len(lags)))
 
     @classmethod
-    def bank(cls, inputs: int, dead_time: int, memory: int) -> "History":
-        """The newest values, then ever older and broader humps, then long tails. With many inputs, fewer of each."""
+    def bank(cls, inputs: int, dead_time: int, memory: int, newest: int = 1) -> "History":
+        """The `newest` values, then ever older and broader humps, then long tails. With many inputs, fewer humps."""
         ages = np.unique(np.geomspace(1, max(memory / 2, 1), int(1.5 * np.log2(memory)) + 1).round().astype(int))
         shapes = [(0, 1.0), *((age, 1 / max(age / 3, 1)) for age in ages[ages <= 48])]
         shapes += [(0, 1 / length) for length in memory / 3.0 ** np.arange(5) if length > 1.5]
         shapes.sort(key=lambda shape: shape[0] + 1 / shape[1])
-        lags, gains = np.array(shapes)[evenly(len(shapes), max(MOST_FEATURES // inputs, 2))].T
+        shapes = [shapes[place] for place in evenly(len(shapes), max(MOST_FEATURES // inputs, 2))]
+        lags, gains = np.array(shapes + [(age, 1.0) for age in range(newest) if (age, 1.0) not in shapes]).T
         return cls(
             np.tile(np.arange(inputs), len(lags)),
             np.repeat(lags.astype(int) + dead_time, inputs),
@@ -46,11 +47,14 @@ class History:
         for rows in slices(len(z)):
             yield rows, _remember(z, age, rows.start, rows.stop, self.columns, self.lags, self.gains, state)
 
+    def whole(self, z: np.ndarray, timeline: Timeline) -> np.ndarray:
+        return np.concatenate([block for _, block in self.blocks(z, timeline)])
+
     def steady(self, z: np.ndarray) -> np.ndarray:
         return z[:, self.columns]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _remember(
     z: np.ndarray,
     age: np.ndarray,

@@ -4,11 +4,12 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from setpoint.compiling import compiled
 
 SIGMOID, TANH, RELU = range(3)
 CODES = {"sigmoid": SIGMOID, "tanh": TANH, "relu": RELU}
-kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+kernel = compiled(error_model="numpy", fastmath={"contract"})
 
 
 class Loop(NamedTuple):

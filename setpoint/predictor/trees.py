@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numba import njit
 
+from setpoint.compiling import compiled
 from setpoint.predictor.storage import stored
 
 Tree = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # each node's feature, threshold, first child and value
@@ -64,7 +64,7 @@ def _packed(feature: np.ndarray, threshold: np.ndarray, child: np.ndarray, value
     return nodes
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _add_leaves(total: np.ndarray, x: np.ndarray, owners: np.ndarray, roots: np.ndarray, nodes: np.ndarray) -> None:
     """Pairs of a tree and a row walk in step and without branching.
 
