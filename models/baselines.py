@@ -8,9 +8,11 @@ import numpy as np
 from setpoint.models.base import Regressor
 from setpoint.models.contract import Learned, Samples
 from setpoint.models.least_squares import NO_PENALTY, PENALTIES, ridge
+from setpoint.predictor.blocks import evenly_measured
 from setpoint.predictor.polynomial import Polynomial, products
 
 MOST_PRODUCTS = 250
+_SCREENING_ROWS = 20_000
 
 
 class Mean(Regressor):
@@ -48,8 +50,10 @@ def _terms(samples: Samples, degree: int) -> np.ndarray:
     features = samples.x.shape[1]
     terms: list[tuple[int, ...]] = [(feature,) for feature in range(features)]
     if degree > 1:
-        x, y = samples.x[:: len(samples.x) // 20_000 + 1], samples.y[:: len(samples.x) // 20_000 + 1]
-        relevance = np.abs((x - x.mean(axis=0)).T @ np.nan_to_num(y)).max(axis=1)
+        rows = evenly_measured(np.isfinite(samples.y), _SCREENING_ROWS)
+        x, y = samples.x[rows], samples.y[rows]
+        measurements = np.maximum(np.isfinite(y).sum(axis=0), 1)
+        relevance = np.abs((x - x.mean(axis=0)).T @ np.nan_to_num(y) / measurements).max(axis=1)
         room = max(n for n in range(1, features + 1) if comb(n + degree, degree) - n <= MOST_PRODUCTS)
         strongest = np.sort(np.argsort(-relevance, kind="stable")[:room])
         terms += [term for order in range(2, degree + 1) for term in combinations_with_replacement(strongest, order)]

@@ -14,7 +14,7 @@ from setpoint.models import preparation
 from setpoint.models.contract import DivergedError, Learned, Samples
 from setpoint.models.kinds import estimator
 from setpoint.models.material import Material
-from setpoint.predictor.blocks import evenly
+from setpoint.predictor.blocks import evenly, evenly_measured, rarest_first
 from setpoint.predictor.encoding import Scale
 from setpoint.predictor.history import History
 from setpoint.predictor.member import Member
@@ -60,7 +60,7 @@ def fit(material: Material, job: Fit) -> Fitted:
     if job.leave_block_out and not holds:
         rows = rows & ~aside
     if model.rows and rows.sum() > model.rows:
-        rows[rows] = rng.permutation(rows.sum()) < model.rows
+        rows[rows] = _fairly_drawn(dataset.y[rows], model.rows, rng)
     samples = _samples(dataset, model, member, rows, aside & holds, blocks)
     try:
         learned = learner.learn(preparation.average_repeats(samples) if model.average_repeats else samples, rng)
@@ -76,6 +76,12 @@ def predict_rows(member: Member, dataset: Dataset, rows: np.ndarray) -> np.ndarr
     return member.predict(dataset.x[stretch], dataset.timeline[stretch])[rows[stretch]]
 
 
+def _fairly_drawn(y: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray:
+    """A mask of `most` rows."""
+    order = np.argsort(rng.permutation(len(y)))
+    return np.isin(np.arange(len(y)), order[rarest_first(np.isfinite(y[order]))[:most]])
+
+
 def _blocks(splitter: Splitter, rows: np.ndarray, number: int) -> tuple[np.ndarray, np.ndarray]:
     """A label for each row, and the block that this fit sets aside."""
     # In a sequence, each block is a few stretches from all over it, so that no member misses a whole season.
@@ -89,18 +95,20 @@ def _prepared(dataset: Dataset, model: Model, rows: np.ndarray, rng: np.random.G
     """A member with all but its core."""
     x = _with_extremes(dataset.x, rows)
     if model.screen:  # an encoder passes over a column that never varies
-        some = np.flatnonzero(rows)[evenly(rows.sum(), preparation.MOST_ROWS)]
+        some = np.flatnonzero(rows)[evenly_measured(np.isfinite(dataset.y[rows]), preparation.MOST_ROWS)]
         x[:, preparation.idle_inputs(dataset.x[some], dataset.y[some], dataset.columns.categorical)] = 0
     encoder = preparation.fit_encoder(x, dataset.columns.categorical, model, rng)
     warp = Warp.fit(dataset.y[rows]) if model.unskew == "all" else None
     scale, season, history = Scale.standard(dataset.y[rows], warp), None, None
     if model.season and dataset.timeline.seconds is not None:
         season = Season.fit(dataset.timeline.seconds[rows], scale.apply(dataset.y[rows]), seconds(model.season))
-    if not model.recurrent and (model.lags or model.dead_time or model.memory):
+    if model.kind != "narx" and (model.lags or model.dead_time or model.memory):  # a NARX lays out its own
         features = encoder(dataset.x[:1]).shape[1] + (len(dataset.targets) if season else 0)
         newest = model.dead_time or 0
         lags = range(newest, newest + (model.lags or 1))
-        history = History.bank(features, newest, model.memory) if model.memory else History.lagged(features, lags)
+        history = (
+            History.bank(features, newest, model.memory, len(lags)) if model.memory else History.lagged(features, lags)
+        )
     seen = np.nan_to_num([np.fmin.reduce(dataset.y[rows]), np.fmax.reduce(dataset.y[rows])])
     return Member(encoder, None, scale, season, history, None if model.kind == "linear" else seen)
 
@@ -122,11 +130,12 @@ def _samples(
     else:
         stretch = dataset.leading_up_to(rows)
         timeline = dataset.timeline[stretch]
-        if model.kind == "recurrent" or model.memory:
+        if model.kind == "recurrent" or (model.memory and member.history):
             rows = warm if (warm := rows & dataset.timeline.warmed_up).sum() > rows.sum() / 2 else rows
         x = member.features(dataset.x[stretch], timeline)
         if model.recurrent:  # it needs the rows in between too, though never their targets
             y = np.where(rows[stretch, None], member.target_scale.apply(dataset.y[stretch]), np.nan)
+            x = member.history.whole(x, timeline) if member.history else x
             return Samples(x, y, held[stretch], timeline.starts, blocks[stretch])
         if member.history:
             # No lag crosses a gap. A bank starts as it will in use, so that many gaps do not cost it most rows.

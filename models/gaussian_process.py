@@ -9,10 +9,10 @@ from scipy.optimize import minimize
 
 from setpoint.models.base import Regressor
 from setpoint.models.contract import Learned, Samples
-from setpoint.predictor.blocks import evenly, squared_distances
+from setpoint.predictor.blocks import evenly, evenly_measured, squared_distances
 from setpoint.predictor.kernel import Kernel, matern
 
-MOST_ROWS = 2500
+MOST_ROWS = 2500  # for each target
 _TUNING_ROWS, _TUNING_PARTS = 350, 3  # the likelihood is summed over a few parts, since its cost is cubic
 _STEPS = 30
 # The logarithms of the variances of: the curved part, the plane, each group's own offset, and the noise.
@@ -41,12 +41,13 @@ class GaussianProcess(Regressor):
         self.random_state = random_state
 
     def learn(self, samples: Samples, rng: np.random.Generator) -> Learned:
-        kept, (features, targets) = evenly(len(samples.x), MOST_ROWS), (samples.x.shape[1], samples.y.shape[1])
+        kept = evenly_measured(np.isfinite(samples.y), MOST_ROWS)
+        features, targets = samples.x.shape[1], samples.y.shape[1]
         stretch, weights = np.ones((targets, features)), np.zeros((targets, len(kept)))
         slopes = np.zeros((features, targets))
         for target in range(targets):
-            known = np.isfinite(samples.y[kept, target])
-            if not known.any():
+            known = np.flatnonzero(np.isfinite(samples.y[kept, target]))
+            if not len(known := known[evenly(len(known), MOST_ROWS)]):
                 continue
             settings = _tune([_Rows.of(samples, part, target) for part in _parts(kept[known], rng)])
             rows, (curved, plane, *_) = _Rows.of(samples, kept[known], target), np.exp(settings[:4])

@@ -33,6 +33,7 @@ class NARX(Regressor):
         lags: how many successive values of each input it sees. By default it may also see means of older values.
         dead_time: how many rows old the newest of them is. By default, found for each input.
         output_lags: how many of its own past outputs it sees. By default, found.
+        memory: it sees each input as ever wider means, back to about this many rows before the newest.
 
     `MLP` explains the other settings. Here a batch is a stretch of time.
     """
@@ -59,6 +60,7 @@ class NARX(Regressor):
         dead_time: int | None = None,
         output_lags: int | None = None,
         random_state: int | None = None,
+        memory: int | None = None,
     ) -> None:
         self.hidden = hidden
         self.activation = activation
@@ -80,6 +82,7 @@ class NARX(Regressor):
         self.dead_time = dead_time
         self.output_lags = output_lags
         self.random_state = random_state
+        self.memory = memory
 
     def learn(self, samples: Samples, rng: np.random.Generator) -> Learned:
         self._check()
@@ -87,7 +90,7 @@ class NARX(Regressor):
         # The matrices are too small to gain from threads, whose number would also change the last bits.
         with _THREAD_POOLS.limit(limits=1, user_api="blas"):
             samples = shortened(samples, _MOST_ROWS)
-            options = find_options(samples, self.lags, self.dead_time, self.output_lags)
+            options = find_options(samples, self.lags, self.dead_time, self.output_lags, self.memory)
             contest = Contest(samples, options, int(sum(self.hidden)), self.activation, settings, rng)
             space, progress = train(self.trainer, contest)
         model = space.model(progress.weights)
@@ -100,7 +103,8 @@ class NARX(Regressor):
             raise InputError(f"A NARX has one hidden layer, not {len(self.hidden)}. Give hidden one number, such as 5.")
         require(self.activation in [*ACTIVATIONS], "activation", self.activation, f"one of {', '.join(ACTIVATIONS)}")
         require(self.trainer in [*TRAINERS], "trainer", self.trainer, f"one of {', '.join(TRAINERS)}")
-        require(self.lags is None or is_count(self.lags), "lags", self.lags, "a whole number, 1 or more")
+        for name, value in (("lags", self.lags), ("memory", self.memory)):
+            require(value is None or is_count(value), name, value, "a whole number, 1 or more")
         for name, value in (("dead_time", self.dead_time), ("output_lags", self.output_lags)):
             is_whole = isinstance(value, Integral) and value >= 0
             require(value is None or is_whole, name, value, "a whole number, 0 or more")

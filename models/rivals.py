@@ -5,10 +5,10 @@ import numpy as np
 from setpoint.models.base import Regressor
 from setpoint.models.contract import Learned, Samples
 from setpoint.models.mlp import MLP
-from setpoint.predictor.blocks import evenly
+from setpoint.predictor.blocks import evenly_measured
 from setpoint.predictor.neighbours import Neighbours
 
-MOST_ROWS = 20_000  # they are all kept in the model
+MOST_ROWS = 20_000  # for each target; they are all kept in the model
 
 
 class Logistic(Regressor):
@@ -23,5 +23,5 @@ class NearestNeighbours(Regressor):
         self.neighbours = neighbours
 
     def learn(self, samples: Samples, rng: np.random.Generator) -> Learned:
-        rows = evenly(len(samples.x), MOST_ROWS)
+        rows = evenly_measured(np.isfinite(samples.y), MOST_ROWS)
         return Learned(Neighbours(samples.x[rows], samples.y[rows], self.neighbours))

@@ -7,6 +7,7 @@ import pandas as pd
 
 from setpoint.errors import InputError
 from setpoint.models.contract import Samples
+from setpoint.predictor.blocks import evenly_measured
 from setpoint.predictor.narx import Narx, first_rows, has_full_lags, run_starts
 from setpoint.predictor.recurrence import run
 
@@ -118,8 +119,7 @@ def _stretches(fitted: np.ndarray, held: np.ndarray, most_rows: int) -> np.ndarr
     pieces = np.arange(len(fitted)) // (most_rows // _PIECES)
 
     def spread(y: np.ndarray, count: int) -> np.ndarray:
-        useful = np.unique(pieces[~np.isnan(y).all(axis=1)])
-        return useful[np.linspace(0, len(useful) - 1, min(count, len(useful))).round().astype(int)]
+        return evenly_measured(np.logical_or.reduceat(~np.isnan(y), np.flatnonzero(np.diff(pieces, prepend=-1))), count)
 
     return np.flatnonzero(np.isin(pieces, np.union1d(spread(fitted, _PIECES), spread(held, _PIECES // 3))))
 

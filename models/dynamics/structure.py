@@ -39,11 +39,14 @@ class Options:
         }
 
 
-def find_options(samples: Samples, lags: int | None, dead_time: int | None, output_lags: int | None) -> Options:
+def find_options(
+    samples: Samples, lags: int | None, dead_time: int | None, output_lags: int | None, memory: int | None = None
+) -> Options:
     """Several for whatever is `None`."""
     samples, newest = shortened(samples, _SEARCH_ROWS), dead_time or 0
     reach = _reach(samples)
-    longest = int(np.clip(reach + 1 - (lags or 1), 0, _LONGEST_DEAD_TIME))
+    oldest = max(min(reach, newest + (memory or reach)), newest)
+    longest = int(np.clip(oldest + 1 - (lags or 1), 0, _LONGEST_DEAD_TIME))
     ages = np.arange(longest + 1) if dead_time is None else np.array([dead_time])
     responses = find_responses(samples, ages)
     causes = _causes(responses)
@@ -52,12 +55,16 @@ def find_options(samples: Samples, lags: int | None, dead_time: int | None, outp
     if len(causes) + len(idle) > _MOST_INPUTS and None in (lags, dead_time):
         causes, idle = dict(list(causes.items())[: 2 * _MOST_INPUTS]), [] if causes else idle[:_MOST_INPUTS]
     delayed = causes | {column: [newest] for column in idle}
-    if lags is None:
-        layouts = _layouts(delayed, newest, max(reach, newest))
+    if lags is None and memory is None:
+        layouts = _layouts(delayed, newest, oldest)
     else:
         prompt = {column: [newest] for column in delayed}
         layouts = [
-            [(column, found[0] + lag, 1) for column, found in each.items() for lag in range(lags)]
+            [
+                tap
+                for column, found in each.items()
+                for tap in _asked(column, found[0], lags or 1, oldest if memory else 0)
+            ]
             for each in (delayed, prompt)
         ]
     orders = [order for order in (1, 2, 3) if order == 1 or (order <= reach and order * len(responses) <= _MOST_STATE)]
@@ -83,6 +90,15 @@ def _causes(responses: list[Response]) -> dict[int, list[int]]:
         if evidence >= 1 and age not in causes.setdefault(column, []):
             causes[column].append(age)
     return causes
+
+
+def _asked(column: int, age: int, lags: int, oldest: int) -> list[Tap]:
+    """`lags` successive values from `age` on, then means of 1, 2, 4 and more rows, back to the age `oldest`."""
+    taps, first, width = [(column, age + lag, 1) for lag in range(lags)], age + lags, 1
+    while first <= oldest:
+        taps.append((column, first, min(width, oldest + 1 - first)))
+        first, width = first + width, 2 * width
+    return taps
 
 
 def _layouts(causes: dict[int, list[int]], newest: int, oldest: int) -> list[list[Tap]]:

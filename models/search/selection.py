@@ -49,7 +49,7 @@ class Selection:
 def select(material: Material, study: Study, rows: np.ndarray, folds: int, run: Map) -> Selection:
     parts = material.splitter.folds(rows, folds)
     distance = distances_out_of_fold(material.dataset, parts)
-    method = study.search.method or ("random" if study.search.space else "none")
+    method = study.search.chosen_method
     if study.model.is_open and method == "none":
         return Selection(*choose_blend(material, study.model, rows, parts, run), distance)
     if method == "factorial":

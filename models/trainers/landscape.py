@@ -18,6 +18,7 @@ from setpoint.models.trainers.population import (
 )
 from setpoint.models.trainers.settings import Settings
 from setpoint.models.trainers.start import random_network
+from setpoint.predictor.blocks import rarest_first
 from setpoint.predictor.network import Network
 
 _SEARCH_ROWS, _SOLVED_ROWS = 4096, 512  # enough to choose a start; the finish sees every row
@@ -37,7 +38,8 @@ def train_network_by_population(
     measured = ~np.isnan(samples.y).all(axis=1)
     fitted, held = np.flatnonzero(measured & ~samples.held), np.flatnonzero(measured & samples.held)
     if settings.refine:
-        fitted = rng.permutation(fitted)[:_SEARCH_ROWS]
+        fitted = rng.permutation(fitted)
+        fitted = fitted[rarest_first(~np.isnan(samples.y[fitted]))[:_SEARCH_ROWS]]
     x, y = samples.x[fitted], samples.y[fitted]
     landscape = Landscape(
         draw=lambda rng: random_network(start.sizes, start.activation, rng).weights,

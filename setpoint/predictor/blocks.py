@@ -38,3 +38,17 @@ def squared_distances(a: np.ndarray, b: np.ndarray, b_squared: np.ndarray | None
 def evenly(count: int, most: int) -> np.ndarray:
     """The positions of at most `most` of `count` items, evenly spread, with the first and the last."""
     return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+
+
+def evenly_measured(measured: np.ndarray, most: int) -> np.ndarray:
+    """Rows among which each target has `most` measurements, or all of its own. `measured` is (rows, targets)."""
+    kept = np.zeros(len(measured), bool)
+    for column in (measured.any(axis=1), *measured.T):
+        rest = np.flatnonzero(column & ~kept)
+        kept[rest[evenly(len(rest), max(most - int(np.sum(column & kept)), 0))]] = True
+    return np.flatnonzero(kept)
+
+
+def rarest_first(measured: np.ndarray) -> np.ndarray:
+    """The rows in an order that takes each target's next measurement in turn, so that a cut spares the rare ones."""
+    return np.argsort(np.where(measured, measured.cumsum(axis=0), len(measured) + 1).min(axis=1), kind="stable")

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from setpoint.predictor.blocks import clip, evenly, slices
+from setpoint.predictor.blocks import clip, evenly_measured, slices
 from setpoint.predictor.corners import Corners
 from setpoint.predictor.relations import Relations
 from setpoint.predictor.storage import stored
@@ -28,14 +28,16 @@ class Sample:
 
     @staticmethod
     def choose(raw: np.ndarray, known: np.ndarray) -> np.ndarray:
-        rows = np.flatnonzero(known)
+        """`known` is a mask of rows, or of each target's measurements."""
+        known = known[:, None] if known.ndim == 1 else known
+        rows = np.flatnonzero(known.any(axis=1))
         if len(rows) <= MOST_ROWS:
             return rows
         columns = (
             column for column in (raw[rows, place] for place in range(raw.shape[1])) if np.isfinite(column).any()
         )
         extremes = [find(column) for column in columns for find in (np.nanargmin, np.nanargmax)]
-        return rows[np.union1d(evenly(len(rows), MOST_ROWS), extremes).astype(int)]
+        return rows[np.union1d(evenly_measured(known[rows], MOST_ROWS), extremes).astype(int)]
 
 
 @stored

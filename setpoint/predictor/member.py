@@ -58,7 +58,7 @@ class Member:
     def blocks(self, z: np.ndarray, timeline: Timeline) -> Iterator[np.ndarray]:
         """A run through time, one of `slices` after another."""
         if self.recurrent:
-            scaled = self.core.blocks(z, timeline.age == 0)
+            scaled = self.core.blocks(self.history.whole(z, timeline) if self.history else z, timeline.age == 0)
         elif self.history:
             scaled = (self.core.predict(block) for _, block in self.history.blocks(z, timeline))
         else:
@@ -81,9 +81,8 @@ class Member:
     def steady(self, z: np.ndarray) -> np.ndarray:
         if self.season:  # at its average
             z = np.hstack([z, np.zeros((len(z), self.season.profile.shape[1]))])
-        if self.recurrent:
-            return self._in_units(self.core.steady(z))
-        return self._in_units(self.core.predict(self.history.steady(z) if self.history else z))
+        z = self.history.steady(z) if self.history else z
+        return self._in_units(self.core.steady(z) if self.recurrent else self.core.predict(z))
 
 
 @stored

@@ -40,8 +40,9 @@ class Warp:
 
 def _shape(column: np.ndarray) -> tuple[float, float] | None:
     """The origin and the mildest knee that even out the column. Zeros, as of an absent ingredient, do not count."""
+    column = column[np.isfinite(column)]
     column = column[:: len(column) // 5000 + 1]
-    present = column[np.isfinite(column) & (column != 0)]
+    present = column[column != 0]
     if len(np.unique(present)) < 5 or _skew(present) < _SKEWED:
         return None
     origin = 0.0 if 0 < present.min() < np.ptp(present) else present.min()

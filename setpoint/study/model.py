@@ -9,7 +9,7 @@ from setpoint.wording import quoted
 
 _GRADIENT = {"batch_size", "learning_rate", "momentum"}
 _POPULATION = {"population", "refine"}
-# The settings that only some trainers have. `refine` is allowed throughout: it says nothing to the others.
+# The settings that only some trainers have. `refine` is allowed throughout, for searches over the trainer.
 TRAINER_SETTINGS: dict[str, set[str]] = {
     "auto": _GRADIENT,
     "lm": set(),
@@ -27,7 +27,7 @@ _NETWORK = {"hidden", "activation", "trainer", "epochs", "weight_decay", "early_
 # What each kind's estimator takes. The other settings apply to every kind.
 OWN_SETTINGS: dict[str, set[str]] = {
     "mlp": _NETWORK,
-    "narx": _NETWORK | {"lags", "output_lags", "dead_time"},
+    "narx": _NETWORK | {"lags", "output_lags", "dead_time", "memory"},
     "rbf": {"trainer", "nodes", "population", "epochs", "refine", "early_stopping"},
     "mean": set(),
     "linear": set(),
@@ -138,7 +138,10 @@ class Model(Section):
     @property
     def own_settings(self) -> dict[str, Any]:
         """What the user set for the estimator itself."""
-        return self.model_dump(include=OWN_SETTINGS[self.estimator], exclude_none=True)
+        own = self.model_dump(include=OWN_SETTINGS[self.estimator], exclude_none=True)
+        if own.get("trainer", "auto") == "auto" and own.keys() & _GRADIENT:  # `auto` might take `lm`, which has none
+            own["trainer"] = "adam"
+        return own
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -40,6 +40,17 @@ class Search(Section):
     fraction: Literal[1, 2, 4, 8, 16] = 1
     """Factorial: 2 for a half of the full design, 4 for a quarter, and so on."""
 
+    @property
+    def chosen_method(self) -> str:
+        return self.method or ("random" if self.space else "none")
+
+    @property
+    def probes(self) -> list[dict[str, Any]]:
+        """Points that hold each listed value of the space, and each end of a span, at least once."""
+        space = {name: [v.low, v.high] if isinstance(v, Span) else v for name, v in self.space.items()}
+        firsts = {name: values[0] for name, values in space.items()}
+        return [firsts | {name: value} for name in space for value in space[name]]
+
     @model_validator(mode="after")
     def _two_levels(self) -> Self:
         if self.method != "factorial":

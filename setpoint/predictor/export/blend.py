@@ -43,9 +43,10 @@ def _average(blend: Blend, each: Tensor) -> Tensor:
 def _steady(member: Member, z: Tensor) -> Tensor:
     if member.season:
         z = np.hstack([z, np.zeros_like(z[:, :1]) + np.zeros(member.season.profile.shape[1])])
+    z = member.history.steady(z) if member.history else z
     if recurrent := _RECURRENT.get(type(member.core)):
         return recurrent.steady(member.core, z)
-    return cores.predict(member.core, member.history.steady(z) if member.history else z)
+    return cores.predict(member.core, z)
 
 
 def _follow(member: Member, z: Tensor, stream: Stream) -> Tensor:
@@ -54,6 +55,8 @@ def _follow(member: Member, z: Tensor, stream: Stream) -> Tensor:
         phases, seconds = len(season.profile), np.nan_to_num(stream.seconds).reshape(1)
         phase = np.floor(seconds % season.period / season.period * phases + 1e-6) % phases
         z, features = np.hstack([z, z.graph.number(season.profile)[phase]]), features + season.profile.shape[1]
+    if history := member.history:
+        z, features = stream.remember(history, z, features), len(history.lags)
     if recurrent := _RECURRENT.get(type(member.core)):
         return recurrent.step(member.core, z, features, stream)
-    return cores.predict(member.core, stream.remember(member.history, z, features) if member.history else z)
+    return cores.predict(member.core, z)

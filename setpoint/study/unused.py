@@ -1,0 +1,69 @@
+"""Settings that are allowed where they stand, but have no effect there."""
+
+from collections.abc import Iterator, Sequence
+
+from setpoint.errors import Finding
+from setpoint.study.model import TRAINER_SETTINGS, Model
+from setpoint.study.schema import Study
+from setpoint.study.search import Search
+
+_OF_DELIVERED = dict.fromkeys(("members", "effort", "gains"), "it applies only to the delivered model, under `model`")
+_OF_METHODS = {"random": {"space", "trials"}, "factorial": {"space", "fraction", "centre_points"}, "none": set[str]()}
+
+
+def unused_settings(study: Study) -> Iterator[Finding]:
+    for key, reason in _unused(study):
+        yield Finding("setting_unused", f"{key} has no effect: {reason}. Remove it, or change that.")
+
+
+def _unused(study: Study) -> Iterator[tuple[str, str]]:
+    """A setting counts as used if any of the models that it reaches uses it."""
+    model, search = study.model, study.search
+    searched = [model.changed(**point) for point in search.probes if search.chosen_method != "none"] or [model]
+    swept = [[study.swept(sweep, point) for point in sweep.points] for sweep in study.sweeps]
+    idle = _idle_in_all([*searched, *(each for models in swept for each in models)])
+    if model.is_open and search.chosen_method == "none":
+        idle |= dict.fromkeys(("members", "label"), "`auto` chooses its own models")
+    else:
+        idle["effort"] = "it is for `kind: auto`, with no search and no setting of one kind of model"
+    yield from _among("model", model.model_dump(exclude_defaults=True), idle)
+    yield from _among("search", search.model_dump(exclude_defaults=True), _idle_in_search(search))
+    if search.chosen_method != "none":
+        single = dict.fromkeys(_OF_DELIVERED, "a trial is one model in each fold")
+        yield from _among("search.space", search.space, _idle_in_all(searched) | single)
+    for place, rival in enumerate(study.compare):
+        yield from _among(f"compare.{place}", rival.model_dump(exclude_defaults=True), _idle(rival) | _OF_DELIVERED)
+    for place, (sweep, models) in enumerate(zip(study.sweeps, swept, strict=True)):
+        yield from _among(f"sweeps.{place}", sweep.model | sweep.over, _idle_in_all(models) | _OF_DELIVERED)
+
+
+def _among(section: str, given: dict, idle: dict[str, str]) -> Iterator[tuple[str, str]]:
+    return ((f"{section}.{name}", idle[name]) for name in given if name in idle)
+
+
+def _idle_in_all(models: Sequence[Model]) -> dict[str, str]:
+    first, *others = map(_idle, models)
+    return {name: reason for name, reason in first.items() if all(name in other for other in others)}
+
+
+def _idle(model: Model) -> dict[str, str]:
+    """Each setting that this model's kind takes and would not use, with the reason."""
+    idle: dict[str, str] = {}
+    trainer = model.trainer or "auto"
+    if model.kind == "rbf":
+        if trainer in ("ols", "k-means"):
+            idle |= dict.fromkeys(("population", "epochs"), f"the trainer '{trainer}' has no generations")
+    elif "population" not in TRAINER_SETTINGS[trainer]:
+        idle["refine"] = f"the trainer '{trainer}' is no population trainer"
+    elif model.refine is False:
+        idle["weight_decay"] = "with `refine: false`, a population trainer has no weight decay"
+    if model.early_stopping is False:
+        idle["patience"] = "`early_stopping` is false"
+    if model.hidden == ():
+        idle["activation"] = "there is no hidden layer"
+    return idle
+
+
+def _idle_in_search(search: Search) -> dict[str, str]:
+    foreign = set().union(*_OF_METHODS.values()) - _OF_METHODS[search.chosen_method]
+    return dict.fromkeys(foreign, f"the search's method is '{search.chosen_method}'")
