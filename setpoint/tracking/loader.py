@@ -8,6 +8,7 @@ from mlflow.exceptions import MlflowException
 
 from setpoint.errors import InputError
 from setpoint.predictor.predictor import Predictor
+from setpoint.tracking.csv_requests import keep_categories
 
 
 class _Pyfunc:
@@ -30,4 +31,6 @@ def _refuse_nested(frame: pd.DataFrame) -> None:
 
 
 def _load_pyfunc(path: str) -> _Pyfunc:
-    return _Pyfunc(Predictor.load(Path(path)))
+    predictor = Predictor.load(Path(path))
+    keep_categories(predictor.columns)
+    return _Pyfunc(predictor)
