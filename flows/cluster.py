@@ -16,10 +16,10 @@ from prefect.settings import PREFECT_API_URL
 from threadpoolctl import threadpool_limits
 
 from setpoint import __version__
+from setpoint.environment import LOOPBACK
 from setpoint.errors import InputError
 from setpoint.jobs import OnResult, collect, cores
 
-_LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _PATIENCE = 60  # seconds without any worker
 
 
@@ -61,7 +61,7 @@ class Cluster:
         self._sent: dict[int, tuple[Any, Any]] = {}
         hosts = {urlsplit(address).hostname for address in client.nthreads()}
         # A worker on another machine cannot report to a server on this one's loopback.
-        self._reports = hosts <= set(_LOOPBACK) or urlsplit(PREFECT_API_URL.value()).hostname not in _LOOPBACK
+        self._reports = hosts <= set(LOOPBACK) or urlsplit(PREFECT_API_URL.value()).hostname not in LOOPBACK
 
     def __call__(
         self, function: Callable[[Any, Any], Any], shared: Any, jobs: Sequence[Any], label: str, done: OnResult = None
@@ -103,6 +103,8 @@ def connected(address: str, workers: int | None) -> Iterator[Cluster]:
         from prefect_dask.client import PrefectDaskClient
     except ImportError:
         raise InputError("--cluster needs Dask: in setpoint's source, run pip install .[dask].") from None
+    # Importing Dask sets INFO, and Prefect's handler would print it all. Errors reach the caller as exceptions.
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
     with ExitStack() as stack:
         if address == "local":
             local = LocalCluster(

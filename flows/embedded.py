@@ -6,11 +6,14 @@ import os
 import subprocess
 import sys
 import tempfile
+from contextlib import AbstractContextManager
 from functools import cache, cached_property
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from setpoint.progress import progress
+from setpoint.scratch import is_writable, scratch_folder
 
 _QUIET = {
     "PREFECT_LOGGING_INTERNAL_LEVEL": "CRITICAL",
@@ -23,7 +26,7 @@ class TemporaryServer:
     def __init__(self, scheduler: bool = False) -> None:
         self.errors = tempfile.TemporaryFile()  # noqa: SIM115
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "setpoint.flows.server", *(["--scheduler"] if scheduler else [])],
+            [sys.executable, "-P", "-m", "setpoint.flows.server", own_folder(), *["--scheduler"] * scheduler],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self.errors,
@@ -46,12 +49,39 @@ class TemporaryServer:
         self.errors.seek(0)
         raise RuntimeError(f"Prefect's server did not start:\n{self.errors.read().decode(errors='replace')[-2000:]}")
 
+    def in_use(self) -> AbstractContextManager[Any]:
+        """Prefect's client settings for this server. The user's profile is for theirs, and may name its blocks."""
+        from prefect import settings
+
+        ours = {settings.PREFECT_API_URL: self.url, settings.PREFECT_PROFILES_PATH: own_folder() / "profiles.toml"}
+        return settings.temporary_settings(ours, restore_defaults={settings.PREFECT_DEFAULT_RESULT_STORAGE_BLOCK})
+
 
 _server = cache(TemporaryServer)  # one for the life of the process
 
 
+def own_folder() -> Path:
+    """For our servers' files, apart from the user's own database."""
+    return _writable_home() / "setpoint-server"
+
+
+def _writable_home() -> Path:
+    try:
+        Path.home()
+    except RuntimeError:  # a container's user may have none, and Prefect asks for it on import
+        os.environ["HOME"] = str(scratch_folder())
+    home = Path(os.environ.get("PREFECT_HOME") or "~/.prefect").expanduser().absolute()
+    if is_writable(home):
+        return home
+    if os.access(profiles := home / "profiles.toml", os.R_OK):  # it may hold the key to a named server
+        os.environ.setdefault("PREFECT_PROFILES_PATH", str(profiles))
+    os.environ["PREFECT_HOME"] = str(scratch_folder() / "prefect")
+    return scratch_folder() / "prefect"
+
+
 def quieten() -> None:
     """Before Prefect is imported. Subprocesses inherit it."""
+    _writable_home()  # or Prefect warns, and cannot record a failure
     for setting, value in _QUIET.items():
         os.environ.setdefault(setting, value)
 
@@ -63,10 +93,10 @@ def run_flow(module: str, name: str, *args: Any) -> Any:
         named = os.environ.get("PREFECT_API_URL")
         server = None if named else _server()
         flow = getattr(_import_quickly(f"setpoint.flows.{module}"), name)
-        url = server.url if server else named
+        own_settings = server and server.in_use()
     from prefect.settings import PREFECT_API_URL, temporary_settings
 
-    with temporary_settings({PREFECT_API_URL: url}):
+    with own_settings or temporary_settings({PREFECT_API_URL: named}):
         return flow(*args)
 
 

@@ -1,6 +1,7 @@
 """Prefect's server, as a program. It prints its address, and ends when its parent does.
 
 With `--scheduler` it has all that `prefect server start` has, the UI included. Without, it only records runs.
+Its first argument is the folder for its files.
 """
 
 import gc
@@ -8,7 +9,13 @@ import os
 import socket
 import sys
 import threading
+from importlib.metadata import version
+from pathlib import Path
 from typing import Any
+
+from setpoint.environment import NO_TELEMETRY
+
+_INHERITED = ("PREFECT_SERVER_API_AUTH_STRING", "PREFECT_LOGGING_LEVEL", *NO_TELEMETRY)
 
 
 def _end_with_parent(pipe: int) -> None:
@@ -18,11 +25,27 @@ def _end_with_parent(pipe: int) -> None:
     os._exit(0)
 
 
-def main(scheduler: bool) -> None:
+def _isolate(home: Path) -> None:
+    """From the user's variables, profile, `.env` and `prefect.toml`, each of which may name their own database."""
+    home.mkdir(parents=True, exist_ok=True)
+    os.chdir(home)
+    for name in list(os.environ):
+        if name.upper().startswith("PREFECT_") and name not in _INHERITED:
+            del os.environ[name]
+    os.environ.update(
+        PREFECT_HOME=str(home),
+        # Relative, because Prefect does not escape a path's `?` or `%` in its default address.
+        PREFECT_SERVER_DATABASE_CONNECTION_URL="sqlite+aiosqlite:///prefect.db",
+        PREFECT_UI_STATIC_DIRECTORY=str(home / "ui"),  # by default in Prefect's installation, which may be read-only
+    )
+
+
+def main(folder: Path, scheduler: bool) -> None:
     # On Windows, a read that waits on standard input blocks each library that looks at it while loading.
     pipe = os.dup(sys.stdin.fileno())
     os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
     threading.Thread(target=_end_with_parent, args=(pipe,), daemon=True).start()
+    _isolate(folder / version("prefect"))  # no Prefect can open the database of a newer one
     listener = socket.create_server(("127.0.0.1", 0))
     address = f"http://127.0.0.1:{listener.getsockname()[1]}"
     os.environ.update(
@@ -34,26 +57,20 @@ def main(scheduler: bool) -> None:
     import uvicorn
     from filelock import FileLock
     from prefect.server.api.server import create_app
-    from prefect.settings import PREFECT_UI_STATIC_DIRECTORY, get_current_settings, temporary_settings
     from starlette.middleware.trustedhost import TrustedHostMiddleware
-
-    home = get_current_settings().home
-    home.mkdir(parents=True, exist_ok=True)
 
     class Announcing(uvicorn.Server):
         async def startup(self, sockets: Any = None) -> None:
-            with FileLock(home / "setpoint-start.lock"):  # first migrations race
+            with FileLock("start.lock"):  # first migrations race
                 await super().startup(sockets)
             gc.freeze()
             gc.enable()
             print(f"{address}/api", flush=True)
 
-    # Prefect would unpack its UI into its own installation, which may be read-only.
-    with temporary_settings(set_defaults={PREFECT_UI_STATIC_DIRECTORY: str(home / "setpoint-ui")}):
-        app = create_app(ephemeral=not scheduler, final=True)
+    app = create_app(ephemeral=not scheduler, final=True)
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1"])
     Announcing(uvicorn.Config(app, log_level="error")).run([listener])
 
 
 if __name__ == "__main__":
-    main("--scheduler" in sys.argv)
+    main(Path(sys.argv[1]), "--scheduler" in sys.argv)

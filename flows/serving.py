@@ -19,14 +19,14 @@ from prefect.client.schemas.filters import FlowRunFilter
 from prefect.client.schemas.objects import ConcurrencyLimitConfig
 from prefect.client.schemas.schedules import CronSchedule
 from prefect.runner import Runner
-from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
+from prefect.settings import get_current_settings
 from prefect.states import Crashed
 from prefect.types.entrypoint import EntrypointType
 
 from setpoint import interrupts
 from setpoint.errors import InputError
 from setpoint.flows.deployment import SCHEDULE_PID, scheduled_retrain
-from setpoint.flows.embedded import TemporaryServer
+from setpoint.flows.embedded import TemporaryServer, own_folder
 from setpoint.flows.timetable import next_run
 from setpoint.progress import progress
 
@@ -64,7 +64,7 @@ def _deployment_name(study_name: str) -> str:
 
 def _claim(name: str, stack: ExitStack) -> None:
     try:
-        stack.enter_context(FileLock(get_current_settings().home / f"setpoint-{name[-40:]}.lock", timeout=0))
+        stack.enter_context(FileLock(own_folder() / f"{name[-40:]}.lock", timeout=0))
     except Timeout:
         raise InputError("This study is on a schedule already, from this folder. Stop that one first.") from None
 
@@ -77,10 +77,12 @@ def _reach_server(stack: ExitStack) -> str:
             except Exception as error:
                 raise ConnectionError(f"No Prefect server answers at PREFECT_API_URL ({error}).") from None
         return "the server that PREFECT_API_URL names."
+    if password := get_current_settings().server.api.auth_string:  # our server reads no profile
+        os.environ["PREFECT_SERVER_API_AUTH_STRING"] = password.get_secret_value()
     server = TemporaryServer(scheduler=True)
     stack.callback(server.stop)
     with progress("Starting"):
-        stack.enter_context(temporary_settings({PREFECT_API_URL: server.url}))
+        stack.enter_context(server.in_use())
     return server.url.removesuffix("/api")
 
 

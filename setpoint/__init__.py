@@ -2,22 +2,13 @@
 
 import os
 
+from setpoint.environment import NO_TELEMETRY, bypass_proxy_for_loopback
 from setpoint.lazy import lazy_attributes
 
 __version__ = "0.1.0"
 
-# Prefect and MLflow start their telemetry on import, so this comes before either. Subprocesses inherit it.
-os.environ.update(
-    DO_NOT_TRACK="1",
-    GX_ANALYTICS_ENABLED="false",
-    MLFLOW_DISABLE_AGENT_HINT="1",
-    MLFLOW_DISABLE_TELEMETRY="true",
-    MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR="false",
-    MLFLOW_MODEL_CATALOG_URI="",
-    PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY="false",
-    PREFECT_SERVER_ANALYTICS_ENABLED="false",
-    PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT="false",
-)
+os.environ.update(NO_TELEMETRY)  # Prefect and MLflow start theirs on import
+bypass_proxy_for_loopback()
 
 _PUBLIC = {
     "InputError": "errors",

@@ -50,7 +50,9 @@ def collect(futures: list[Any], label: str, done: OnResult, outcome: Callable[[A
             for place in [place for place in pending if futures[place].done()] or pending[:1]:
                 try:
                     results[place] = outcome(futures[place], 0.2)
-                except TimeoutError:
+                except TimeoutError:  # the wait's, or the job's own
+                    if futures[place].done() and (error := futures[place].exception()):
+                        raise error from None
                     continue
                 if done:
                     done(place, results[place])

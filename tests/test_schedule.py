@@ -39,6 +39,16 @@ def note(event, arguments):
 
 sys.addaudithook(note)
 """
+# The command refuses a field of seconds. These tests allow it, so as not to wait a minute for each run.
+OFTEN = "* * * * * */3"
+WITH_SECONDS = """
+from setpoint.flows.embedded import quieten
+quieten()
+from setpoint import cli
+from setpoint.flows import timetable
+timetable.MOST_FIELDS = 6
+cli.main()
+"""
 LOOPBACK = {"127.0.0.1", "::1", "localhost"}
 
 
@@ -77,7 +87,7 @@ def eventually(condition, seconds=90):
 @contextmanager
 def background(*arguments, **options):
     """Yields the process, and a function that waits for a line with some word in it."""
-    call = [sys.executable, "-m", "setpoint", *map(str, arguments)]
+    call = [sys.executable, *(["-c", WITH_SECONDS] if OFTEN in arguments else ["-m", "setpoint"]), *map(str, arguments)]
     process = psutil.Popen(call, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8", **options)
     lines = queue.Queue()
     threading.Thread(target=lambda: [lines.put(line) for line in process.stdout], daemon=True).start()
@@ -127,6 +137,8 @@ def ask(address, what, **options):
         ("daily", {}, '--cron "daily"'),
         ("61 * * * *", {}, "--cron"),
         ("0 0 30 2 *", {}, "--cron"),
+        ("0 0 6 * * *", {}, "6 fields"),
+        ("0 0 6 * * * 2030", {}, "7 fields"),
         ("0 6 * * *", {"timezone": "Europe/Berln"}, "--timezone Europe/Berln"),
         ("0 6 * * *", {"overrides": ["modle.kind=mlp"]}, "modle"),
         ("0 6 * * *", {"overrides": ["data.targets=yeild"]}, "yeild"),
@@ -165,7 +177,7 @@ def test_a_schedule_survives_a_failure_and_promotes_on_new_rows(observed, tmp_pa
     new["yield"] += 1.5 * new["P"]
     study = write_study(tmp_path / "a plant", old, {"targets": ["yield"]}, **CHEAP)
     table = study.parent / "table.csv"
-    with background("schedule", study, "--cron", "* * * * * */3", **observed) as (process, line_with):
+    with background("schedule", study, "--cron", OFTEN, **observed) as (process, line_with):
         address = line_with("http://").split()[-1]
         line_with("decision: promoted")
         table.unlink()
@@ -196,7 +208,7 @@ def test_a_schedule_survives_a_failure_and_promotes_on_new_rows(observed, tmp_pa
 @pytest.mark.slow
 def test_after_a_kill_no_server_is_left_and_the_schedule_runs_again(observed, tmp_path):
     study = write_study(tmp_path, reactor(), {"targets": ["yield"]}, **CHEAP)
-    arguments = "schedule", study, "--cron", "* * * * * */3"
+    arguments = "schedule", study, "--cron", OFTEN
     observed["env"] |= dict.fromkeys(["PREFECT_SERVER_API_AUTH_STRING", "PREFECT_API_AUTH_STRING"], "me:word")
 
     def started(address):
@@ -208,7 +220,7 @@ def test_after_a_kill_no_server_is_left_and_the_schedule_runs_again(observed, tm
         other_page = httpx.get(f"{address}/api/health", headers={"Origin": "http://example.org"})
         assert "access-control-allow-origin" not in other_page.headers
         assert httpx.get(f"{address}/api/admin/settings").status_code == 401
-        assert "on a schedule already" in command(*arguments, **observed).stderr
+        assert "on a schedule already" in command(*arguments[:-1], "0 6 * * *", **observed).stderr
         killed = eventually(lambda: started(address))
         end(process, signal.SIGKILL if os.name == "posix" else signal.SIGTERM)
     with background(*arguments, **observed) as (process, line_with):

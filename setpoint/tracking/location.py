@@ -4,7 +4,7 @@ import os
 import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path, PurePath
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 DATABASE = "mlflow.db"
 # Where MLflow keeps absolute paths. Its schema is private, so tests/test_store.py looks for any that is missed.
@@ -22,13 +22,14 @@ def default_root() -> Path:
 
 
 def sqlite_uri(root: Path) -> str:
-    return f"sqlite:///{(root / DATABASE).as_posix()}"
+    return f"sqlite:///{quote((root / DATABASE).as_posix(), safe='/:')}"
 
 
 def named_uri() -> str | None:
     """The store that the user names, unless that is just the default one."""
     uri = os.environ.get("MLFLOW_TRACKING_URI", "")
-    is_default = uri.startswith("sqlite:///") and Path(uri[len("sqlite:///") :]).resolve() == default_root() / DATABASE
+    path = uri.removeprefix("sqlite:///")
+    is_default = path != uri and default_root() / DATABASE in (Path(path).resolve(), Path(unquote(path)).resolve())
     return None if is_default else uri or None
 
 
@@ -46,11 +47,12 @@ def follow_move(root: Path, home: PurePath | None = None) -> None:
         if database.execute("SELECT * FROM setpoint_home").fetchall() == [new]:
             return
         for old in database.execute("DELETE FROM setpoint_home RETURNING *").fetchall():
+            moves = dict(zip(old, new, strict=True)) | {unquote(old[0]): new[0]}  # on Windows, MLflow's is not escaped
             for table, column in _PATHS:
                 database.executemany(
                     f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1)"
                     f" WHERE substr({column}, 1, length(:old) + 1) IN (:old || '/', :old || '\\')",
-                    [{"old": before, "new": after} for before, after in zip(old, new, strict=True)],
+                    [{"old": before, "new": after} for before, after in moves.items()],
                 )
         database.execute("INSERT INTO setpoint_home VALUES (?, ?)", new)
 

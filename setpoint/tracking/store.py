@@ -3,8 +3,6 @@
 import atexit
 import logging
 import os
-import shutil
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,7 +10,6 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-import sqlalchemy
 from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.entities import Experiment, Run
@@ -22,8 +19,9 @@ from mlflow.utils.rest_utils import http_request
 
 from setpoint.errors import InputError
 from setpoint.tracking.faults import MachineError, explained
-from setpoint.tracking.location import DATABASE, checkpoint, connect, default_root, follow_move, named_uri, sqlite_uri
+from setpoint.tracking.location import checkpoint, connect, default_root, follow_move, named_uri, sqlite_uri
 from setpoint.tracking.owner import Owner
+from setpoint.tracking.schema import bring_up_to_date, require_up_to_date
 
 logging.getLogger("mlflow").setLevel(logging.CRITICAL)  # errors reach the caller; MLflow would add its tracebacks
 
@@ -99,9 +97,9 @@ def _named_client(uri: str) -> MlflowClient:
     logging.getLogger("urllib3.connectionpool").setLevel(logging.ERROR)  # it announces each retry
     if uri.startswith(("http://", "https://")):
         http_request(get_default_host_creds(uri), "/health", "GET", max_retries=1, timeout=10, raise_on_status=False)
-    elif uri.startswith(("postgresql", "mysql", "mssql")):
+    elif uri.startswith(("postgresql", "mysql", "mssql", "sqlite")):
         try:
-            sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool).connect().close()
+            require_up_to_date(uri)
         except ImportError as error:
             raise MachineError(f"MLFLOW_TRACKING_URI needs a database driver: {error}.") from None
     return MlflowClient(uri, os.environ.get("MLFLOW_REGISTRY_URI", uri))
@@ -110,35 +108,12 @@ def _named_client(uri: str) -> MlflowClient:
 def _local_client(root: Path) -> MlflowClient:
     root.mkdir(exist_ok=True)
     with FileLock(root / "mlflow.lock"):  # MLflow's migrations are not safe in two processes at once
-        if not (root / DATABASE).exists():
-            _create(root)
+        bring_up_to_date(root)
         with connect(root) as database:
             database.execute("PRAGMA journal_mode=WAL")
-        client = _migrated(root)
+        client = MlflowClient(sqlite_uri(root), sqlite_uri(root))
         follow_move(root)
     _checkpoint_at_exit(root)
-    return client
-
-
-def _create(root: Path) -> None:
-    """Aside, because MLflow cannot open a database whose first migration was cut short."""
-    for remains in root.glob(".new-*"):
-        shutil.rmtree(remains, ignore_errors=True)
-    with tempfile.TemporaryDirectory(prefix=".new-", dir=root, ignore_cleanup_errors=True) as name:
-        (draft := Path(name) / DATABASE).touch()
-        with connect(draft.parent) as database:
-            database.execute("PRAGMA journal_mode=WAL")  # it halves the time
-        _disconnect(_migrated(draft.parent))
-        with connect(draft.parent) as database:
-            database.execute("VACUUM INTO ?", [str(whole := draft.with_name("whole.db"))])
-        for suffix in ("-wal", "-shm"):  # those of a deleted database would corrupt this one
-            (root / f"{DATABASE}{suffix}").unlink(missing_ok=True)
-        whole.replace(root / DATABASE)
-
-
-def _migrated(root: Path) -> MlflowClient:
-    client = MlflowClient(sqlite_uri(root), sqlite_uri(root))
-    client.search_registered_models(max_results=1)
     return client
 
 
