@@ -6,10 +6,12 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
+LINKED = ("flows", "tasks", "models", "expectations")
 SOURCES = [
     path.relative_to(ROOT).as_posix()
-    for folder in ("setpoint", "flows", "tasks", "models", "expectations")
+    for folder in ("setpoint", *LINKED)
     for path in (ROOT / folder).rglob("*.py")
+    if path.relative_to(ROOT / folder).parts[0] not in LINKED  # where a link passes for a folder
 ]
 
 
