@@ -9,12 +9,17 @@ import psutil
 from prefect import flow
 from prefect.artifacts import create_markdown_artifact
 
+from setpoint.credentials import mask_logs, masked
 from setpoint.errors import InputError
+from setpoint.tracking.faults import explained
 
 SCHEDULE_PID = "SETPOINT_SCHEDULE_PID"
 
+mask_logs()  # before the flow starts, because Prefect sends its log to its server
+
 
 @flow(name="setpoint-schedule", persist_result=False)
+@explained()
 def scheduled_retrain(study: str, overrides: list[str] | None = None, cluster: str | None = None) -> None:
     """Retrain a study. The store and the results are those of the working folder."""
     if pid := os.environ.get(SCHEDULE_PID):
@@ -24,12 +29,14 @@ def scheduled_retrain(study: str, overrides: list[str] | None = None, cluster: s
     from setpoint.flows.retrain import retrain_study
     from setpoint.results.result import Result
     from setpoint.study.loading import load_study
+    from setpoint.upkeep.identity import identified
     from setpoint.upkeep.outcome import outcome_lines, outcome_markdown
 
     try:
-        result = Result(retrain_study(Request(load_study(study, overrides or ()), None, None, cluster=cluster)))
+        request = Request(identified(load_study(study, overrides or ())), None, None, cluster=cluster)
+        result = Result(retrain_study(request))
     except Exception as error:
-        why = (str(error) if isinstance(error, InputError | OSError) else repr(error)).splitlines()
+        why = masked(str(error) if isinstance(error, InputError | OSError) else repr(error)).splitlines()
         _tell(["The run failed:", *why], "\n    ".join(["## The run failed\n", *why]))  # indented, it stays text
         raise
     _tell(list(outcome_lines(result)), outcome_markdown(result))

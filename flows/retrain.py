@@ -11,6 +11,7 @@ from setpoint.flows.request import Request
 from setpoint.flows.running import resumable, started
 from setpoint.flows.study import begin_model, decide, finish_model
 from setpoint.intake import Intake, take_in
+from setpoint.results.manifest import summary_in
 from setpoint.tasks.challenge import Champion, duel, fetch_champion, for_duel, review_new_rows, tests_well
 from setpoint.tasks.prepare import Prepared, clean_and_split
 from setpoint.tasks.read import read
@@ -18,10 +19,12 @@ from setpoint.tasks.report import Modelled
 from setpoint.tasks.settle import record_outcome, settle
 from setpoint.tasks.stage import Run
 from setpoint.tasks.validate import validate
+from setpoint.tracking.faults import explained
 from setpoint.tracking.registry import Registered
-from setpoint.upkeep.current import Current, summary_in
+from setpoint.upkeep.current import Current
 from setpoint.upkeep.duel import Verdict, can_be_split, judge_alone
 from setpoint.upkeep.grounds import grounds, windowed
+from setpoint.upkeep.identity import require_own_champion
 from setpoint.upkeep.news import News
 from setpoint.upkeep.review import Review, answers
 from setpoint.upkeep.unchanged import unchanged
@@ -30,9 +33,11 @@ Outcome = tuple[Verdict, Modelled | None]
 
 
 @flow(name="setpoint-retrain", validate_parameters=False, persist_result=False)
+@explained()
 def retrain_study(request: Request) -> Path:
     with Current.of(request.study.name).lock():
         intake = request.intake or take_in(request.study)
+        require_own_champion(request.study, lambda: intake)  # another study may have been first to the lock
         if folder := unchanged(request.study, intake, request.out):
             return folder
         with (

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from threadpoolctl import threadpool_limits
 
+from setpoint.credentials import mask_logs
 from setpoint.flows.cluster import connected
 from setpoint.flows.request import Request
 from setpoint.intake import Intake
@@ -15,6 +16,8 @@ from setpoint.results.folder import staging
 from setpoint.tasks.stage import Run
 from setpoint.tracking.location import default_root
 from setpoint.tracking.runs import tracked
+
+mask_logs()  # before any flow starts, because Prefect sends its log to its server
 
 
 @contextmanager

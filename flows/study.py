@@ -18,9 +18,11 @@ from setpoint.tasks.search import Searched, record_search, search
 from setpoint.tasks.stage import Run
 from setpoint.tasks.train import refit, train
 from setpoint.tasks.validate import validate
+from setpoint.tracking.faults import explained
 
 
 @flow(name="setpoint-run", validate_parameters=False, persist_result=False)
+@explained()
 def run_study(request: Request) -> Path:
     with started(request, "run") as run:
         intake = read(run, request.intake)
@@ -34,6 +36,7 @@ def run_study(request: Request) -> Path:
 
 
 @flow(name="setpoint-optimize", validate_parameters=False, persist_result=False)
+@explained()
 def optimize_study(request: Request) -> Path:
     with started(request, "optimize") as run:
         record_study(run)

@@ -13,10 +13,12 @@ from setpoint.intake import take_in
 from setpoint.predictor.declaring import declared_signs
 from setpoint.predictor.loading import load
 from setpoint.predictor.predictor import Predictor
-from setpoint.results.folder import choose_folder, choose_folder_without_model
+from setpoint.results.expected import inputs_of, written_by_optimize, written_by_run
+from setpoint.results.folder import choose_folder, require_no_model
 from setpoint.results.result import Result
 from setpoint.study.loading import load_study
 from setpoint.study.schema import Study
+from setpoint.upkeep.identity import identified
 
 
 def run(
@@ -30,7 +32,8 @@ def run(
 ) -> Result:
     """The whole pipeline. `data` stands in for `data.path`; each override is `key.path=value`."""
     study = load_study(study, overrides)
-    request = Request(study, choose_folder(out), workers, intake=take_in(study, data), cluster=cluster)
+    folder, intake = choose_folder(out, written_by_run(study), inputs_of(study)), take_in(study, data)
+    request = Request(identified(study, data), folder, workers, intake=intake, cluster=cluster)
     return Result(run_flow("study", "run_study", request))
 
 
@@ -50,6 +53,7 @@ def optimize(
     predictor = model if isinstance(model, Predictor) else load(model)
     Question(study.optimize, predictor.columns, predictor.targets, predictor.sample)
     declared_signs(study.model.gains, predictor.columns, predictor.targets)
-    folder = choose_folder_without_model(out, "new results")
+    require_no_model(out, "new results")
+    folder = choose_folder(out, written_by_optimize(study), inputs_of(study))
     request = Request(study, folder, workers, predictor=predictor, cluster=cluster)
     return Result(run_flow("study", "optimize_study", request))

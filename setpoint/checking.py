@@ -11,9 +11,11 @@ from setpoint.data.splitting import plan_split
 from setpoint.errors import Finding, InputError
 from setpoint.intake import Intake, take_in
 from setpoint.predictor.columns import sources_of
-from setpoint.results.folder import SUMMARY, choose_folder_without_model, publish, staging
+from setpoint.results.expected import inputs_of, written_by_check
+from setpoint.results.folder import choose_folder, publish, require_no_model, staging
+from setpoint.results.manifest import write_summary
 from setpoint.results.result import DONE, Result
-from setpoint.results.tables import write_json, write_table
+from setpoint.results.tables import write_table
 from setpoint.results.terminal import shortest
 from setpoint.study.categories import absent_categories
 from setpoint.study.formula import formula
@@ -32,7 +34,9 @@ def check(
     overrides: Sequence[str] = (),
 ) -> Result:
     """What a run would make of the table. If it would stop, the files are written and then `InputError` is raised."""
-    study, folder = load_study(study, overrides), choose_folder_without_model(out, "a check")
+    study = load_study(study, overrides)
+    require_no_model(out, "a check")
+    folder = choose_folder(out, written_by_check(study), inputs_of(study))
     intake = take_in(study, data)
     cleaning = account_for(intake.inspection)
     findings = [*cleaning.findings, *absent_categories(intake.data, intake.table.frame)]
@@ -46,8 +50,7 @@ def check(
             outcome = {"status": STOPPED, "error": str(error)}
         summary = {"name": study.name, **outcome, "data_hash": intake.digest, "rows": rows}
         summary |= {"inputs": intake.inspection.inputs, "dropped": cleaning.dropped}
-        files = sorted([SUMMARY, *(entry.name for entry in draft.iterdir())])
-        write_json(summary | {"warnings": list(map(asdict, findings)), "files": files}, draft / SUMMARY)
+        write_summary(summary | {"warnings": list(map(asdict, findings))}, draft)
         folder = publish(draft, folder, f"{study.name}-check")
     if "error" in outcome:
         warnings = "".join(f"\nWarning: {finding.message}" for finding in findings)

@@ -11,6 +11,7 @@ import typer
 
 import setpoint
 from setpoint import interrupts
+from setpoint.credentials import mask_logs, masked
 from setpoint.errors import InputError
 
 if TYPE_CHECKING:
@@ -105,15 +106,17 @@ def predict(
 ) -> None:
     """Predict each row of a table, with a 90% interval."""
     from setpoint.batch import predict_file
+    from setpoint.results.expected import files_named
+    from setpoint.results.replacing import Output
     from setpoint.results.tables import write_table
 
-    if output.exists() and any(file and file.exists() and output.samefile(file) for file in (table, join)):
-        raise InputError(f"--output {output} is the table itself, which would be lost. Choose another file.")
+    target = Output(output, "predictions", files_named([str(file) for file in (table, join) if file], Path.cwd()))
+    target.require_replaceable()
     predictions, findings = predict_file(setpoint.load(model), table, join)
     for finding in findings:
         print(f"Warning: {finding.message}")
-    output.parent.mkdir(parents=True, exist_ok=True)
-    write_table(predictions, output)
+    with target.writing() as file:
+        write_table(predictions, file)
     print(f"{len(predictions):,} rows written to {output}; {(~predictions['in_domain']).sum():,} are outside the data.")
 
 
@@ -227,6 +230,7 @@ def main() -> None:
     from setpoint.tracking.tidying import tidy_default_store
 
     interrupts.listen()
+    mask_logs()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     gc.set_threshold(100_000, 50, 100)  # the frameworks' millions of objects are no garbage, and slow to scan
@@ -235,7 +239,7 @@ def main() -> None:
         with explained():
             app()
     except (InputError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(masked(f"Error: {error}"), file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
     finally:
         if interrupts.received:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from setpoint.errors import InputError
 from setpoint.report.changes_page import render
-from setpoint.results.changes import FILES, Side, cautions, changes
-from setpoint.results.folder import SUMMARY
+from setpoint.results.changes import Side, cautions, changes
+from setpoint.results.replacing import Output
 from setpoint.results.result import Result
 from setpoint.tracking.location import DATABASE, default_root, named_uri
 
@@ -19,12 +19,12 @@ def compare(first: str | Path, second: str | Path, output: str | Path = Path("co
     output = Path(output)
     if output.suffix.lower() not in (".html", ".htm") or output.is_dir():
         raise InputError(f"--output {output}: the comparison is a page, so give a file that ends in .html.")
-    if output.name == "report.html" and output.with_name(SUMMARY).exists():
-        raise InputError(f"--output {output} is a run's report, which would be lost. Choose another file.")
+    page = Output(output, "comparison")
+    page.require_replaceable()
     a, b = _side(str(first)), _side(str(second))
     found, notes = changes(a, b), cautions(a, b)
-    output.parent.mkdir(parents=True, exist_ok=True)
-    output.write_text(render(a, b, found, notes), encoding="utf-8")
+    with page.writing() as file:
+        file.write_text(render(a, b, found, notes), encoding="utf-8")
     lines = [f"A: {a.title}", f"B: {b.title}"]
     for subject, items in found.items():
         lines.append(f"{subject}:{'' if items else ' no change'}")
@@ -43,5 +43,4 @@ def _side(address: str) -> Side:
     from setpoint.tracking.finding import download_results  # MLflow takes seconds to import
 
     with tempfile.TemporaryDirectory() as scratch:
-        download_results(address, FILES, Path(scratch))
-        return Side.read(Result(Path(scratch)), address)
+        return Side.read(Result(download_results(address, Path(scratch))), address)

@@ -4,9 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 
+from setpoint.credentials import masked
+
 
 class InputError(ValueError):
     """The study or the table is at fault. The command line prints the message and ends with status 2."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(masked(message))
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,11 @@
 """Writing a model for use without setpoint."""
 
-import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 
 from setpoint.errors import InputError, suggestion
 from setpoint.predictor.loading import load
+from setpoint.results.replacing import Output
 from setpoint.wording import count, quoted
 
 _FORMATS = {"onnx": "float32", "onnx-float64": "float64"}
@@ -21,14 +21,16 @@ def export(model: str | Path, output: str | Path, format: str = "onnx") -> str:
 
     from setpoint.predictor.export.model import to_onnx
 
-    _refuse_loss(Path(output))
+    target = Output(Path(output), "export")
+    target.require_replaceable()
     predictor = load(model)
     try:
         exported = to_onnx(predictor, double=_FORMATS[format] == "float64")
         content = exported.SerializeToString(deterministic=True)
     except EncodeError:
         raise InputError("This model exceeds the 2 GB of an ONNX file. Train fewer trees or members.") from None
-    _write(content, Path(output))
+    with target.writing() as file:
+        file.write_bytes(content)
     inputs = f"{count(len(predictor.columns.sources), 'input')} (numbers as {_FORMATS[format]})"
     defaults = {tensor.name for tensor in exported.graph.initializer}
     if optional := [each.name for each in exported.graph.input if each.name in defaults]:
@@ -36,23 +38,3 @@ def export(model: str | Path, output: str | Path, format: str = "onnx") -> str:
     in_time = predictor.blend.dynamic or predictor.feedback
     advice = " It is dynamic: give rows in time order, and pass the state on from call to call." if in_time else ""
     return f"Wrote {output}: {inputs}; the first output holds {quoted(predictor.targets)}.{advice}"
-
-
-def _refuse_loss(output: Path) -> None:
-    if not (file := output.resolve()).exists():
-        return
-    if (file.parent / "model.json").exists():
-        raise InputError(f"--output {output} is part of a model folder, and would be lost. Choose another file.")
-    if file.is_dir() or file.suffix.lower() != ".onnx":
-        raise InputError(f"--output {output} exists, and only an .onnx file is replaced. Choose another file.")
-
-
-def _write(content: bytes, output: Path) -> None:
-    """Whole or not at all, because a plant may be reading the file that is replaced."""
-    try:
-        (file := output.resolve()).parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=file.parent) as scratch:
-            (draft := Path(scratch) / file.name).write_bytes(content)
-            draft.replace(file)
-    except OSError as error:
-        raise InputError(f"--output {output} cannot be written: {error.strerror}.") from None

@@ -11,15 +11,16 @@ from setpoint.errors import InputError, suggestion
 from setpoint.flows.embedded import run_flow
 from setpoint.flows.request import Request
 from setpoint.intake import take_in
-from setpoint.predictor.predictor import Predictor
+from setpoint.results.expected import inputs_of, written_by_retrain
 from setpoint.results.folder import choose_folder
 from setpoint.results.result import Result
 from setpoint.results.terminal import shortest
 from setpoint.study.loading import load_study
 from setpoint.study.schema import Study
 from setpoint.tracking.faults import explained
-from setpoint.tracking.standing import fetch_results
+from setpoint.tracking.standing import fetch_results, fetched_model
 from setpoint.upkeep.current import Current
+from setpoint.upkeep.identity import identified
 from setpoint.upkeep.unchanged import unchanged
 
 
@@ -33,9 +34,9 @@ def retrain(
     cluster: str | None = None,
 ) -> Result:
     """Train a challenger on new rows, and promote it only if it is better. See `summary["decision"]`."""
-    study = load_study(study, overrides)
+    study = identified(load_study(study, overrides), data)
     with Current.of(study.name).lock():  # before the table is read, or a call that waited would bring an older one
-        intake, folder = take_in(study, data), choose_folder(out)
+        intake, folder = take_in(study, data), choose_folder(out, written_by_retrain(study), inputs_of(study))
         request = Request(study, folder, workers, intake=intake, cluster=cluster)
         result = Result(unchanged(study, intake, folder) or run_flow("retrain", "retrain_study", request))
         _ = result.summary  # the next in line may write to the same folder
@@ -56,12 +57,12 @@ def rollback(study: str | Path | Study | None = None) -> str:
         if not now.note.previous or not now.version:
             raise InputError(f"'{model.name}' has no earlier champion to go back to.")
         earlier = model.version(now.note.previous)
-        with tempfile.TemporaryDirectory() as scratch:
-            Predictor.load(fetch_results(earlier.run_id, Path(scratch)))  # never crown what does not load
+        with tempfile.TemporaryDirectory() as scratch:  # never crown what does not load
+            fetched_model(earlier.run_id, fetch_results(earlier.run_id, Path(scratch)))
         # The data and the study have been decided on. Only the recommendation may be out of date.
-        decided = {key: getattr(now.note, key) for key in ("data", "recipe", "rules", "tried")}
-        model.write(earlier.version, replace(earlier.note, **decided, withdrawn=now.note.withdrawn or now.run_id))
+        decided = {key: getattr(now.note, key) for key in ("data", "recipe", "rules", "tried", "place")}
         with current.replaced(earlier.results):
+            model.write(earlier.version, replace(earlier.note, **decided, withdrawn=now.note.withdrawn or now.run_id))
             model.crown(now.note.previous)
     return (
         f"Version {earlier.version} of '{model.name}' is the champion again, in place of version {now.version}. "
@@ -73,7 +74,7 @@ def _name(study: str | Path | Study | None, names: list[str]) -> str:
     if study is None and Path("study.yaml").is_file():
         study = "study.yaml"
     if isinstance(study, Study) or (study and Path(study).is_file()):
-        study = load_study(study).name
+        study = identified(load_study(study)).name
     if not names:
         raise InputError("The store has no models. Roll back in the folder where the study was trained.")
     if study is None and len(names) > 1:

@@ -1,6 +1,5 @@
 """`setpoint suggest`: the next experiments, as a run sheet. It needs neither Prefect nor MLflow."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from numbers import Integral
@@ -17,9 +16,11 @@ from setpoint.planning.experience import Experience
 from setpoint.planning.notebook import open_notebook
 from setpoint.planning.reasons import explain
 from setpoint.planning.sheet import REASONS, SHEET, reasons_table, run_sheet
-from setpoint.results.folder import SUMMARY, choose_folder_without_model, publish, staging
+from setpoint.results.expected import inputs_of
+from setpoint.results.folder import choose_folder, publish, require_no_model, staging
+from setpoint.results.manifest import SUMMARY, content_hash, write_summary
 from setpoint.results.result import DONE, Result
-from setpoint.results.tables import write_json, write_table
+from setpoint.results.tables import write_table
 from setpoint.study.loading import load_study
 from setpoint.study.schema import Study
 from setpoint.wording import count, quoted
@@ -36,15 +37,15 @@ def suggest(
     overrides: Sequence[str] = (),
 ) -> Result:
     """The next `n` experiments. The run sheet is `result.table("suggestions")`."""
-    study, folder = load_study(study, overrides), choose_folder_without_model(out, "a run sheet")
+    study = load_study(study, overrides)
+    require_no_model(out, "a run sheet")
+    folder = choose_folder(out, [SUMMARY, SHEET, REASONS], inputs_of(study))
     if not isinstance(n, Integral) or not 1 <= int(n) <= MOST_RUNS:
         raise InputError(f"-n {n}: ask for 1 to {MOST_RUNS} runs. For more, add these to the table and ask again.")
     if study.data is None:
         raise InputError("data: this is required, with at least `targets`.")
     if study.optimize is None:
         raise InputError("optimize: this is required, with `decisions` and `objectives`.")
-    if folder:
-        _require_replaceable(folder)
     notebook = open_notebook(study, study.data, study.optimize, data)
     rng = np.random.default_rng([study.seed, notebook.rows])
     with threadpool_limits(1):  # the same sheet on any number of cores
@@ -59,14 +60,13 @@ def suggest(
             "name": study.name,
             "status": DONE,
             "data_hash": notebook.digest,
-            "sheet_hash": _digest(draft / SHEET),
+            "sheet_hash": content_hash(draft / SHEET),
             "rows": {"read": notebook.rows, "measured": experience.measured, "under_way": len(experience.pending)},
             "held_out_r2": {name: each.r2 for name, each in batch.belief.targets.items()} if batch.belief else {},
             "suggestions": runs,
             "warnings": list(map(asdict, findings)),
-            "files": [REASONS, SHEET, SUMMARY],
         }
-        write_json(summary, draft / SUMMARY)
+        write_summary(summary, draft)
         return Result(publish(draft, folder, f"{study.name}-suggest"))
 
 
@@ -77,17 +77,3 @@ def _doubts(experience: Experience, runs: list[dict[str, Any]]) -> Iterator[Find
     if risky := sum(chance is not None and chance < 0.25 for chance in chances):
         message = f"{count(risky, 'run')} will probably break a limit on a target; see the chance beside each."
         yield Finding("limits_unlikely", message)
-
-
-def _require_replaceable(folder: Path) -> None:
-    if (sheet := folder / SHEET).exists():
-        try:
-            untouched = Result(folder).summary["sheet_hash"] == _digest(sheet)
-        except (OSError, ValueError, KeyError, TypeError):
-            untouched = False
-        if not untouched:
-            raise InputError(f"--out {folder}: {SHEET} was edited, and may hold your results. Use another folder.")
-
-
-def _digest(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()[:32]

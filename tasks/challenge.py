@@ -9,11 +9,11 @@ import pandas as pd
 from setpoint.errors import Finding
 from setpoint.intake import Intake
 from setpoint.predictor.predictor import Predictor
+from setpoint.results.manifest import summary_in
 from setpoint.results.tables import write_table
 from setpoint.tasks.prepare import Prepared
 from setpoint.tasks.stage import Run, stage
-from setpoint.tracking.standing import Standing, fetch_results
-from setpoint.upkeep.current import summary_in
+from setpoint.tracking.standing import Standing, fetch_results, fetched_model
 from setpoint.upkeep.duel import Verdict, hold_back, judge
 from setpoint.upkeep.ledger import Ledger
 from setpoint.upkeep.review import Review, predictions, review
@@ -38,7 +38,7 @@ def fetch_champion(standing: Standing, scratch: Path) -> Champion:
         if later and set(later.targets) == set(ledger.targets):
             ledger = replace(later, habits=ledger.habits)
     errors = {name: scores["rmse"] for name, scores in summary_in(folder).get("metrics", {}).items() if scores["rmse"]}
-    return Champion(folder, Predictor.load(folder), ledger, errors)
+    return Champion(folder, fetched_model(standing.run_id, folder), ledger, errors)
 
 
 @stage

@@ -13,7 +13,8 @@ from setpoint.predictor.responses import responses
 from setpoint.report import comparison_figures, factorial_figures, views
 from setpoint.report.content import Content, Curve, Section
 from setpoint.report.page import pictures, render
-from setpoint.results.folder import SUMMARY, publish
+from setpoint.results.folder import publish
+from setpoint.results.manifest import write_summary
 from setpoint.results.result import DONE, NO_RECOMMENDATION
 from setpoint.results.tables import read_result_table, write_json
 from setpoint.tasks.prepare import Prepared
@@ -40,14 +41,13 @@ class Decided:
 
 @stage
 def report(run: Run, modelled: Modelled | None, decided: Decided | None, out: Path | None) -> Path:
-    files = write_report(run, modelled, decided)
-    folder = publish(run.draft, out, run.study.name)
-    run.tracker.log_files(folder, files)
-    return folder
+    write_report(run, modelled, decided)
+    run.tracker.log_results(run.draft)  # first, so that earlier results stay if the store fails
+    return publish(run.draft, out, run.study.name)
 
 
-def write_report(run: Run, modelled: Modelled | None, decided: Decided | None, news: News | None = None) -> list[str]:
-    """Into the draft. Returns the names of all its files."""
+def write_report(run: Run, modelled: Modelled | None, decided: Decided | None, news: News | None = None) -> None:
+    """Into the draft, which is then whole."""
     refusal = decided.advice.refusal if decided else ""
     status = NO_RECOMMENDATION if refusal else DONE
     command = "setpoint run study-as-run.yaml" if modelled else "setpoint optimize study-as-run.yaml --model MODEL"
@@ -80,9 +80,8 @@ def write_report(run: Run, modelled: Modelled | None, decided: Decided | None, n
     for name, picture in pictures(content).items():
         (run.draft / "figures").mkdir(exist_ok=True)
         (run.draft / "figures" / name).write_text(picture, encoding="utf-8")
-    files = sorted([SUMMARY, *(entry.name for entry in run.draft.iterdir())])
-    write_json(summary | {"warnings": list(map(asdict, run.findings)), "files": files}, run.draft / SUMMARY)
-    return files
+    write_json(run.tracker.key.by_name, run.draft / "metric_names.json")
+    write_summary(summary | {"warnings": list(map(asdict, run.findings))}, run.draft)
 
 
 def _with_model(content: Content, modelled: Modelled) -> Content:

@@ -15,7 +15,8 @@ from setpoint.upkeep.news import News
 
 @stage
 def record_outcome(run: Run, modelled: Modelled | None, decided: Decided | None, news: News) -> None:
-    run.tracker.log_files(run.draft, write_report(run, modelled, decided, news))
+    write_report(run, modelled, decided, news)
+    run.tracker.log_results(run.draft)
     run.tracker.log(params={"decision": news.decision, "reason": news.verdict.reason})
 
 
@@ -26,9 +27,8 @@ def settle(run: Run, standing: Standing, note: Note, promoted: bool, out: Path |
     if model.standing().version != standing.version:
         raise InputError(f"The champion of '{model.name}' was changed meanwhile, and stays. Retrain again.")
     if promoted:
-        version = registry.register(run.tracker, replace(note, previous=standing.version or "", withdrawn=""))
         with current.replaced(run.draft):
-            model.crown(version)
+            model.crown(registry.register(run.tracker, replace(note, previous=standing.version or "", withdrawn="")))
     elif standing.version is None:
         registry.register(run.tracker, note)
         model.write(None, note)

@@ -14,6 +14,7 @@ from setpoint import interrupts
 from setpoint.errors import Finding
 from setpoint.jobs import Map
 from setpoint.study.schema import Study
+from setpoint.tracking.faults import explained
 from setpoint.tracking.runs import Tracker
 
 P = ParamSpec("P")
@@ -30,8 +31,11 @@ class Run:
 
 
 def stage(function: Callable[P, R]) -> Callable[P, R]:
-    """A task whose arguments Prefect neither hashes nor searches: on big tables either would outlast the work."""
-    as_task = task(function, cache_policy=NO_CACHE, persist_result=False)
+    """A task whose arguments Prefect neither hashes nor searches: on big tables either would outlast the work.
+
+    Prefect stores the exception that ends a task, so it is explained, and rid of secrets, inside the task.
+    """
+    as_task = task(explained()(function), cache_policy=NO_CACHE, persist_result=False)
 
     @wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> R:

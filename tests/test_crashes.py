@@ -1,6 +1,6 @@
 """Commands that are killed, and commands that run at once."""
 
-import json
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -10,60 +10,63 @@ import pytest
 from support import command, reactor, write_study
 
 import setpoint
-from setpoint.results.folder import SUMMARY, choose_folder, publish, staging
+from setpoint.results.folder import choose_folder, publish, staging
+from setpoint.results.manifest import SUMMARY, write_summary
 from setpoint.tracking.store import Store
 
 # It dies, with no clean-up, just before its nth rename.
 DYING = """
-import itertools, json, os, sys
-from pathlib import Path
+import itertools, os, sys
 from setpoint.results.folder import choose_folder, publish, staging
+from setpoint.results.manifest import write_summary
 
 renames = itertools.count()
 sys.addaudithook(lambda event, _: event == "os.rename" and next(renames) == int(sys.argv[2]) and os._exit(9))
 with staging(folder := choose_folder(sys.argv[1])) as draft:
-    for name in ("both.csv", "new.csv"):
+    (draft / "model").mkdir()
+    for name in ("model/both", "new.csv"):
         (draft / name).write_text("new")
-    (draft / "summary.json").write_text(json.dumps({"files": ["both.csv", "new.csv"]}))
+    write_summary({"name": "study", "status": "done"}, draft)
     publish(draft, folder, "study")
 """
-EARLIER = {
-    SUMMARY: json.dumps({"files": ["both.csv", "old.csv"]}),
-    "both.csv": "old",
-    "old.csv": "old",
-    "notes": "mine",
-}
 
 
-def die(folder, at):
-    return subprocess.run([sys.executable, "-c", DYING, folder, str(at)]).returncode
+def die(folder, at, before=()):
+    return subprocess.run([*before, sys.executable, "-c", DYING, folder, str(at)]).returncode
 
 
 def contents(folder):
-    return {path.name: path.is_file() and path.read_text() for path in folder.iterdir()}
+    return {path.relative_to(folder).as_posix(): path.is_file() and path.read_text() for path in folder.rglob("*")}
 
 
 @pytest.fixture
 def earlier(tmp_path):
-    for name, text in EARLIER.items():
-        (tmp_path / name).write_text(text)
+    (tmp_path / "model").mkdir()
+    for name in ("model/both", "old.csv"):
+        (tmp_path / name).write_text("old")
+    write_summary({"name": "study", "status": "done"}, tmp_path)
+    (tmp_path / "notes").write_text("mine")
     return tmp_path
 
 
 @pytest.mark.parametrize("deaths", [[0], [2], [4], [6], [6, 3]], ids=str)
 def test_the_next_start_undoes_a_publication_that_was_cut_short(earlier, deaths):
+    before = contents(earlier)
     assert [die(earlier, at) for at in deaths] == [9] * len(deaths)  # a second death comes while undoing the first
-    assert contents(earlier) != EARLIER
+    assert contents(earlier) != before
     choose_folder(earlier)
-    assert contents(earlier) == EARLIER
+    assert contents(earlier) == before
 
 
-def test_a_live_draft_is_left_alone(earlier):
+@pytest.mark.parametrize("before", [[], ["unshare", "-Urpf", "--mount-proc"]], ids=["here", "other PID namespace"])
+def test_a_live_draft_is_left_alone(earlier, before):
+    if before and (not shutil.which("unshare") or subprocess.run([*before, "true"]).returncode):
+        pytest.skip("no PID namespace can be made")
     with staging(earlier) as draft:
-        (draft / SUMMARY).write_text("{}")
-        assert die(earlier, 99) == 0
+        write_summary({"name": "live", "status": "done"}, draft)
+        assert die(earlier, 99, before) == 0
         publish(draft, earlier, "study")
-    assert contents(earlier) == {SUMMARY: "{}", "notes": "mine"}
+    assert contents(earlier).keys() == {SUMMARY, "notes"}
 
 
 @pytest.mark.slow

@@ -13,11 +13,12 @@ from support import command, reactor, tank, write_study
 import setpoint
 from setpoint.flows.embedded import run_flow
 from setpoint.flows.request import Request
+from setpoint.results.manifest import summary_in
 from setpoint.study.loading import load_study
 from setpoint.tracking.registry import Registered
 from setpoint.tracking.standing import standing_of
 from setpoint.tracking.store import Store
-from setpoint.upkeep.current import Current, summary_in
+from setpoint.upkeep.current import Current
 from setpoint.upkeep.outcome import outcome_lines, outcome_markdown
 
 DATA = {"targets": ["yield"], "ignore": ["waste"]}

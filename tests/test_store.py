@@ -5,11 +5,9 @@ import os
 import shutil
 import socket
 import sqlite3
-import subprocess
 import sys
 import time
 from contextlib import chdir, closing, contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 import mlflow
@@ -20,9 +18,9 @@ import requests
 from support import command, reactor, write_study
 
 import setpoint
-from setpoint.tracking.faults import MachineError, explained, without_credentials
+from setpoint.tracking.faults import MachineError, explained
 from setpoint.tracking.location import sqlite_uri
-from setpoint.tracking.owner import Owner
+from setpoint.tracking.owner import Owner, home_of_runs
 from setpoint.tracking.runs import tracked
 from setpoint.tracking.store import Store
 from setpoint.tracking.tidying import tidy_default_store
@@ -99,30 +97,29 @@ def test_a_finished_run_says_its_outcome(first, copied):
     assert "    yield: test RMSE" in run.data.tags["mlflow.note.content"]
 
 
+def dead_owner(store):
+    with Owner.alive(home_of_runs(store.root)) as owner:
+        return owner
+
+
 def test_only_dead_runs_of_this_host_are_closed(copied):
-    ended = subprocess.Popen([sys.executable, "-c", ""])
-    ended.wait()
-    me = Owner.current()
-    owners = [
-        (replace(me, pid=ended.pid).tags, "KILLED"),
-        (replace(me, started=me.started + 60).tags, "KILLED"),  # its pid is in use again
-        (me.tags, "RUNNING"),
-        (replace(me, pid=ended.pid, host="elsewhere").tags, "RUNNING"),
-        ({}, "RUNNING"),
-    ]
     with tracked("kept", "run") as live:
+        (elsewhere := dead_owner(live.store)).folder.joinpath("host").write_text("elsewhere")
+        (unseen := dead_owner(live.store)).remove()  # its lock is in another container
+        owners = [(dead_owner(live.store).tags, "KILLED"), ({}, "RUNNING")]
+        owners += [(owner.tags, "RUNNING") for owner in (live.owner, elsewhere, unseen)]
         ids = [live.client.create_run(live.experiment_id, tags=tags).info.run_id for tags, _ in owners]
         live.log_child("child", "trial", {}, {}, ok=True)
         store = Store.open()
         assert [store.client.get_run(each).info.status for each in ids] == [status for _, status in owners]
         assert store.client.get_run(live.run_id).info.status == "RUNNING"
         (child,) = store.runs(f"tags.mlflow.parentRunId = '{live.run_id}'")
-        assert Owner.from_tags(child.data.tags) == me
+        assert Owner.from_tags(child.data.tags) == live.owner
 
 
 def test_a_command_that_opens_no_run_closes_dead_ones_too(copied):
-    store, me = Store.open(), Owner.current()
-    dead = store.client.create_run(store.experiment("kept"), tags=replace(me, started=me.started + 60).tags)
+    store = Store.open()
+    dead = store.client.create_run(store.experiment("kept"), tags=dead_owner(store).tags)
     tidy_default_store()
     assert store.client.get_run(dead.info.run_id).info.status == "KILLED"
 
@@ -133,11 +130,6 @@ def test_an_unreachable_server_is_named_without_its_password(monkeypatch):
     with pytest.raises(MachineError, match=f"http://127.0.0.1:{port} does not answer") as caught:
         Store.open()
     assert "hunter2" not in str(caught.value)
-
-
-@pytest.mark.parametrize("address", ["https://a:p@ss/w@host/x", "https://host/x?token=ss"])
-def test_credentials_are_taken_out(address):
-    assert without_credentials(f"at {address} now") == "at https://host/x now"
 
 
 def test_a_damaged_database_is_reported_and_left_as_it_is(tmp_path, monkeypatch):

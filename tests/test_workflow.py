@@ -88,7 +88,7 @@ def test_an_edited_workflow_is_replaced_only_by_force():
     with pytest.raises(InputError, match="--force"):
         write_workflow("study.yaml")
     assert path.read_text() == "edited"
-    assert read(write_workflow("study.yaml", force=True))["permissions"] == {"contents": "read"}
+    assert read(write_workflow("study.yaml", force=True))["permissions"] == {"contents": "read", "actions": "read"}
 
 
 def test_the_source_is_one_that_a_runner_can_reach(tmp_path):
@@ -126,6 +126,62 @@ def test_actionlint_accepts_them(data):
     files = [write_workflow(study_with(data, f"{ODD}.yaml")), *(ROOT / ".github/workflows").iterdir()]
     done = subprocess.run(["actionlint", *files], capture_output=True, encoding="utf-8")
     assert (done.returncode, done.stdout) == (0, "")
+
+
+def test_no_rows_are_left_where_a_fork_can_read_them():
+    steps = read(write_workflow(study_with(DATABASE)))["steps"].values()
+    assert [s["with"]["path"] for s in steps if "cache/save" in s.get("uses", "")] == ["setpoint-store.gpg"]
+    assert {s["with"]["fail-on-cache-miss"] for s in steps if "cache/restore" in s.get("uses", "")} == {"true"}
+    assert ["repository.private" in s["if"] for s in steps if "upload-artifact" in s.get("uses", "")] == [True] * 2
+
+
+@needs_bash
+@pytest.mark.skipif(not shutil.which("gpg"), reason="gpg is not on PATH")
+def test_the_store_comes_back_only_whole_and_with_its_key(tmp_path):
+    steps, keys = read(write_workflow(study_with(DATABASE)))["steps"], tmp_path / "gnupg"
+    keys.mkdir(mode=0o700)
+    (keys / "gpg.conf").write_text("no-autostart\ns2k-count 65536\n")  # no agent is left behind
+
+    def status(step, key="long and random"):
+        return run_step(steps[step], tmp_path / "temp", STORE_KEY=key, GNUPGHOME=str(keys)).returncode
+
+    Path("mlruns").mkdir()
+    Path("mlruns/rows").write_text("real rows")
+    assert status("Encrypt the store") == 0
+    shutil.rmtree("mlruns")
+    sealed = Path("setpoint-store.gpg").read_bytes()
+    assert status("Decrypt the store", "another") != 0
+    assert not Path("mlruns").exists()
+    Path("setpoint-store.gpg").write_bytes(sealed[:-9])
+    assert status("Decrypt the store") != 0
+    Path("setpoint-store.gpg").write_bytes(sealed)
+    assert (status("Decrypt the store"), Path("mlruns/rows").read_text()) == (0, "real rows")
+
+
+@needs_bash
+@pytest.mark.parametrize(
+    ("values", "status", "last"),
+    [
+        ({}, 0, None),
+        ({"OWN": "own.gpg", "MAIN": "main.gpg", "RUNS": "3"}, 0, "own.gpg"),
+        ({"MAIN": "main.gpg"}, 0, "main.gpg"),
+        ({"RUNS": "3"}, 1, None),
+        ({"RUNS": "3", "NEW_STORE": "true"}, 0, None),
+        ({"DOWN": "1"}, 1, None),
+        ({"STORE_KEY": ""}, 1, None),
+    ],
+    ids=str,
+)
+def test_a_new_store_never_supersedes_one_unasked(tmp_path, values, status, last):
+    step = read(write_workflow(study_with(DATABASE)))["steps"]["Find the store"]
+    github = """gh() { case "$*" in
+        api*) echo main;; run*) echo "${RUNS:-0}";; *heads/main*) echo "$MAIN";; *) echo "$OWN"; return "${DOWN:-0}";;
+    esac; }
+    """
+    values = {"GITHUB_OUTPUT": str(tmp_path / "outputs"), "GITHUB_REF_NAME": "topic", "NEW_STORE": ""} | values
+    (tmp_path / "outputs").touch()
+    assert run_step(step | {"run": github + step["run"]}, tmp_path, **values).returncode == status
+    assert dict(line.split("=", 1) for line in (tmp_path / "outputs").read_text().splitlines()).get("last") == last
 
 
 @needs_bash

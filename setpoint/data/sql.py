@@ -2,44 +2,39 @@
 
 import os
 from pathlib import Path
-from urllib.parse import quote, quote_plus
+from urllib.parse import quote
 
 import pandas as pd
 from sqlalchemy import URL, NullPool, create_engine, make_url
 from sqlalchemy.exc import ArgumentError, NoSuchModuleError, SQLAlchemyError
 
+from setpoint.credentials import SQL_PASSWORD, masked
 from setpoint.data.reading.request import MOST_ROWS
 from setpoint.errors import InputError
 from setpoint.study.data import Source
+from setpoint.study.secrets import refuse_secrets
 
-PASSWORD_ENV = "SETPOINT_SQL_PASSWORD"
 ROWS_AT_ONCE = 50_000
 
 
 def checked_url(source: Source, key: str) -> URL:
     """No message repeats the URL: a faulty one may hold a password anywhere."""
+    refuse_secrets(source.url, f"{key}.url")
     try:
-        url = make_url(source.url or "")
+        return make_url(source.url or "")
     except (ArgumentError, ValueError):
         raise InputError(f"{key}.url: write it like postgresql://user@host/database, or sqlite:///plant.db.") from None
-    options = str(dict(url.query)).casefold()
-    if url.password or any(word in options for word in ("password", "passwd", "pwd")):
-        raise InputError(
-            f"{key}.url holds a password, which would be saved with every result. "
-            f"Take it out, and put it in the environment variable {source.password_env or PASSWORD_ENV}."
-        )
-    return url
 
 
 def query_rows(source: Source, folder: Path, key: str) -> pd.DataFrame:
     url = checked_url(source, key)
-    password = os.environ.get(source.password_env or PASSWORD_ENV)
-    if source.password_env and password is None:
+    password = os.environ.get(source.password_env or SQL_PASSWORD, "")
+    if source.password_env and source.password_env not in os.environ:
         raise InputError(f"{key}.password_env: the environment variable that it names is not set.")
     if url.get_backend_name() == "sqlite":
         url = _read_only_file(url, folder, key)
     elif password:
-        url = url.set(password=password)
+        url = with_password(url, password)
     try:
         return _fetch(url, source.query or "", key)
     except (NoSuchModuleError, ImportError) as error:
@@ -47,9 +42,15 @@ def query_rows(source: Source, folder: Path, key: str) -> pd.DataFrame:
     except SQLAlchemyError as error:
         problem = f"{key}.query: the database answered: {getattr(error, 'orig', None) or error}"
     # Raised out here, so that the driver's own error, which may quote the password, is not chained to it.
-    for spelling in (password, quote(password, safe=""), quote_plus(password)) if password else ():
-        problem = problem.replace(spelling, "***")
-    raise InputError(problem)
+    raise InputError(masked(problem, password))
+
+
+def with_password(url: URL, password: str) -> URL:
+    """With `odbc_connect`, SQLAlchemy passes on that string and ignores the rest of the URL."""
+    if not isinstance(connection := url.query.get("odbc_connect"), str):
+        return url.set(password=password)
+    braced = "{" + password.replace("}", "}}") + "}"  # ODBC's quoting
+    return url.update_query_dict({"odbc_connect": f"{connection.rstrip('; ')};PWD={braced}"})
 
 
 def _read_only_file(url: URL, folder: Path, key: str) -> URL:

@@ -5,6 +5,7 @@ from pathlib import Path
 from types import ModuleType
 
 from setpoint.errors import InputError, suggestion
+from setpoint.results.replacing import Output
 
 # An example's name, and the package that holds its simulator and its study files.
 _PACKAGES = {
@@ -32,11 +33,11 @@ def write(name: str, folder: str | Path) -> list[Path]:
     contents = {file.name: file.read_bytes() for file in studies}
     contents[f"{name}.csv"] = simulator(name).sample().to_csv(index=False, lineterminator="\n").encode()
 
-    Path(folder).mkdir(parents=True, exist_ok=True)
     paths = [Path(folder) / file_name for file_name in contents]
     for path in paths:
         if not path.exists():
-            path.write_bytes(contents[path.name])
+            with Output(path).writing() as file:
+                file.write_bytes(contents[path.name])
     return paths
 
 

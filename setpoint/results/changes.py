@@ -6,17 +6,15 @@ from typing import Any
 
 import pandas as pd
 
+from setpoint.credentials import masked
 from setpoint.errors import InputError
-from setpoint.results.folder import SUMMARY
 from setpoint.results.result import Result
-from setpoint.study.loading import load_study
+from setpoint.study.loading import saved_study
 from setpoint.study.optimize import Objective
 from setpoint.study.schema import Study
-from setpoint.tracking.faults import without_credentials
 from setpoint.wording import assignments, number, quoted
 
 STUDY = "study-as-run.yaml"
-FILES = (SUMMARY, STUDY, "pareto.csv")
 _SCORES = {"rmse": "RMSE", "mae": "MAE", "r2": "R²", "coverage": "coverage"}
 
 
@@ -36,7 +34,7 @@ class Side:
             fronts = dict(zip(map(_scenario, summary.get("champions", [])), groups, strict=True))
         except (OSError, ValueError, KeyError, TypeError):
             raise InputError(f"{address} does not hold the results of `run`, `retrain` or `optimize`.") from None
-        return cls(title, summary, load_study(result.folder / STUDY), fronts)
+        return cls(title, summary, saved_study(result.folder / STUDY), fronts)
 
     @property
     def objectives(self) -> dict[str, Objective]:
@@ -85,7 +83,7 @@ def _settings(side: Side) -> dict[str, str]:
         if isinstance(item, dict) and item:
             return {k: v for name, part in item.items() for k, v in flat(part, f"{key}.{name}").items()}
         text = item if isinstance(item, str) else json.dumps(item, ensure_ascii=False)
-        return {key[1:]: without_credentials(text)}
+        return {key[1:]: masked(text)}  # early releases saved secrets
 
     document = side.study.model_dump(mode="json", exclude_none=True)
     if section := document.get("optimize"):

@@ -2,19 +2,17 @@
 
 import json
 import os
-import re
-import shutil
 import tempfile
 import zlib
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from urllib.parse import quote, unquote
 
 from filelock import FileLock
 
 from setpoint.tracking.owner import Owner
 
-_NAME = re.compile(r"\.setpoint-(.*)-(\d+)-(\d+)-\w+")
+_PREFIX = ".setpoint-"
 _PLAN = "swap.json"
 
 
@@ -24,52 +22,64 @@ def lock() -> FileLock:
     return FileLock(Path(tempfile.gettempdir()) / name, is_singleton=True)  # its holder may take it again
 
 
-def create(home: Path) -> Path:
-    """An empty draft, inside a hidden folder that is named for this process."""
-    me = Owner.current()
-    scratch = tempfile.mkdtemp(prefix=f".setpoint-{quote(me.host, safe='')}-{me.pid}-{me.started}-", dir=home)
-    (draft := Path(scratch) / "draft").mkdir()
-    return draft
+@contextmanager
+def drafting(home: Path) -> Iterator[Path]:
+    """An empty draft, inside a hidden folder in `home`. What has not been moved out by the end is removed."""
+    discard_dead(home)
+    owner = None
+    try:
+        with Owner.alive(home, _PREFIX) as owner:
+            (draft := owner.folder / "draft").mkdir()
+            yield draft
+    finally:
+        if owner:
+            _discard(owner)  # once its lock is free: Windows removes no open file
 
 
 def swap(draft: Path, folder: Path, leaving: list[str], arriving: list[str]) -> None:
-    """Each in the order given. The plan is written first, for `discard`."""
+    """File by file, each in the order given. The plan is written first, so that it can be undone."""
     scratch = draft.parent
-    (scratch / "earlier").mkdir()
     plan = {"folder": os.path.relpath(folder, scratch), "leaving": leaving, "arriving": arriving}
     (scratch / "plan").write_text(json.dumps(plan), encoding="utf-8")
     (scratch / "plan").rename(scratch / _PLAN)
-    for name in leaving:
-        (folder / name).rename(scratch / "earlier" / name)
-    for name in arriving:
-        (draft / name).rename(folder / name)
+    _move(leaving, folder, scratch / "earlier")
+    _move(arriving, draft, folder)
     (scratch / _PLAN).unlink()
 
 
-def discard(scratch: Path) -> None:
-    """Remove a draft's hidden folder, first undoing a swap that was cut short."""
-    with lock():
-        if (scratch / _PLAN).exists():
-            _undo(scratch)
-        shutil.rmtree(scratch, ignore_errors=True)
-
-
 def discard_dead(*homes: Path) -> None:
-    for scratch in [scratch for home in homes for scratch in home.glob(".setpoint-*")]:
-        if (match := _NAME.fullmatch(scratch.name)) and Owner(unquote(match[1]), *map(int, match.groups()[1:])).is_dead:
-            with suppress(PermissionError):  # another user's
-                discard(scratch)
+    for owner in [Owner(scratch) for home in homes for scratch in home.glob(f"{_PREFIX}*")]:
+        with lock(), suppress(PermissionError):  # another user's
+            if owner.is_dead:
+                _discard(owner)
+
+
+def _discard(owner: Owner) -> None:
+    with lock():
+        if (owner.folder / _PLAN).exists():
+            _undo(owner.folder)
+        owner.remove()
 
 
 def _undo(scratch: Path) -> None:
     """This too may be cut short, and begun again."""
     plan = json.loads((scratch / _PLAN).read_text(encoding="utf-8"))
-    folder, draft = (scratch / plan["folder"]).resolve(), scratch / "draft"
-    if any(draft.iterdir()) and folder.is_dir():  # an empty draft has arrived whole
-        for name in plan["arriving"]:
-            if not (draft / name).exists() and (folder / name).exists():
-                (folder / name).rename(draft / name)
-        for name in reversed(plan["leaving"]):
-            if (scratch / "earlier" / name).exists() and not (folder / name).exists():
-                (scratch / "earlier" / name).rename(folder / name)
+    folder, draft, earlier = (scratch / plan["folder"]).resolve(), scratch / "draft", scratch / "earlier"
+    if folder.is_dir() and any((draft / name).exists() for name in plan["arriving"]):  # or else it arrived whole
+        _move(_movable(plan["arriving"], folder, draft), folder, draft)
+        _move(_movable(reversed(plan["leaving"]), earlier, folder), earlier, folder)
     (scratch / _PLAN).unlink()
+
+
+def _movable(names: Iterable[str], source: Path, target: Path) -> list[str]:
+    return [name for name in names if (source / name).exists() and not (target / name).exists()]
+
+
+def _move(names: Iterable[str], source: Path, target: Path) -> None:
+    """A subfolder goes with its last file."""
+    for name in names:
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        (source / name).rename(target / name)
+        with suppress(OSError):
+            for subfolder in Path(name).parents[:-1]:
+                (source / subfolder).rmdir()

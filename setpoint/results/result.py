@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from setpoint.predictor.predictor import Predictor
-from setpoint.results.folder import SUMMARY
+from setpoint.results.manifest import SUMMARY
 from setpoint.results.tables import read_result_table
 
 DONE, NO_RECOMMENDATION = "done", "no_recommendation"

@@ -2,14 +2,18 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from setpoint.errors import InputError
-from setpoint.starter.profile import profile
+from setpoint.results.expected import inputs_of
+from setpoint.results.replacing import Output
+from setpoint.starter.profile import Profile, profile
 from setpoint.starter.writing import study_text
 from setpoint.study.loading import apply_override, checked
 from setpoint.study.schema import Study
+from setpoint.study.secrets import refuse_secrets
 
 
 def init(
@@ -25,7 +29,10 @@ def init(
     """Profile a table, and write a commented study that runs as it is. Returns the study's path."""
     output = Path(output)
     files = [Path(table) for table in ([tables] if isinstance(tables, str | Path) else tables)]
-    _require_free(output, force)
+    if {output.suffix.casefold(), output.resolve().suffix.casefold()} - {".yaml", ".yml"} or output.is_dir():
+        raise InputError(f"--output {output}: name a file that ends in .yaml.")
+    refuse_secrets([str(file) for file in [*files, join] if file], "data.path")
+    Output(output, force=force).require_replaceable()
     folder = output.resolve().parent
     paths = [_seen_from(folder, file) for file in files]
     given = {
@@ -39,18 +46,26 @@ def init(
         apply_override(document, override)
     if not isinstance(data := document.pop("data"), dict) or not (data.get("path") or data.get("url")):
         raise InputError("Give a table, or else --set data.url=... and --set data.query=...")
+    refuse_secrets(document | {"data": data})
     folder.mkdir(parents=True, exist_ok=True)  # paths that start with .. need it
-    found = profile(data, folder)
-    checked(Study, document | {"data": found.settings}, "--set")
-    output.write_text(study_text(found, document), encoding="utf-8")
+    found = _profile(data, folder)
+    study = checked(Study, document | {"data": found.settings}, "--set")
+    study._folder = folder
+    with Output(output, inputs=inputs_of(study), force=force).writing() as file:
+        file.write_text(study_text(found, document), encoding="utf-8")
     return output
 
 
-def _require_free(output: Path, force: bool) -> None:
-    if output.suffix.casefold() not in (".yaml", ".yml") or output.is_dir():
-        raise InputError(f"--output {output}: name a file that ends in .yaml.")
-    if output.exists() and not force:
-        raise InputError(f"{output} exists already. Choose another --output, or replace it with --force.")
+def _profile(data: dict[str, Any], folder: Path) -> Profile:
+    """`target_delay` is valid only for rows in time order, so it waits until that has been guessed."""
+    if "target_delay" not in data:
+        return profile(data, folder)
+    guessed = profile({key: value for key, value in data.items() if key != "target_delay"}, folder)
+    if "ordered" not in guessed.reasons:
+        return profile(data, folder)
+    settings = guessed.settings | {"target_delay": data["target_delay"]}
+    profile(settings, folder)  # a study that cannot run is not written
+    return replace(guessed, settings=settings)
 
 
 def _seen_from(folder: Path, file: Path) -> str:

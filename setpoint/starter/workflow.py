@@ -13,8 +13,11 @@ from urllib.request import url2pathname
 import yaml
 from jinja2 import Environment, StrictUndefined
 
-from setpoint.data.sql import PASSWORD_ENV, checked_url
+from setpoint.credentials import SQL_PASSWORD
+from setpoint.data.sql import checked_url
 from setpoint.errors import InputError
+from setpoint.results.expected import inputs_of
+from setpoint.results.replacing import Output
 from setpoint.study.data import Data
 from setpoint.study.loading import load_study
 
@@ -30,8 +33,6 @@ def write_workflow(study_path: str | Path, force: bool = False) -> Path:
     root = _repository(file)
     slug = "-".join(re.findall(r"\w+", study.name)) or "study"
     target = root / ".github" / "workflows" / f"retrain-{slug}.yml"
-    if target.exists() and not force:
-        raise InputError(f"{target} exists already. Replace it with `setpoint init --ci --force`.")
 
     files, passwords = _sources(study.data)
     places = {name: _within(root, file.parent, name) for name in files}
@@ -41,13 +42,14 @@ def write_workflow(study_path: str | Path, force: bool = False) -> Path:
         slug=slug,
         study=f"./{watched[0]}",
         watched=dict.fromkeys(re.sub(r"\*{3,}", "**", _ODD.sub("*", path)) for path in watched),
-        daily=bool(passwords) or None in places.values(),
+        outside=bool(passwords) or None in places.values(),
         passwords=dict.fromkeys(passwords),
         source=source,
     )
-    target.parent.mkdir(parents=True, exist_ok=True)
-    target.write_text(text, encoding="utf-8", newline="\n")
+    with Output(target, inputs=inputs_of(study), force=force).writing() as draft:
+        draft.write_text(text, encoding="utf-8", newline="\n")
 
+    print("Put a long random passphrase in the secret SETPOINT_STORE_KEY: it encrypts the store in GitHub's cache.")
     for name in (name for name in places if not places[name]):
         print(f"Warning: a checkout of {root} has no {name}. Move it there, or use a runner that can read it.")
     if not source:
@@ -87,7 +89,7 @@ def _sources(data: Data) -> tuple[list[str], list[str]]:
         if url and url.get_backend_name() == "sqlite":
             files.append(url.database or "")
         elif url:
-            passwords.append(source.password_env or PASSWORD_ENV)
+            passwords.append(source.password_env or SQL_PASSWORD)
             if not re.fullmatch(r"(?!GITHUB_)[A-Z_][A-Z0-9_]*", passwords[-1], re.IGNORECASE | re.ASCII):
                 raise InputError(
                     f"{key}.password_env: a secret's name has letters, digits and _, and no GITHUB_ first."

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from setpoint.errors import InputError
 from setpoint.study.schema import Study, describe
+from setpoint.study.secrets import refuse_secrets
 
 LARGEST_BYTES = 1_000_000
 _TYPED_TAGS = ("null", "merge")
@@ -44,16 +45,25 @@ for _tag, _pattern in {
 def load_study(source: str | Path | Study, overrides: Sequence[str] = ()) -> Study:
     """Each override is `key.path=value`, with the value in YAML."""
     if isinstance(source, Study):
-        document, folder, label = source.model_dump(exclude_unset=True), source.folder, "The study"
+        document = source.model_dump(exclude_unset=True, exclude=None if source.is_named else {"name"})
+        file, folder, label, default_name = source.file, source.folder, "The study", source.name
     else:
         path = Path(source)
-        document, folder, label = _read(path), path.resolve().parent, str(path)
-        document.setdefault("name", re.sub(r"[/\\:@]", "-", (folder.name if path.stem == "study" else path.stem)[:100]))
+        document, file, label = _read(path), path.resolve(), str(path)
+        folder = file.parent
+        default_name = re.sub(r"[/\\:@]", "-", (folder.name if path.stem == "study" else path.stem)[:100])
     for override in overrides:
         apply_override(document, override)
-    study = checked(Study, document, label)
-    study._folder = folder
+    refuse_secrets(document)
+    name = document.pop("name", None)
+    study = checked(Study, {"name": default_name if name is None else name} | document, label)
+    study._folder, study._file, study._has_default_name = folder, file, name is None
     return study
+
+
+def saved_study(path: Path) -> Study:
+    """The study in a results folder, to be looked at and not to be run."""
+    return checked(Study, _read(path), str(path))
 
 
 def checked(section: type[T], document: dict[str, Any], label: str) -> T:
@@ -80,6 +90,7 @@ def _parse(text: str | bytes, label: str) -> Any:
         document = yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        refuse_secrets(text.splitlines(), label)  # the parser's complaint may quote a part of one
         raise InputError(f"{label}{line}: {error.problem}. A name with [ ] , : or # needs quotes.") from None
     except (yaml.YAMLError, RecursionError, ValueError):
         raise InputError(f"{label}: this is no study in YAML and UTF-8. For a table, use `setpoint init`.") from None
@@ -96,13 +107,15 @@ def _parse(text: str | bytes, label: str) -> Any:
 
 def apply_override(document: dict[str, Any], override: str) -> None:
     key, equals, value = override.partition("=")
-    if not equals:
-        raise InputError(f"--set {override}: write it as key.path=value, for instance model.epochs=500.")
+    if not equals or "://" in key:
+        shown = f" {override}" if re.fullmatch(r"[\w. ]*", override) else ""
+        raise InputError(f"--set{shown}: write it as key.path=value, for instance model.epochs=500.")
+    refuse_secrets(value, f"--set {key}")  # as typed: YAML may cut it in two, and a schedule stores it
     *parents, last = key.strip().split(".")
     for parent in parents:
         if document.get(parent) is None:
             document[parent] = {}
         document = document[parent]
         if not isinstance(document, dict):
-            raise InputError(f"--set {override}: '{parent}' has no keys. Set it as a whole.")
-    document[last] = _parse(value, f"--set {override}")
+            raise InputError(f"--set {key}: '{parent}' has no keys. Set it as a whole.")
+    document[last] = _parse(value, f"--set {key}")

@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, NonNegativeInt, PrivateAttr, ValidationError, field_validator, model_validator
+from pydantic import ConfigDict, Field, NonNegativeInt, PrivateAttr, ValidationError, field_validator, model_validator
 
+from setpoint.credentials import masked
 from setpoint.study.data import Data, Split
 from setpoint.study.model import HISTORY, PREPARATION, Model
 from setpoint.study.optimize import Optimize
@@ -24,13 +25,15 @@ def describe(error: ValidationError) -> str:
         elif problem["type"] == "missing":
             message = "this is required"
         if problem["type"] not in ("value_error", "missing"):
-            message += f" (found {str(problem['input'])[:60]})"
+            message += f" (found {masked(str(problem['input']))[:60]})"
         lines.setdefault(key, f"{key}: {message}" if key else message)
     return "\n".join(list(lines.values())[:10])
 
 
 class Study(Section):
     """A table, what to predict from it, and what to optimise."""
+
+    model_config = ConfigDict(hide_input_in_errors=True)  # it may hold a password
 
     name: str = Field("study", min_length=1, max_length=100)
     """Names the MLflow experiment and the registered model. Default: the study file's name or folder."""
@@ -47,6 +50,18 @@ class Study(Section):
     retrain: Retrain = Retrain()
 
     _folder: Path = PrivateAttr(default_factory=Path.cwd)
+    _file: Path | None = PrivateAttr(None)
+    _has_default_name: bool = PrivateAttr(False)
+
+    @property
+    def file(self) -> Path | None:
+        """None for a study that was made in Python."""
+        return self._file
+
+    @property
+    def is_named(self) -> bool:
+        """Whether the user chose the name."""
+        return "name" in self.model_fields_set and not self._has_default_name
 
     @property
     def folder(self) -> Path:

@@ -7,6 +7,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from setpoint.credentials import masked
 from setpoint.errors import InputError
 from setpoint.tracking.location import default_root, named_uri
 
@@ -17,22 +18,26 @@ _MAKE_ROOM = "Make room, and run the command again."
 class MachineError(OSError):
     """A disk or a server is at fault. The command line prints the message and ends with status 1."""
 
+    def __init__(self, message: str) -> None:
+        super().__init__(masked(message))
+
 
 @contextmanager
 def explained() -> Iterator[None]:
+    """No exception leaves the block with a secret in it, or in those that led to it."""
     try:
         yield
-    except (InputError, MachineError):
-        raise
     except Exception as error:
-        if message := _explain(list(_causes(error))):
-            raise MachineError(without_credentials(message)) from None
+        causes = list(_causes(error))
+        reveals = any(masked(str(cause)) != str(cause) for cause in causes)
+        if isinstance(error, InputError | MachineError):
+            if reveals:
+                raise error from None
+        elif message := _explain(causes):
+            raise MachineError(message) from None
+        elif reveals:
+            raise MachineError(f"{type(error).__name__}: {error}") from None
         raise
-
-
-def without_credentials(text: str) -> str:
-    """An address may hold them before its host, or in its query."""
-    return re.sub(r"(://[^\s?]*)\?\S*[^\s:.,)]", r"\1", re.sub(r"://\S*@", "://", text))
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
@@ -72,4 +77,4 @@ def _reason(causes: list[BaseException]) -> str:
 
 
 def _first_line(error: BaseException) -> str:
-    return without_credentials(str(error)).strip().partition("\n")[0][:300] or type(error).__name__
+    return masked(str(error)).strip().partition("\n")[0][:300] or type(error).__name__

@@ -1,28 +1,24 @@
 """A run's result files, from its id, the start of its id, or the address of its model."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from mlflow.exceptions import MlflowException
 
 from setpoint.errors import InputError
-from setpoint.results.folder import SUMMARY
 from setpoint.tracking.faults import explained
 from setpoint.tracking.location import default_root
+from setpoint.tracking.standing import fetch_results
 from setpoint.tracking.store import Store
 from setpoint.wording import quoted
 
 
-def download_results(address: str, names: Sequence[str], folder: Path) -> None:
-    """Those of the named files that the run has."""
+@explained()
+def download_results(address: str, folder: Path) -> Path:
     store = Store.open()
-    with explained():
-        run_id = run_of_model(store, address) if address.startswith("models:/") else _starting_with(store, address)
-        present = {file.path for file in store.client.list_artifacts(run_id)}
-        if SUMMARY not in present:
-            raise InputError(f"The run {run_id} has no results; it is {store.client.get_run(run_id).info.status}.")
-        for name in present.intersection(names):
-            store.client.download_artifacts(run_id, name, str(folder))
+    run_id = run_of_model(store, address) if address.startswith("models:/") else _starting_with(store, address)
+    if (status := store.client.get_run(run_id).info.status) != "FINISHED" and not store.client.list_artifacts(run_id):
+        raise InputError(f"The run {run_id} has no results; it is {status}.")
+    return fetch_results(run_id, folder)
 
 
 def _starting_with(store: Store, prefix: str) -> str:
@@ -44,5 +40,7 @@ def run_of_model(store: Store, uri: str) -> str:
     try:
         return find(name, which).run_id
     except MlflowException as error:
+        if error.error_code not in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
+            raise  # the store has failed, and the model may well exist
         where = f" in {default_root()}" if store.root else ""
         raise InputError(f"There is no model {uri}{where}: {error.message}") from None

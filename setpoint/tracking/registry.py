@@ -9,9 +9,10 @@ from mlflow.exceptions import MlflowException
 
 from setpoint.errors import InputError
 from setpoint.predictor.predictor import Predictor
+from setpoint.tracking.faults import explained
 from setpoint.tracking.finding import run_of_model
 from setpoint.tracking.runs import Tracker
-from setpoint.tracking.standing import CHAMPION, NOTE, Note, Standing
+from setpoint.tracking.standing import CHAMPION, NOTE, Note, Standing, fetched_model, lost
 from setpoint.tracking.store import Store
 
 _ABSENT = "RESOURCE_DOES_NOT_EXIST"
@@ -67,11 +68,19 @@ class Registered:
 
 
 def registered_names(store: Store) -> list[str]:
-    return [model.name for model in store.client.search_registered_models()]
+    models = list(page := store.client.search_registered_models())
+    while page.token:
+        models += (page := store.client.search_registered_models(page_token=page.token))
+    return [model.name for model in models]
 
 
+@explained()
 def load_registered(uri: str) -> Predictor:
     """`models:/NAME@ALIAS` or `models:/NAME/VERSION`."""
     store = Store.open()
+    run_id = run_of_model(store, uri)
     with tempfile.TemporaryDirectory() as scratch:
-        return Predictor.load(Path(store.client.download_artifacts(run_of_model(store, uri), "model", scratch)))
+        if not store.client.list_artifacts(run_id, "model"):
+            raise lost(run_id, "the model")
+        store.client.download_artifacts(run_id, "model", scratch)
+        return fetched_model(run_id, Path(scratch))

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -13,12 +13,11 @@ from mlflow.exceptions import MlflowException
 
 from setpoint import __version__
 from setpoint.predictor.blocks import evenly
-from setpoint.results.folder import SUMMARY
 from setpoint.results.result import Result
 from setpoint.tracking.description import VIEW, outcome_tags, view_of_runs
 from setpoint.tracking.faults import explained
 from setpoint.tracking.keys import Keys
-from setpoint.tracking.owner import Owner
+from setpoint.tracking.owner import Owner, home_of_runs
 from setpoint.tracking.store import Store
 
 CURVE_POINTS = 60
@@ -26,9 +25,9 @@ LONGEST_PARAM = 6000
 
 
 class Tracker:
-    def __init__(self, store: Store, name: str, command: str) -> None:
+    def __init__(self, store: Store, name: str, command: str, owner: Owner) -> None:
         self.store, self.client, self.name, self.command = store, store.client, name, command
-        self.owner = Owner.current()
+        self.owner = owner
         self.experiment_id = store.experiment(name)
         tags = {"setpoint.command": command, "setpoint.version": __version__} | self.owner.tags
         self.run = self.client.create_run(self.experiment_id, tags=tags, run_name=time.strftime(f"{command} %F %T"))
@@ -51,12 +50,9 @@ class Tracker:
         self.client.log_inputs(self.run_id, [DatasetInput(dataset)])
         self.log(params={"data_hash": digest})
 
-    def log_files(self, folder: Path, names: Sequence[str]) -> None:
-        for path in (folder / name for name in names):
-            self.client.log_artifact(self.run_id, str(path))
-        self.client.log_dict(self.run_id, self.key.by_name, "metric_names.json")
-        if SUMMARY in names:
-            self.outcome = outcome_tags(Result(folder), self.command)
+    def log_results(self, folder: Path) -> None:
+        self.client.log_artifacts(self.run_id, str(folder))
+        self.outcome = outcome_tags(Result(folder), self.command)
 
     def finish(self) -> None:
         """Only now does the run's name tell an outcome, so that none claims a promotion that failed."""
@@ -78,8 +74,9 @@ class Tracker:
 
 @contextmanager
 def tracked(name: str, command: str) -> Iterator[Tracker]:
-    with explained():
-        tracker = Tracker(Store.open(), name, command)
+    store = Store.open()
+    with explained(), Owner.alive(home_of_runs(store.root)) as owner:
+        tracker = Tracker(store, name, command, owner)
         try:
             yield tracker
             tracker.finish()
@@ -88,7 +85,8 @@ def tracked(name: str, command: str) -> Iterator[Tracker]:
                 tracker.client.set_terminated(tracker.run_id, "FAILED" if isinstance(error, Exception) else "KILLED")
             raise
         finally:
-            tracker.store.release()
+            store.release()
+    owner.remove()  # after a failure it stays, as proof for any run that was left open
 
 
 def _metrics(values: Mapping[str, Any]) -> list[Metric]:

@@ -5,13 +5,18 @@ import shutil
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
-from setpoint.tracking.faults import explained
+from setpoint.errors import InputError
+from setpoint.predictor.predictor import Predictor
+from setpoint.results.manifest import damaged_files, local_artifacts, summary_in, write_summary
+from setpoint.tracking.faults import MachineError, explained
 from setpoint.tracking.location import DATABASE, connect, default_root, named_uri
+from setpoint.wording import quoted
 
 CHAMPION, NOTE = "champion", "setpoint.decision"
-_OF_CHAMPION = """SELECT version, run_id, value FROM registered_model_aliases JOIN model_versions USING (name, version)
+_OF_CHAMPIONS = """SELECT name, version, run_id, value
+    FROM registered_model_aliases JOIN model_versions USING (name, version)
     LEFT JOIN (SELECT name, version, value FROM model_version_tags WHERE key = :key) USING (name, version)
-    WHERE name = :name AND alias = :alias"""
+    WHERE alias = :alias"""
 _OF_NAME = "SELECT value FROM registered_model_tags WHERE name = :name AND key = :key"
 
 
@@ -27,6 +32,7 @@ class Note:
     tried: str = ""  # the last recipe that had its turn; faulty rows can delay one
     previous: str = ""  # the version that this one displaced
     withdrawn: str = ""  # the run of a model that was rolled back; its rows are no news
+    place: str = ""  # where the study lies
 
     @property
     def grounds(self) -> tuple[str, ...]:
@@ -61,22 +67,51 @@ def standing_of(name: str) -> Standing:
         return Registered(Store.open(), name).standing()
     if not (default_root() / DATABASE).exists():
         return Standing()
-    asked = {"name": name, "key": NOTE, "alias": CHAMPION}
+    if standing := local_champions().get(name):
+        return standing
     with connect(default_root()) as database:
-        if row := database.execute(_OF_CHAMPION, asked).fetchone():
-            return Standing(str(row[0]), row[1], Note.parse(row[2]))
-        row = database.execute(_OF_NAME, asked).fetchone()
+        row = database.execute(_OF_NAME, {"name": name, "key": NOTE}).fetchone()
     return Standing(note=Note.parse(row and row[0]))
 
 
 @explained()
-def fetch_results(run_id: str, folder: Path) -> Path:
-    """Copy a run's files into this folder."""
-    local = default_root() / "artifacts" / run_id / "artifacts"
-    if local.is_dir():
-        return shutil.copytree(local, folder, dirs_exist_ok=True)
-    from setpoint.tracking.store import Store
+def local_champions() -> dict[str, Standing]:
+    """By name. Empty if the user names a store."""
+    if named_uri() or not (default_root() / DATABASE).exists():
+        return {}
+    with connect(default_root()) as database:
+        rows = database.execute(_OF_CHAMPIONS, {"key": NOTE, "alias": CHAMPION}).fetchall()
+    return {name: Standing(str(version), run_id, Note.parse(note)) for name, version, run_id, note in rows}
 
-    folder.mkdir(parents=True, exist_ok=True)
-    Store.open().client.download_artifacts(run_id, "", str(folder))
+
+@explained()
+def fetch_results(run_id: str, folder: Path) -> Path:
+    """Copy all of a run's files into this folder, or fail. MLflow reports success even if it finds none."""
+    if local_artifacts(run_id).is_dir():
+        shutil.copytree(local_artifacts(run_id), folder, dirs_exist_ok=True)
+    else:
+        from setpoint.tracking.store import Store
+
+        folder.mkdir(parents=True, exist_ok=True)
+        Store.open().client.download_artifacts(run_id, "", str(folder))
+    if damaged := damaged_files(folder):
+        raise lost(run_id, quoted(damaged))
+    if "hashes" not in (summary := summary_in(folder)) and "model" in summary["files"]:
+        fetched_model(run_id, folder)  # without hashes, only loading shows that it is whole
+    write_summary(summary, folder)  # early releases wrote no hashes, and a user may have logged more files
     return folder
+
+
+def fetched_model(run_id: str, folder: Path) -> Predictor:
+    """If it does not load, the store is at fault, and not the user."""
+    try:
+        return Predictor.load(folder)
+    except InputError as error:
+        raise lost(run_id, f"the model ({error})" if any(folder.rglob("model.json")) else "the model") from None
+
+
+def lost(run_id: str, what: str) -> MachineError:
+    return MachineError(
+        f"The MLflow store cannot deliver {what} of run {run_id}: the run's artifacts are missing, damaged or out of "
+        "reach. Restore them, or the access to them. Nothing was replaced."
+    )

@@ -9,9 +9,9 @@ from contextlib import suppress
 
 import psutil
 
+from setpoint.credentials import masked
 from setpoint.errors import InputError
 from setpoint.tracking.description import VIEW, VIEW_ADDRESS
-from setpoint.tracking.faults import without_credentials
 from setpoint.tracking.location import DATABASE, default_root, named_uri, sqlite_uri
 from setpoint.tracking.store import Store
 
@@ -24,7 +24,6 @@ def serve_ui(port: int) -> int:
     if not uri and not (default_root() / DATABASE).exists():
         raise InputError(f"There are no runs in {default_root()}. Start the UI in the folder where you ran the study.")
     command = [sys.executable, "-m", "mlflow", "ui", "--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
-    command += ["--backend-store-uri", uri or sqlite_uri(default_root())]
     try:
         socket.create_server(("127.0.0.1", port)).close()
     except OSError as error:
@@ -33,6 +32,7 @@ def serve_ui(port: int) -> int:
     links = [f"  {s.name}: {address}/{VIEW_ADDRESS.format(s.experiment_id)}" for s in studies if VIEW in s.tags]
     print(f"MLflow's UI is starting at {address}. Ctrl-C stops it.", *links, sep="\n", flush=True)
     environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    environment["MLFLOW_BACKEND_STORE_URI"] = uri or sqlite_uri(default_root())  # other users can read a command line
     with tempfile.TemporaryFile() as log:
         server = subprocess.Popen(command, env=environment, stdout=log, stderr=log)
         try:
@@ -42,7 +42,5 @@ def serve_ui(port: int) -> int:
                 for process in [*psutil.Process(server.pid).children(recursive=True), server]:
                     process.terminate()
         log.seek(0)
-        print(
-            without_credentials(log.read().decode(errors="replace"))[-2000:], file=sys.stderr
-        )  # it ended by itself: say why
+        print(masked(log.read().decode(errors="replace"))[-2000:], file=sys.stderr)  # it ended by itself: say why
     return status

@@ -13,6 +13,7 @@ from setpoint.predictor.timeline import to_seconds
 from setpoint.study.schema import Study
 from setpoint.study.section import seconds
 from setpoint.tracking.standing import Note
+from setpoint.upkeep.identity import place_of
 
 _ORIGIN = {"path", "url", "query", "password_env"}  # another place with the same table changes nothing
 
@@ -24,7 +25,7 @@ def grounds(study: Study, intake: Intake) -> Note:
     expected = suite.read_bytes().hex() if suite.is_file() else intake.data.expectations
     recipe = _hash([*(parts.get(key) for key in ("seed", "data", "split", "model", "search")), study.retrain.window])
     rules = _hash([parts.get("retrain"), expected])
-    return Note(intake.digest, recipe, rules, _hash(parts.get("optimize")), tried=recipe)
+    return Note(intake.digest, recipe, rules, _hash(parts.get("optimize")), tried=recipe, place=place_of(study))
 
 
 def windowed(intake: Intake, window: int | str | None) -> Intake:

@@ -15,6 +15,7 @@ from setpoint.predictor.timeline import to_seconds
 from setpoint.upkeep.habits import Habits
 
 FOLDER = "seen"
+_ENOUGH_SHARED = 10  # distinct rows; two plants may agree in a few, as when both stand still
 
 
 def as_read(intake: Intake) -> pd.DataFrame:
@@ -56,6 +57,16 @@ class Ledger:
             unseen[rows, target] = ~(_among(now[:, :1], then[:, :1]) if self.keys else _same_or_edited(now, then))
         return unseen
 
+    def recognises(self, frame: pd.DataFrame) -> bool:
+        """Whether this is the model's table: it has some of the same rows, and most of those measure the same."""
+        if not self.can_read(frame):
+            return False
+        marks, values = _marks(frame, self.keys, self.inputs), frame[list(self.targets)].to_numpy(np.float32)
+        known = np.isfinite(values).any(axis=1) & _among(marks, self.marks)
+        same = known & _among(_with_values(marks, values), _with_values(self.marks, self.values))
+        enough = min(_ENOUGH_SHARED, len(self.marks) / 2)
+        return same.sum() > known.sum() / 2 and _joined(marks[same]).nunique() >= enough
+
     def save(self, model: Path) -> None:
         storage.save(self, model / FOLDER)
 
@@ -72,6 +83,10 @@ def _same_or_edited(now: np.ndarray, then: np.ndarray) -> np.ndarray:
         # Each row that has gone accounts for one edit at most.
         seen[~seen] = (others.groupby(others).cumcount() < others.map(lost.value_counts())).to_numpy()
     return seen
+
+
+def _with_values(marks: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return np.column_stack([marks, *(_hashed(pd.Series(column)) for column in values.T)])
 
 
 def _among(rows: np.ndarray, others: np.ndarray) -> np.ndarray:

@@ -4,24 +4,26 @@ from pathlib import Path
 
 from setpoint.errors import InputError
 from setpoint.intake import Intake
-from setpoint.results.folder import SUMMARY, publish, staging
-from setpoint.results.tables import write_json
+from setpoint.results.expected import inputs_of, written_by_retrain
+from setpoint.results.folder import choose_folder, publish, staging
+from setpoint.results.manifest import summary_in, write_summary
 from setpoint.study.schema import Study
 from setpoint.tracking.standing import fetch_results, standing_of
-from setpoint.upkeep.current import Current, summary_in
+from setpoint.upkeep.current import Current
 from setpoint.upkeep.grounds import grounds
 from setpoint.upkeep.outcome import UNCHANGED
 
 
 def unchanged(study: Study, intake: Intake, out: Path | None) -> Path | None:
     """A folder with the standing results, or None if there is something to decide. Call it under the study's lock."""
-    standing, current = standing_of(study.name), Current.of(study.name)
+    standing, current = standing_of(study.name), Current.of(study.name, inputs_of(study))
     if out and out.is_relative_to(current.folder):
         raise InputError(f"--out {out} is where the current recommendation is kept. Choose another folder.")
     current.follow(standing)
     if standing.note.grounds != grounds(study, intake).grounds:
+        current.require_replaceable(written_by_retrain(study))  # before any training
         return None
-    out = out or current.home / UNCHANGED  # an idle schedule must not fill the disk
+    out = out or choose_folder(current.home / UNCHANGED, (), current.inputs)  # an idle schedule must not fill the disk
     with staging(out) as draft:
         last = summary_in(fetch_results(standing.results, draft))
         reason = "The data and the study are as they were at the last decision."
@@ -31,5 +33,5 @@ def unchanged(study: Study, intake: Intake, out: Path | None) -> Path | None:
             reason += f" That was: {last['decision']}. {last['reason']}"
         summary = {key: value for key, value in last.items() if key not in ("drift", "recent", "duel", "new_rows")}
         summary |= {"decision": UNCHANGED, "reason": reason, "moved": [], "data_hash": intake.digest}
-        write_json(summary | {"files": sorted(entry.name for entry in draft.iterdir())}, draft / SUMMARY)
+        write_summary(summary, draft)
         return publish(draft, out, study.name)

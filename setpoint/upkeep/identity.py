@@ -1,0 +1,67 @@
+"""Which champion is a study's own.
+
+A `name` is the user's word on that. A default name comes from a file or a folder, and two studies can have the same
+by accident. So a champion's note says where its study lies, and a study that lies elsewhere must show the same rows.
+"""
+
+import socket
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+import pandas as pd
+
+from setpoint.errors import InputError
+from setpoint.intake import Intake, take_in
+from setpoint.study.schema import Study
+from setpoint.tracking.location import named_uri
+from setpoint.tracking.standing import Standing, fetch_results, local_champions, standing_of
+from setpoint.upkeep.ledger import Ledger, as_read
+
+
+def place_of(study: Study) -> str:
+    """From the working folder, if the study lies there beside the store, so that both can move. Otherwise in full."""
+    path, here = study.file or study.folder.resolve(), Path.cwd().resolve()
+    if not named_uri() and path.is_relative_to(here):
+        return path.relative_to(here).as_posix()
+    return f"{socket.gethostname()}::{path}"
+
+
+def identified(study: Study, frame: pd.DataFrame | None = None) -> Study:
+    """The study under the name of its own champion, which is another if the study's folder was renamed."""
+    intake, champions = cache(lambda: take_in(study, frame)), {} if study.is_named else local_champions()
+    if study.name not in champions and study.file and study.file.stem == "study":
+        for name, standing in champions.items():
+            if standing.note.place == place_of(study) and _shares_rows(standing, intake()):
+                return study.model_copy(update={"name": name})
+    require_own_champion(study, intake)
+    return study
+
+
+def require_own_champion(study: Study, intake: Callable[[], Intake]) -> None:
+    """The table is read only if the study's place leaves a doubt."""
+    if study.is_named or not (standing := standing_of(study.name)).version:
+        return
+    place = standing.note.place
+    # Early releases noted no place. A store in the study's own folder is then taken to be that study's.
+    at_home = not named_uri() and study.folder.resolve() == Path.cwd().resolve()
+    if place == place_of(study) or (not place and at_home):
+        return
+    if _lies_beside(place, study) or not _shares_rows(standing, intake()):
+        raise InputError(
+            f"The champion '{study.name}' in this store belongs to another study{f' ({place})' if place else ''}. "
+            f"Give this one a `name` of its own. If they are one and the same, say so with `name: {study.name}`."
+        )
+
+
+def _lies_beside(place: str, study: Study) -> bool:
+    """Two files in one working folder are two studies, even on one table. A clone has a working folder of its own."""
+    other = Path(place.removeprefix(f"{socket.gethostname()}::")).absolute()
+    return bool(study.file and other.is_relative_to(Path.cwd()) and other.is_file() and not other.samefile(study.file))
+
+
+def _shares_rows(standing: Standing, intake: Intake) -> bool:
+    with tempfile.TemporaryDirectory() as scratch:
+        ledger = Ledger.load(fetch_results(standing.run_id, Path(scratch)) / "model")
+    return bool(ledger and ledger.recognises(as_read(intake)))
