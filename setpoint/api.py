@@ -18,9 +18,11 @@ from setpoint.results.folder import choose_folder, require_no_model
 from setpoint.results.result import Result
 from setpoint.study.loading import load_study
 from setpoint.study.schema import Study
+from setpoint.tracking.faults import explained
 from setpoint.upkeep.identity import identified
 
 
+@explained()
 def run(
     study: str | Path | Study,
     data: pd.DataFrame | None = None,
@@ -37,6 +39,7 @@ def run(
     return Result(run_flow("study", "run_study", request))
 
 
+@explained()
 def optimize(
     study: str | Path | Study,
     model: str | Path | Predictor,

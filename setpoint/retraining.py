@@ -24,6 +24,7 @@ from setpoint.upkeep.identity import identified
 from setpoint.upkeep.unchanged import unchanged
 
 
+@explained()
 def retrain(
     study: str | Path | Study,
     data: pd.DataFrame | None = None,

@@ -8,9 +8,11 @@ from setpoint.flows.embedded import quieten
 from setpoint.intake import take_in
 from setpoint.study.loading import load_study
 from setpoint.study.secrets import refuse_secrets
+from setpoint.tracking.faults import explained
 from setpoint.upkeep.identity import identified
 
 
+@explained()
 def schedule(
     study: str | Path,
     cron: str,

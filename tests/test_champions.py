@@ -16,7 +16,7 @@ from setpoint.study.loading import load_study
 from setpoint.tracking.faults import MachineError
 from setpoint.tracking.location import sqlite_uri
 from setpoint.tracking.registry import Registered
-from setpoint.tracking.standing import standing_of
+from setpoint.tracking.standing import Standing, standing_of
 from setpoint.tracking.store import Store
 from setpoint.upkeep.current import Current
 from setpoint.upkeep.identity import identified
@@ -89,6 +89,20 @@ def test_in_a_named_store_the_rows_tell_a_clone_from_a_namesake(clone, tmp_path,
     assert name_of(write(NORTH, pd.concat([ROWS, reactor(20, 1)]))) == "scrubber"
     with pytest.raises(InputError, match="another study"):
         name_of(write(NORTH, SAME_SETTINGS))
+
+
+def test_a_study_from_python_without_a_name_goes_by_its_rows(clone):
+    study = setpoint.Study(data={"targets": "yield", "ignore": "waste"}, model={"kind": "polynomial", "members": 1})
+    Store.open().client.rename_registered_model("scrubber", "study")
+    with pytest.raises(InputError, match="another study"):
+        setpoint.retrain(study, SAME_SETTINGS)
+    assert setpoint.retrain(study, ROWS).summary["decision"] == "unchanged"
+
+
+def test_the_last_copy_outlives_a_lost_store(clone):
+    before = contents((current := Current.of("scrubber")).folder)
+    current.follow(Standing())
+    assert [contents(folder) for folder in current.home.glob("[!.]*")] == [before]
 
 
 def test_a_champion_without_a_place_goes_by_its_rows(clone):

@@ -34,7 +34,7 @@ def _misshapen(key: str, text: str) -> str | None:
     """What is not of its expected form may hold a secret in any place."""
     if key == "url" and not _is_url(text):
         return "write it like postgresql://user@host/database, or sqlite:///plant.db."
-    if key in ("path", "expectations") and re.search(r"\w\w:(//|[^/\\]+@)", text):
+    if key in ("path", "expectations") and re.search(r"\w\w://|^[A-Za-z][\w.-]+:[^/\\]+@", text):
         return "this is an address, and only files are read. Download it first; for a database, use `url` and `query`."
     if key == "password_env" and not re.fullmatch(r"[\w.-]+", text):
         return "give the name of an environment variable, not the password itself."

@@ -47,6 +47,9 @@ class Current:
         summary = summary_in(self.folder)
         if standing.version is None and summary:
             self.require_replaceable()
+            with drafts.drafting(self.home) as copy:  # the store may be lost, and this the model's last copy
+                shutil.copytree(self.folder, copy, symlinks=True, dirs_exist_ok=True)
+                move_to_new_folder(copy, self.home, "earlier")
             self._hide()
         elif standing.version and summary.get("run_id") != standing.results:
             with self.replaced(standing.results):

@@ -22,16 +22,19 @@ from setpoint.upkeep.ledger import Ledger, as_read
 
 def place_of(study: Study) -> str:
     """From the working folder, if the study lies there beside the store, so that both can move. Otherwise in full."""
-    path, here = study.file or study.folder.resolve(), Path.cwd().resolve()
-    if not named_uri() and path.is_relative_to(here):
-        return path.relative_to(here).as_posix()
-    return f"{socket.gethostname()}::{path}"
+    if study.file is None:
+        return ""
+    if not named_uri() and study.file.is_relative_to(here := Path.cwd().resolve()):
+        return study.file.relative_to(here).as_posix()
+    return f"{socket.gethostname()}::{study.file}"
 
 
 def identified(study: Study, frame: pd.DataFrame | None = None) -> Study:
-    """The study under the name of its own champion, which is another if the study's folder was renamed."""
-    intake, champions = cache(lambda: take_in(study, frame)), {} if study.is_named else local_champions()
-    if study.name not in champions and study.file and study.file.stem == "study":
+    """A study file's study under the name of its own champion, which is another if its folder was renamed."""
+    if study.is_named or study.file is None:
+        return study
+    intake, champions = cache(lambda: take_in(study, frame)), local_champions()
+    if study.name not in champions and study.file.stem == "study":
         for name, standing in champions.items():
             if standing.note.place == place_of(study) and _shares_rows(standing, intake()):
                 return study.model_copy(update={"name": name})
@@ -40,13 +43,13 @@ def identified(study: Study, frame: pd.DataFrame | None = None) -> Study:
 
 
 def require_own_champion(study: Study, intake: Callable[[], Intake]) -> None:
-    """The table is read only if the study's place leaves a doubt."""
+    """The table is read only if the study's place leaves a doubt. One that was made in Python has no place."""
     if study.is_named or not (standing := standing_of(study.name)).version:
         return
     place = standing.note.place
     # Early releases noted no place. A store in the study's own folder is then taken to be that study's.
     at_home = not named_uri() and study.folder.resolve() == Path.cwd().resolve()
-    if place == place_of(study) or (not place and at_home):
+    if study.file and (place == place_of(study) if place else at_home):
         return
     if _lies_beside(place, study) or not _shares_rows(standing, intake()):
         raise InputError(
