@@ -12,9 +12,11 @@ import pandas as pd
 
 from setpoint.data.detectors.evidence import Evidence
 from setpoint.data.detectors.relations import EXACT, combinations_giving, copies
+from setpoint.data.detectors.signals import spread_out, stretches
 
 PREDICTS, PREDICTS_WELL = 0.25, 0.8  # R² out of fold
 MOST_RELATIONS = 4
+SHORTEST_HOLD = 5  # rows
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,22 @@ def leaks(evidence: Evidence, y: np.ndarray, numeric: list[int], usable: list[in
         elif not _are_independent(x[:, [column, *partners]]):
             found.append(Leak(column, tuple(partners), False))
     return found
+
+
+def is_set_point(values: np.ndarray, y: np.ndarray) -> bool:
+    """Whether the column is held at levels around which the target jitters, so that it cannot have come from it.
+
+    A rounded or a sampled copy of the target is held too, but the target strays by a good part of each of its steps.
+    """
+    known = np.isfinite(values) & np.isfinite(y)
+    values, y = values[known], y[known]
+    holds = stretches(np.diff(values) == 0, SHORTEST_HOLD - 1) + np.array([0, 1])
+    steps = np.abs(np.diff(values[holds[:, 0]]))
+    if not steps.any() or np.diff(holds).sum() < len(values) / 4:
+        return False
+    holds = holds[spread_out(len(holds), 200)]
+    jitter = np.average([y[start:end].std() for start, end in holds], weights=np.diff(holds)[:, 0])
+    return bool(0 < jitter / y.std() < 0.1 * np.median(steps[steps > 0]) / values.std())
 
 
 def _least_free(evidence: Evidence, members: list[int], usable: list[int]) -> int:

@@ -9,6 +9,7 @@ import pandas as pd
 # What a relation may leave unexplained, as a share of the target's standard deviation.
 EXACT, NEAR = 0.01, 0.025
 FEWEST_ROWS, FEWEST_LEVELS = 15, 8
+BULK = 0.9  # of the rows. A column that only mends the fit in the others is no part of a formula
 MOST_COLUMNS, MOST_CANDIDATES = 40, 8
 
 
@@ -46,7 +47,7 @@ def combinations_giving(x: np.ndarray, y: np.ndarray) -> list[tuple[int, ...]]:
             if any(set(smaller) < set(members) for smaller in found) or (misfit := _misfit(x[:, members], y)) > 1:
                 continue
             fewer = combinations(members, len(members) - 1)
-            if all(_misfit(x[:, part], y) > max(3 * misfit, 1) for part in fewer):
+            if all(_misfit(x[:, part], y, BULK) > max(3 * misfit, 1) for part in fewer):
                 found.append(members)
     return found
 
@@ -85,18 +86,25 @@ def _shortlist(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     return np.union1d(leading, np.argsort(-gain, axis=1)[:, :2])
 
 
-def _misfit(x: np.ndarray, y: np.ndarray) -> float:
+def _misfit(x: np.ndarray, y: np.ndarray, share: float = 1) -> float:
     """As a multiple of what is tolerated. A sum fits by chance more easily than one term does, and gets less room."""
     best = np.inf
     for terms in _forms(list(x.T)):
         design = np.column_stack([*terms, y])
         design = design[np.isfinite(design).all(axis=1)]
         if len(design) >= max(FEWEST_ROWS, len(y) / 4) and np.ptp(design[:, -1]) > 0:
-            design = _standard(design)
-            weights = np.linalg.lstsq(design[:, :-1], design[:, -1])[0]
-            left = np.linalg.norm(design[:, -1] - design[:, :-1] @ weights)
-            best = min(best, float(left) / (NEAR if len(terms) == 1 else EXACT))
+            best = min(best, _unexplained(design, share) / (NEAR if len(terms) == 1 else EXACT))
     return best
+
+
+def _unexplained(design: np.ndarray, share: float) -> float:
+    """Of the last column's spread, when the others fit this share of the rows: least trimmed squares."""
+    design = np.column_stack([np.ones(len(design)), _standard(design)])
+    rows = np.ones(len(design), bool)
+    for _ in range(1 if share == 1 else 5):
+        errors = np.abs(design[:, -1] - design[:, :-1] @ np.linalg.lstsq(design[rows, :-1], design[rows, -1])[0])
+        rows = errors <= np.quantile(errors, share)
+    return float(np.sqrt(np.mean(errors[rows] ** 2)) / spread) if (spread := design[rows, -1].std()) else np.inf
 
 
 def _forms(columns: list[np.ndarray]) -> Iterator[list[np.ndarray]]:

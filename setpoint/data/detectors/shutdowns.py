@@ -1,5 +1,6 @@
 """Stretches in which the plant stood still: flows at zero, and the other tags frozen or far from their usual values."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,6 +9,7 @@ from setpoint.data.detectors.signals import SAMPLE, covering, present, share_mov
 
 SHORTEST = 10  # rows
 OFF = 0.05  # of a flow's running level; a meter at rest shows some noise
+TURNDOWN = 2.5  # within this factor of its usual level, a tag may only show another load, as when a parallel line rests
 
 
 def shutdowns(inputs: Sequence[np.ndarray], targets: Sequence[np.ndarray], ordered: bool) -> np.ndarray:
@@ -63,17 +65,27 @@ class _Running:
         ]
 
     def stops_in(self, start: int, end: int, routine: bool) -> bool:
-        zero = frozen = far = idle_targets = voters = 0
-        for values, is_target, moves, (low, middle, high) in self.tags:
-            if len(readings := present(values[start:end])) < 3:
-                continue
-            voters += 1
-            if low >= 0 < middle and np.quantile(np.abs(readings), 0.75) <= OFF * middle:
-                zero, idle_targets = zero + 1, idle_targets + is_target
-            elif moves and share_moving(readings) < 0.2:
-                frozen, idle_targets = frozen + 1, idle_targets + is_target
-            elif abs(np.median(readings) - middle) > 2 * (high - low):
-                far += 1
+        states = [
+            (_state(values[start:end], moves, *usual), is_target) for values, is_target, moves, usual in self.tags
+        ]
+        votes = Counter(state for state, _ in states if state)
+        idle, voters = votes["zero"] + votes["frozen"], votes.total()
         if routine:  # every weekend, say: then only a plant that is frozen through counts
-            return frozen >= 2 and zero + frozen >= 0.8 * voters
-        return zero + frozen >= 2 and (zero + frozen + far > voters / 2 or (idle_targets > 0 and zero + frozen > 3))
+            return votes["frozen"] >= 2 and idle >= 0.8 * voters
+        of_targets = {state for state, is_target in states if is_target and state}
+        makes_nothing = bool(of_targets & {"zero", "frozen"}) and "running" not in of_targets
+        return idle >= 2 and (idle + votes["far"] > voters / 2 or (makes_nothing and idle > 3))
+
+
+def _state(values: np.ndarray, moves: bool, low: float, middle: float, high: float) -> str | None:
+    """Of one tag in one stretch; None if it does not tell."""
+    if len(readings := present(values)) < 3:
+        return None
+    if low >= 0 < middle and np.quantile(np.abs(readings), 0.75) <= OFF * middle:
+        return "zero"
+    if moves and share_moving(readings) < 0.2:
+        return "frozen"
+    level = np.median(readings)
+    if abs(level - middle) <= 2 * (high - low) or middle < level < TURNDOWN * middle:
+        return "running"
+    return None if middle / TURNDOWN < level < middle else "far"

@@ -7,7 +7,7 @@ import pandas as pd
 
 from setpoint.data.detectors import clocks, sensors
 from setpoint.data.detectors.evidence import Evidence
-from setpoint.data.detectors.leaks import PREDICTS, leaks
+from setpoint.data.detectors.leaks import PREDICTS, is_set_point, leaks
 from setpoint.data.detectors.signals import is_smooth, spread_out
 from setpoint.data.inspection.record import Inspection
 from setpoint.wording import quoted
@@ -39,6 +39,8 @@ def inspect_inputs(found: Inspection) -> None:
     leaking: Suspects = {}
     for target, (evidence, y) in cases.items():
         for leak in leaks(evidence, y, read, others):
+            if not leak.partners and is_set_point(numeric[names[leak.column]][rows], targets[target][rows]):
+                continue
             partners = quoted(names[place] for place in leak.partners)
             what = f"computable from '{target}' and {partners}" if partners else f"'{target}' in another form"
             if leak.dispensable or names[leak.column] not in leaking:
