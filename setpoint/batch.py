@@ -19,10 +19,10 @@ from setpoint.study.names import matches
 from setpoint.wording import count, quoted
 
 _ORIGIN = {"path", "url", "query", "password_env"}
-_OF_TRAINING = {"inputs", "ignore", "group", "derived", "keep", "expectations"}
+_OF_TRAINING = {"inputs", "ignore", "group", "derived", "keep", "exclude", "match_case", "expectations"}
 # How the training file was written, which a new file need not be. The first three are plainly wrong if they do not
 # apply, so they are tried first; the last two could misread a file unnoticed, so they are tried last.
-_SPELLINGS = ({"sheet"}, {"time_format"}, {"separator", "decimal"}, {"names", "long"}, {"encoding"})
+_SPELLINGS = ({"sheet", "table"}, {"time_format"}, {"separator", "decimal"}, {"names", "long"}, {"encoding"})
 
 
 class _SomeColumnsError(InputError):

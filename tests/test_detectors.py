@@ -42,7 +42,7 @@ def test_a_dead_input_is_dropped_with_a_warning(log, reading):
 
 
 @pytest.mark.parametrize("reading", [None, 1370.0])
-@pytest.mark.parametrize("order", [{"time": "stamp"}, {}])
+@pytest.mark.parametrize("order", [{"time": "stamp"}, {"ignore": "stamp"}])
 def test_a_stuck_input_is_missing_and_its_rows_stay(log, reading, order):
     log.loc[500:699, "temp"] = reading or log.temp[500]
     found = inspected(log, **order)
@@ -137,7 +137,7 @@ def test_rows_between_samples_stay_as_history_but_are_never_scored(log):
     assert np.flatnonzero(done.dataset.measured).tolist() == list(range(0, 2000, 8))
 
 
-@pytest.mark.parametrize("order", [{"time": "stamp"}, {}])
+@pytest.mark.parametrize("order", [{"time": "stamp"}, {"ignore": "stamp"}])
 @pytest.mark.parametrize("tags", ["frozen", "cold"])
 def test_a_shutdown_is_left_out_and_listed(log, rng, tags, order):
     log.loc[800:999, ["feed", "air"]] = 0
@@ -268,3 +268,39 @@ def test_public_data(real_data, path, data, dropped, codes):
     cleaning = prepare(None, {"path": str(real_data / path)} | data).cleaning
     assert set(cleaning.dropped) == dropped
     assert {finding.code for finding in cleaning.findings} & {*OF_READINGS} == codes
+
+
+@pytest.mark.parametrize(("cooling", "ramp"), [(12, 60), (0, 60), (45, 0)])
+def test_a_set_point_that_the_target_follows_is_no_leak(rng, cooling, ramp):
+    wanted = np.r_[np.linspace(20, 500, ramp), np.repeat([500, 450, 500, 480, 500, 400], 40)]
+    rows = len(wanted)
+    gas, y = (
+        np.repeat(rng.choice([0, 7.5, 20], 15), 20)[:rows] + rng.normal(0, 0.01, rows),
+        wanted + rng.normal(0, 0.04, rows),
+    )
+    off = np.arange(rows - cooling, rows)
+    wanted[off], y[off], gas[off] = 20, 20 + 380 * np.exp(-np.arange(1, cooling + 1) / 5), 0
+    frame = pd.DataFrame({"y": y, "sp": wanted, "heater": wanted / 6 + rng.normal(size=rows), "gas": gas}).round(2)
+    assert "leak" not in flagged(inspected(frame, ordered=True))
+
+
+@pytest.mark.parametrize("copy", [lambda y: (y * 2).round() / 2, lambda y: y.where(y.index % 6 == 0).ffill()])
+def test_a_copy_that_stands_still_is_no_set_point(rng, copy):
+    y = pd.Series(50 + 10 * np.sin(np.arange(4000) / 300) + rng.normal(0, 0.01, 4000))
+    frame = pd.DataFrame({"y": y, "copy": copy(y), "feed": y + rng.normal(0, 1, 4000)})
+    assert list(inspected(frame, ordered=True).dropped) == ["copy"]
+
+
+@pytest.mark.parametrize("others_take_over", [False, True])
+@pytest.mark.parametrize("targets", [["y"], ["y_a", "y_b", "y_c"]])
+@pytest.mark.parametrize("hours", [3, 8])
+def test_a_line_that_rests_beside_others_is_no_shutdown(rng, others_take_over, targets, hours):
+    stamps = pd.date_range("2024-03-01 08:00", periods=432, freq="10min")
+    night, frame = stamps.hour < hours, pd.DataFrame({"stamp": stamps, "y": 0.0})
+    for line in "abc":
+        flow = (50 + 3 * wander(rng, 432)) * np.where(night, 0 if line == "c" else 1 + 0.5 * others_take_over, 1)
+        for tag, factor in {"flow": 1, "power": 2, "dp": 0.1, "y": 0.8}.items():
+            frame[f"{tag}_{line}"] = flow * factor * rng.normal(1, 0.03, 432)
+        frame["y"] += frame[f"y_{line}"]
+    inputs = [name for name in frame if "_" in name and name[0] != "y"]
+    assert not reasons(inspected(frame, time="stamp", targets=targets, inputs=inputs))

@@ -97,7 +97,7 @@ def test_numbers(read, cells, values, code):
         ("a,b,c\n", {}, "no rows"),
         ("a,b\n1,5,2,5\n3,5,4,5\n", {}, "header has 2 cells"),
         ('a,b\n1,"2\n3,4\n5,6\n', {}, "quotation mark"),
-        ("a,b,c\n" + BODY + "c,b,a\n" + BODY, {}, "another order"),
+        ("a,b,c\n" + BODY + "d,e,f\n" + BODY, {}, "holds 2 tables"),
         (",".join(["1"] * 2001), {}, "limit is 2,000"),
     ],
     ids=range(10),
@@ -233,11 +233,12 @@ def test_public_sets_read_as_they_are(real_data, path, shape):
     "last_line", ["", "7,8,9\n", "7,Bad Input,9\n", "7,8\n", "\n7,8,9\n", "7,8,9,10\n", "7,-9999,9\n"]
 )
 def test_the_quick_way_through_a_large_file_reads_the_same(last_line, tmp_path, monkeypatch):
-    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(3000, 3)), columns=list("abc"))
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(1000, 3)), columns=list("abc"))
     (tmp_path / "t.csv").write_text("A title\n" + rows.to_csv(index=False) + last_line + "1,2,3\n")
-    careful = read_table(Source(path="t.csv"), tmp_path)
-    monkeypatch.setattr("setpoint.data.reading.plain.LARGE", 0)
+    monkeypatch.setattr("setpoint.data.reading.streams.BLOCK", 2**13)
     quick = read_table(Source(path="t.csv"), tmp_path)
+    monkeypatch.setattr("setpoint.data.reading.delimited._Body._regular", lambda *_: None)
+    careful = read_table(Source(path="t.csv"), tmp_path)
     assert (quick.digest(), quick.findings) == (careful.digest(), careful.findings)
     assert quick.places.equals(careful.places)
     assert quick.rejected.equals(careful.rejected)

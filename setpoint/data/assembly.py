@@ -7,8 +7,14 @@ from pathlib import Path
 import pandas as pd
 
 from setpoint.data.joining import CLASH, join
+from setpoint.data.labels import merge_spellings
 from setpoint.data.long import Layout, long_layout, widen
+from setpoint.data.quality_flags import apply_flags
 from setpoint.data.reading import read_table
+from setpoint.data.reading.columns import typed_table
+from setpoint.data.reading.frames import from_frame
+from setpoint.data.reading.request import Request
+from setpoint.data.reading.spelling import is_below_limit
 from setpoint.data.resampling import resample
 from setpoint.data.table import Table
 from setpoint.errors import InputError
@@ -43,7 +49,8 @@ def assemble(data: Data, folder: Path, frame: pd.DataFrame | None = None) -> Tab
     formulas = [*data.derived.values(), *([data.keep] if data.keep else [])]
     in_formulas = [name for text in formulas for name in formula(text).names]
     named = [*data.targets, *data.inputs, *data.group, *data.ignore, *data.ranges, *in_formulas]
-    return put_together(data, folder, frame, Wishes(data.targets, named, numeric=data.targets)).table
+    table = put_together(data, folder, frame, Wishes(data.targets, named, numeric=data.targets)).table
+    return merge_spellings(table, data, named)
 
 
 def put_together(data: Data, folder: Path, frame: pd.DataFrame | None, wishes: Wishes) -> Assembly:
@@ -57,7 +64,10 @@ def put_together(data: Data, folder: Path, frame: pd.DataFrame | None, wishes: W
         time = find(data.time, list(table.frame), "data.time")
         table = resample(table, time, data.resample, data.targets, data.ranges)
     if data.join:
-        source = data.join.model_copy(update={"timezone": data.join.timezone or data.timezone})
+        limits = data.detection_limit | data.join.detection_limit
+        source = data.join.model_copy(
+            update={"timezone": data.join.timezone or data.timezone, "detection_limit": limits}
+        )
         lab = _load(source, folder, None, replace(wishes, only=None), "data.join").table
         table = join(table, lab, data, wishes.named, must_match=wishes.only is None)
         table = replace(table, habits=table.habits | lab.habits)
@@ -78,21 +88,33 @@ def _load(source: Source, folder: Path, frame: pd.DataFrame | None, wishes: Wish
         table = _read(source, folder, rows, replace(wishes, only=None))  # they may be tags, in a column passed over
     layout = None if table.frame.empty else long_layout(table.frame, source, wishes.named, key)
     if layout is None:
+        table = apply_flags(table, wishes.named)
         return Assembly(table, table, None)
     wide = widen(table, layout, wishes.targets, align=key == "data")
-    # Tags with words for values, such as a grade, are lost or unread while they share a column with numbers.
-    if unread := [name for name, cells in wide.frame.items() if cells.isna().all() or cells.dtype.kind not in "fM"]:
+    # Words mean something only for their own tag: a grade, or a result below that tag's detection limit.
+    unread = [name for name, cells in wide.frame.items() if cells.isna().all() or cells.dtype.kind not in "fM"]
+    if unread or any(finding.code in ("below_limit", "status_words") for finding in table.findings):
         as_text = _read(source, folder, rows, replace(wishes, only=None, text=[layout.tag, layout.value]))
         texts = widen(as_text, layout, wishes.targets, align=key == "data")
-        wide = _typed_by_tag(wide, texts, unread, layout, source, wishes)
+        low = [tag for tag, cells in texts.frame.select_dtypes("str").items() if _has_low_results(cells)]
+        wide = _typed_by_tag(wide, texts, list(dict.fromkeys(unread + low)), layout, source, wishes)
     return Assembly(wide, table, layout.time)
 
 
+def _has_low_results(cells: pd.Series) -> bool:
+    return any(map(is_below_limit, cells[~cells.str.contains(r"\d")].dropna().unique()))
+
+
 def _typed_by_tag(wide: Table, texts: Table, tags: list[str], layout: Layout, source: Source, wishes: Wishes) -> Table:
-    spelling = Source(missing=source.missing, decimal=source.decimal)
-    cells = texts.frame[[layout.time, *tags]]
-    typed = read_table(spelling, Path(), cells, numeric=wishes.numeric, text=wishes.text).frame
-    return wide.with_columns({tag: typed[tag] for tag in tags if tag in typed})
+    spelling = source.model_copy(update={"time": None, "time_format": None})
+    request = Request(spelling, wishes.numeric, wishes.text, wishes.only and tags, (), wishes.habits or {})
+    sheet = from_frame(texts.frame[[layout.time, *tags]], texts.label, request)
+    sheet.rows = texts.places["row"].to_numpy()
+    typed = typed_table(sheet, request)
+    findings = [finding for finding in wide.findings if finding.code != "below_limit"]
+    findings += [finding for finding in typed.findings if finding.code == "below_limit"]
+    wide = replace(wide, findings=tuple(findings), habits=wide.habits | typed.habits)
+    return wide.with_columns({tag: typed.frame[tag] for tag in tags if tag in typed.frame})
 
 
 def _rows(source: Source, folder: Path, frame: pd.DataFrame | None, key: str) -> pd.DataFrame | None:

@@ -44,7 +44,7 @@ def join(table: Table, lab: Table, data: Data, named: Collection[str], must_matc
     if renamed := [new_names[name] for name in inputs if new_names[name] != name]:
         table = table.noting("joined_names", f"Both tables use a name, so {label} gives {quoted(renamed)}.")
     if twice := [own for name in targets for own in matches(name, list(table.frame))]:
-        table = replace(table, frame=table.frame.drop(columns=twice))
+        table = table.without_columns(twice)
         table = table.noting("joined_names", f"Both tables have {quoted(twice)}. Only that of {label} is used.")
 
     columns, used = {}, np.zeros(len(taken), bool)

@@ -7,6 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from setpoint.data.detectors.signals import SAMPLE
+from setpoint.data.labels import case_may_matter, one_spelling
+from setpoint.data.quality_flags import MOST_MARKS, is_flag_name, without_bad_readings
 from setpoint.data.reading.request import MOST_COLUMNS
 from setpoint.data.resampling import HELD_FOR, condense, in_time_order, latest_known, step_ends
 from setpoint.data.table import Table
@@ -14,16 +17,13 @@ from setpoint.errors import InputError
 from setpoint.predictor.columns import level_name
 from setpoint.predictor.timeline import to_seconds, usual_step
 from setpoint.study.data import Source
-from setpoint.study.names import find, fold, matches
+from setpoint.study.names import find, fold, matches, words_of
 from setpoint.wording import count, number, quoted
 
 ROUND_STEPS = np.array([1, 2, 5, 10, 15, 20, 30, 60, 120, 300, 600, 900, 1200, 1800, 3600, 7200, 14400, 28800, 86400])
-_TAG = re.compile(r"tag|point|variable|signal|sensor|channel|parameter|item|analyte|metric|^name$")
-_VALUE = re.compile(r"^_?(tag|raw|num|numeric)?_?(value|val|reading|result|wert|messwert|valeur|valor)$")
-_QUALITY = re.compile(r"quality|qualität|status|^q$")
+_TAG = re.compile(r"tag|point|variable|signal|sensor|channel|parameter|item|analyte|metric|name$")
+_VALUE = {"value", "val", "tagvalue", "rawvalue", "reading", "result", "wert", "messwert", "valeur", "valor"}
 _UNIT = re.compile(r"unit|^uom$|^eu$|einheit")
-_BAD = r"bad|fail|error|invalid|uncertain|questionable|timeout|offline|no ?data|not good|false|schlecht"
-OPC_GOOD = 192
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Layout:
     time: str
     tag: str
     value: str
-    quality: str | None
+    flags: tuple[str, ...]
     unit: str | None
 
 
@@ -40,37 +40,51 @@ def long_layout(frame: pd.DataFrame, source: Source, named: Collection[str], key
     stamps = [name for name, cells in frame.items() if cells.dtype.kind == "M"]
     time = find(source.time, list(frame), f"{key}.time") if source.time else stamps[0] if len(stamps) == 1 else None
     others = [name for name in frame if name not in stamps]
-    quality, unit = (next((name for name in others if kind.search(fold(name))), None) for kind in (_QUALITY, _UNIT))
+    flags = [name for name in others if is_flag_name(name) and frame[name].nunique() < MOST_MARKS]
+    unit = next((name for name in others if _UNIT.search(fold(name))), None)
     if source.long:
         if not time:
             raise InputError(f"{key}.long: a long export needs stamps. Set {key}.time.")
         tag, value = (find(name, others, f"{key}.long") for name in (source.long.tag, source.long.value))
-        return Layout(time, tag, value, *(None if name in (tag, value) else name for name in (quality, unit)))
-    others = [name for name in others if name not in (quality, unit)]
-    if not time or not 2 <= len(others) <= 5 or any(matches(name, others) for name in named):
+        marks = tuple(name for name in flags if name not in (tag, value))
+        return Layout(time, tag, value, marks, None if unit in (tag, value) else unit)
+    others = [name for name in others if name not in (*flags, unit)]
+    if not time or len(others) < 2 or any(matches(name, [*others, *flags]) for name in named):
         return None
-    numbers = [name for name in others if frame[name].dtype.kind == "f"]
-    values = [name for name in others if _VALUE.search(fold(name))] or numbers
-    texts = [name for name in others if name not in (*numbers, *values)]
+    # Many exports repeat the stamp as a number, and number their rows.
+    numbers = [name for name in others if frame[name].dtype.kind == "f" and not _counts(frame[name], frame[time])]
+    values = [name for name in others if _VALUE.intersection(words_of(name))]
+    values = [name for name in values if name in numbers] or values or numbers
+    texts = [name for name in others if frame[name].dtype.kind != "f" and name not in values]
     if len(values) != 1:
         return None
     for tag in texts:
         if any(matches(name, [level_name(each) for each in frame[tag].unique()[:MOST_COLUMNS]]) for name in named):
-            return Layout(time, tag, values[0], quality, unit)
+            return Layout(time, tag, values[0], tuple(flags), unit)
     # The study names none of the tags, so the shape must speak for itself.
     for tag in texts if set(numbers) <= set(values) else ():
         shared_stamps = frame[time].duplicated().mean() > 0.4 and frame.duplicated([time, tag]).mean() < 0.05
-        if shared_stamps or (_TAG.search(fold(tag)) and _VALUE.search(fold(values[0]))):
-            return Layout(time, tag, values[0], quality, unit)
+        if shared_stamps or (_TAG.search(fold(tag)) and _VALUE.intersection(words_of(values[0]))):
+            return Layout(time, tag, values[0], tuple(flags), unit)
     return None
+
+
+def _counts(cells: pd.Series, stamps: pd.Series) -> bool:
+    """Whether the numbers only rise, with the rows or with the stamps."""
+    cells = cells[:SAMPLE].dropna()
+    by_time = cells.groupby(stamps[cells.index]).mean()
+    follows = len(cells) > len(by_time) > 2 and by_time.is_monotonic_increasing and cells.nunique() == len(by_time)
+    return follows or (len(cells) > 2 and bool((cells.diff()[1:] == 1).all()))
 
 
 def widen(table: Table, layout: Layout, targets: Collection[str], align: bool) -> Table:
     """With `align`, tags that were stamped at different instants are brought onto a common step."""
     table = table.rejecting(table.frame[layout.tag].isna().to_numpy(), "no tag")
-    table = _without_bad_readings(in_time_order(table, layout.time), layout)
+    table = in_time_order(table, layout.time)
+    tags = _tag_names(table.frame[layout.tag])
+    for flag in layout.flags:
+        table = without_bad_readings(table, layout.value, flag, tags)
     stamps, values = table.frame[layout.time], table.frame[layout.value]
-    tags = table.frame[layout.tag].map({tag: level_name(tag) for tag in table.frame[layout.tag].unique()})
     rows_of = dict(sorted(tags.groupby(tags).indices.items()))
     if len(rows_of) > MOST_COLUMNS:
         raise InputError(f"{table.label}: '{layout.tag}' holds {len(rows_of):,} tags; the limit is {MOST_COLUMNS:,}.")
@@ -116,18 +130,7 @@ def _round_step(step: float) -> float:
     return float(nearest) if abs(nearest / step - 1) < 0.2 else float(f"{step:.2g}")
 
 
-def _without_bad_readings(table: Table, layout: Layout) -> Table:
-    if not layout.quality:
-        return table
-    quality = table.frame[layout.quality]
-    if quality.dtype.kind != "f":
-        bad = quality.astype("str").str.contains(_BAD, case=False, na=False)
-    elif quality.between(OPC_GOOD, 255).any():
-        bad = quality < OPC_GOOD
-    else:  # 0 is good in some systems and bad in others; most readings are good in all
-        bad = quality.notna() & ~quality.isin(quality.mode())
-    if not bad.any():
-        return table
-    marks = quoted(map(level_name, quality[bad].unique()))
-    message = f"{count(bad.sum(), 'reading')} marked {marks} in '{layout.quality}' count as missing."
-    return table.with_columns({layout.value: table.frame[layout.value].mask(bad)}).noting("bad_quality", message)
+def _tag_names(cells: pd.Series) -> pd.Series:
+    tags = cells.map({tag: level_name(tag) for tag in cells.unique()})
+    alike = {chosen: labels for chosen, labels in one_spelling(tags).items() if not case_may_matter(labels)}
+    return tags.replace({label: chosen for chosen, labels in alike.items() for label in labels})

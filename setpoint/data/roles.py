@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from setpoint.data.periods import excluded, meets_keep
 from setpoint.data.table import Table
 from setpoint.errors import InputError
 from setpoint.predictor.columns import Columns, sources_of
@@ -32,7 +33,7 @@ class Roles:
         return Columns.of(frame, self.inputs, self.derived, self.ranges)
 
 
-def evaluate(text: str, table: Table, where: str) -> np.ndarray:
+def _evaluate(text: str, table: Table, where: str) -> np.ndarray:
     """A formula's value on each row."""
     names = [find(name, list(table.frame), f"{where}, in {table.label}") for name in formula(text).names]
     return np.broadcast_to(formula(text)({name: table.frame[name].to_numpy() for name in names}), len(table.frame))
@@ -40,7 +41,7 @@ def evaluate(text: str, table: Table, where: str) -> np.ndarray:
 
 def derive(table: Table, derived: dict[str, str]) -> Table:
     for name, text in derived.items():
-        values = evaluate(text, table, f"data.derived.{name}")
+        values = _evaluate(text, table, f"data.derived.{name}")
         table = table.with_columns({name: np.where(np.isfinite(values), values, np.nan)})
     return table
 
@@ -82,8 +83,9 @@ def assign_roles(
         raise InputError(f"{table.label} has no column left to predict {quoted(targets)} from.")
     if texts := [name for name in ranges if not pd.api.types.is_numeric_dtype(table.frame[name])]:
         raise InputError(f"data.ranges: {quoted(texts)} holds text, so it has no range.")
-    if data.keep:
-        evaluate(data.keep, table, "data.keep")
+    named("match_case", tuple(data.match_case))
+    meets_keep(table, data)  # a mistake in either shows before anything starts
+    excluded(table, data)
 
     def with_sources(names: Iterable[str]) -> frozenset[str]:
         columns = [column for name in names for column in matches(name, known)]

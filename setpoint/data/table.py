@@ -41,6 +41,9 @@ class Table:
             frame[name] = values
         return replace(self, frame=frame)
 
+    def without_columns(self, names: list[str]) -> "Table":
+        return replace(self, frame=self.frame.drop(columns=names))
+
     def taking(self, positions: np.ndarray) -> "Table":
         """These rows, in this order."""
         frame, places = (part.iloc[positions].reset_index(drop=True) for part in (self.frame, self.places))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from setpoint.data.cleaning import FEWEST_ROWS
 from setpoint.data.inspection.steps import inspect
-from setpoint.data.roles import evaluate
+from setpoint.data.periods import excluded, meets_keep
 from setpoint.decision.question import Question
 from setpoint.errors import Finding
 from setpoint.planning.notebook import Notebook, named_values
@@ -41,17 +41,19 @@ class Experience:
     def of(cls, notebook: Notebook, data: Data, section: Optimize) -> "Experience":
         roles, frame, findings = notebook.roles, notebook.table.frame, list(notebook.table.findings)
         blank = frame[list(roles.targets)].isna().all(axis=1).to_numpy()
-        kept = evaluate(data.keep, notebook.table, "data.keep") > 0 if data.keep else np.ones(len(frame), bool)
+        in_period = ~np.any([np.zeros(len(frame), bool), *excluded(notebook.table, data).values()], axis=0)
+        kept = meets_keep(notebook.table, data) & in_period
         keys = [matches(name, list(frame))[0] for name in (formula(data.keep).names if data.keep else ())]
         keys = sources_of(keys, roles.derived, list(frame))
         # A filter on results cannot judge a run under way, and does not undo a run that failed.
         on_results = set(keys) & set(sources_of(roles.targets, roles.derived, list(frame)))
-        counts = (kept | bool(on_results)) & bool(notebook.rows)
+        unstamped = frame[keys].select_dtypes(["datetime", "datetimetz"]).isna().any(axis=1).to_numpy()
+        counts = (kept | bool(on_results) | unstamped) & in_period & bool(notebook.rows)
         done, inputs = frame[kept & ~blank], list(roles.inputs)
         if len(done) >= FEWEST_ROWS:
             found = inspect(notebook.table, roles, data)
             done, inputs = found.table.frame[found.remaining & found.measured], found.inputs
-            findings += [each for each in found.findings if each.code not in ("blank_stamps", "gaps")]
+            findings += [each for each in found.findings if each.code not in ("blank_stamps", "gaps", "unused_stamps")]
         inputs = [name for name in inputs if name in roles.named or not _is_label(frame[name])] or inputs
         columns = _with_new_levels(Columns.of(frame, inputs, roles.derived, roles.ranges), section)
         pending = columns.raw(frame[counts & _under_way(frame, blank, roles.time, data.ordered)].tail(_MOST_PENDING))

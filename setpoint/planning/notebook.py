@@ -6,12 +6,9 @@ import numpy as np
 import pandas as pd
 
 from setpoint.data.assembly import assemble
-from setpoint.data.reading.delimited import read_delimited
-from setpoint.data.reading.request import Request
-from setpoint.data.reading.workbook import read_workbook
+from setpoint.data.reading.request import NoRowsError
 from setpoint.data.roles import Roles, assign_roles, derive
 from setpoint.data.table import Table
-from setpoint.errors import InputError
 from setpoint.study.data import Data
 from setpoint.study.mentions import in_gains, in_optimize
 from setpoint.study.names import matches
@@ -55,10 +52,7 @@ def _read(study: Study, data: Data, section: Optimize, frame: pd.DataFrame | Non
         frame = pd.DataFrame(columns=[name for name in dict.fromkeys(names) if name not in data.derived])
     try:
         return assemble(data, study.folder, frame)
-    except InputError as error:
-        if not (str(error).endswith(" has no rows.") and (path := study.folder / data.path[0]).is_file()):
+    except NoRowsError as error:
+        if not error.header:
             raise
-        read = read_workbook if path.suffix.lower() in (".xls", ".xlsx", ".xlsm", ".ods") else read_delimited
-        if not (header := list(read(path, path.name, Request(data, (), (), None, data.targets, {})).columns)):
-            raise
-        return assemble(data, study.folder, pd.DataFrame(columns=header))
+        return assemble(data, study.folder, pd.DataFrame(columns=error.header))

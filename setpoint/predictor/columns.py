@@ -14,6 +14,7 @@ from setpoint.study.formula import formula
 from setpoint.study.names import find, fold, matches
 
 UNSEEN = -1.0
+SINGLE_PRECISION = 2.0**-24
 _FEW_ROWS = 16  # up to here, asking pandas for a column takes longer than reading its cells one by one
 
 
@@ -147,8 +148,8 @@ class Columns:
             except (ValueError, TypeError) as error:
                 raise InputError(f"Column '{name}' must hold numbers: {error}.") from None
         usable = np.isfinite(values) & (values >= limits[0]) & (values <= limits[1])
-        for code in missing:
-            usable &= (values != code) | [name in self.levels for name in names]
+        for code in missing:  # a historian's single precision makes 999.90002 of 999.9
+            usable &= (np.abs(values - code) > SINGLE_PRECISION * abs(code)) | [name in self.levels for name in names]
         values[~usable] = np.nan
         return values
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from setpoint.errors import InputError
 from setpoint.predictor.storage import stored
+from setpoint.predictor.zones import localise
 from setpoint.study.names import matches
 from setpoint.wording import number
 
@@ -58,14 +59,19 @@ def to_seconds(stamps: pd.Series) -> np.ndarray:
 
 
 def _in_zone(stamps: pd.Series, zone: str | None) -> pd.Series:
-    """Stamps without a zone of their own show its clock. The repeated autumn hour begins where they step back."""
+    """Stamps without a zone of their own show its clock."""
     if not zone or stamps.dt.tz:
         return stamps
-    first_pass = ~(stamps <= stamps.cummax().shift()).to_numpy()
-    try:
-        return stamps.dt.tz_localize(zone, ambiguous=first_pass)
-    except ValueError as error:
-        raise InputError(f"Column '{stamps.name}' holds a time that never came in {zone}: {error}") from None
+    local = localise(stamps.to_numpy(), zone)[0]
+    if (skipped := local.isna().to_numpy() & stamps.notna().to_numpy()).any():
+        raise InputError(f"Column '{stamps.name}' holds {stamps[skipped].iloc[0]}, which never came in {zone}.")
+    return local
+
+
+def _parsed(stamps: pd.Series) -> pd.Series:
+    """Offsets may change within the column, as they do when the clocks change."""
+    zoned = stamps.dropna().astype(str).str.contains(r":.*[-+Z]").all()
+    return pd.to_datetime(stamps, format="ISO8601", utc=bool(zoned))
 
 
 def usual_step(seconds: np.ndarray) -> float:
@@ -90,7 +96,7 @@ class Clock:
             return np.arange(len(frame)), Timeline.unbroken(len(frame))
         stamps = frame[found[0]] if found else frame.index.to_series(name=self.column)
         try:
-            stamps = stamps if stamps.dtype.kind == "M" else pd.to_datetime(stamps, format="ISO8601")
+            stamps = stamps if stamps.dtype.kind == "M" else _parsed(stamps)
         except ValueError:
             raise InputError(f"Column '{self.column}' must hold dates, or text like 2024-02-13 08:00.") from None
         seconds = to_seconds(_in_zone(stamps, zone))

@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 
 from setpoint.data.dataset import Dataset
+from setpoint.data.detectors.stamps import looks_like_stamps
 from setpoint.data.splitting import neighbours_are_alike
 from setpoint.starter import words
 
 FEWEST_GROUPS = 5
 SHORTEST_SERIES = 50  # rows; in fewer, a trend may as well be a sorted design
-_DATE = r"\s*\d{1,4}[-./]\d{1,2}[-./]\d{2,4}([ T].*)?"
 
 
 def change_rates(frame: pd.DataFrame) -> pd.Series:
@@ -19,7 +19,7 @@ def change_rates(frame: pd.DataFrame) -> pd.Series:
 
 def stamp_column(frame: pd.DataFrame) -> str | None:
     """The column with the finest stamps. Dates that were left as text count, so that the reader says what it needs."""
-    stamps = [name for name, cells in frame.items() if cells.dtype.kind == "M" or _looks_like_dates(cells)]
+    stamps = [name for name, cells in frame.items() if looks_like_stamps(cells)]
     return max(stamps, key=lambda name: frame[name].nunique(), default=None)
 
 
@@ -79,7 +79,3 @@ def _changes(frame: pd.DataFrame) -> pd.DataFrame:
 
 def _makes_groups(labels: pd.DataFrame) -> bool:
     return FEWEST_GROUPS <= len(labels.drop_duplicates()) <= len(labels) / 2
-
-
-def _looks_like_dates(cells: pd.Series) -> bool:
-    return cells.dtype.kind != "f" and bool(cells.dropna().head(200).astype(str).str.fullmatch(_DATE).mean() > 0.9)

@@ -1,12 +1,20 @@
 """The `data` and `split` sections."""
 
-from typing import Annotated, Literal, Self
+from datetime import date
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 
 from setpoint.study.section import Duration, FormulaText, OpenBounds, Section, Several
 
 Wait = PositiveInt | Duration  # rows, or a time
+Moment = Annotated[float | str | None, BeforeValidator(lambda at: str(at) if isinstance(at, date) else at)]
+Period = tuple[Moment, Moment]
+
+
+def _periods(given: Any) -> Any:
+    """One period needs no second pair of brackets."""
+    return [given] if isinstance(given, list | tuple) and given and not isinstance(given[0], list | tuple) else given
 
 
 class Long(Section):
@@ -33,10 +41,14 @@ class Source(Section):
     timezone: str | None = None
     """The zone that the stamps were written in, such as Europe/Berlin."""
     sheet: PositiveInt | str | None = None
+    table: Several[PositiveInt | str] = ()
+    """Where a file or sheet holds several tables: the number or the title of each that is read."""
     names: Several[str] = ()
     """The columns' names, for a file that has no header."""
     missing: Several[float | str] = ()
     """More values that stand for no reading."""
+    detection_limit: dict[str, float] = {}
+    """For a column, the number that stands for a result such as <LOD or n.d."""
     separator: str | None = Field(None, min_length=1, max_length=1)
     decimal: Literal[".", ","] | None = None
     encoding: str | None = None
@@ -81,6 +93,10 @@ class Data(Source):
     """What is physically possible. Readings outside count as missing, and no prediction leaves the range."""
     keep: FormulaText | None = None
     """A condition that a row must meet to be used."""
+    exclude: Annotated[tuple[Period, ...], BeforeValidator(_periods, json_schema_input_type=Any)] = ()
+    """Periods to leave out, each as [start, end]. A date stands for its whole day, and null leaves an end open."""
+    match_case: dict[str, bool] = {}
+    """For a column of categories, whether CO and Co are different ones."""
     expectations: str | None = None
     """A Great Expectations suite of your own, as JSON, relative to the study file."""
 
@@ -88,8 +104,8 @@ class Data(Source):
     def _knows_time(self) -> Self:
         waits = list(self.target_delay.values()) if isinstance(self.target_delay, dict) else [self.target_delay]
         if not self.time:
-            if self.join or self.resample or any(isinstance(wait, str) for wait in waits):
-                raise ValueError("`join`, `resample` and a `target_delay` in time need stamps: set `time`")
+            if self.join or self.resample or self.exclude or any(isinstance(wait, str) for wait in waits):
+                raise ValueError("`join`, `resample`, `exclude` and a `target_delay` in time need stamps: set `time`")
             if self.target_delay and not self.ordered:
                 raise ValueError("`target_delay` needs rows in time order: set `time` or `ordered`")
         return self

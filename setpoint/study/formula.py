@@ -17,6 +17,7 @@ from setpoint.study.names import find
 
 LONGEST, DEEPEST = 2000, 50
 Values = Mapping[str, Any]
+Moment = Callable[[Any], np.datetime64]  # reads what is compared with time stamps
 
 _FUNCTIONS: dict[str, tuple[Callable[..., Any], range]] = {
     "abs": (np.abs, range(1, 2)),
@@ -51,12 +52,16 @@ _SIGNS = {"^": "**", "≤": "<=", "≥": ">=", "−": "-", "×": "*", "=": "==",
 class _OverColumns(SimpleEval):
     """Logic and comparisons element by element, with 1 for true and 0 for false."""
 
+    moment: Moment | None = None
+
     def _eval_boolop(self, node: ast.BoolOp) -> Any:
         join = np.logical_and if isinstance(node.op, ast.And) else np.logical_or
         return 1.0 * reduce(join, map(self._eval, node.values))
 
     def _eval_compare(self, node: ast.Compare) -> Any:
         sides = [self._eval(side) for side in (node.left, *node.comparators)]
+        if self.moment and any(np.asarray(side).dtype.kind == "M" for side in sides):
+            sides = [self.moment(side) if isinstance(side, str | float) else side for side in sides]
         if len({np.asarray(side).dtype.kind in "OUT" for side in sides}) > 1:
             raise TypeError("text is compared with a number")
         links = zip(node.ops, sides, sides[1:], strict=False)
@@ -78,9 +83,13 @@ class Formula:
             raise self._refusal(f"it cannot be read. {_hint(text)}") from error
         self.tree = self._checked(self.tree, 0)
 
-    def __call__(self, values: Values) -> np.ndarray:
+    def __call__(self, values: Values, moment: Moment | None = None) -> np.ndarray:
         """The formula's value on each row; a scalar if it names no column."""
-        return self._evaluate(self.tree, values)
+        return self._evaluate(self.tree, values, moment)
+
+    @property
+    def texts(self) -> list[str]:
+        return [token[0][1:-1] for token in _TOKEN.finditer(self.text) if token["text"]]
 
     def comparisons(self) -> list[tuple[ast.expr, type[ast.cmpop], ast.expr]]:
         """The comparisons that must all hold, as left side, operator and right side; empty for any other formula."""
@@ -117,17 +126,21 @@ class Formula:
         """The value of one side of a comparison."""
         return self._evaluate(node, values)
 
-    def _evaluate(self, node: ast.expr, values: Values) -> np.ndarray:
+    def _evaluate(self, node: ast.expr, values: Values, moment: Moment | None = None) -> np.ndarray:
         where = f"Formula '{self.text}'"
         names = {f"_{place}": np.asarray(values[find(name, values, where)]) for place, name in enumerate(self.names)}
         functions = {name: function for name, (function, _) in _FUNCTIONS.items()}
+        evaluator = _OverColumns(_OPERATORS, functions, names)
+        evaluator.moment = moment
         try:
             with np.errstate(all="ignore"):
-                result = np.asarray(_OverColumns(_OPERATORS, functions, names).eval(self.text, node))
+                result = np.asarray(evaluator.eval(self.text, node))
                 if result.dtype.kind not in "fiub":
                     raise TypeError("the result is text")
                 return result.astype(float, copy=False)
         except TypeError as error:
+            if any(cells.dtype.kind == "M" for cells in names.values()):
+                raise self._refusal("times can only be compared, in data.keep, as in t > '2024-01-25'.") from error
             raise self._refusal("it treats text as a number. Text can only be compared, as in kind == 'A'.") from error
 
     def _rewrite(self, token: re.Match[str]) -> str:

@@ -1,5 +1,6 @@
 """Matching the names that a user typed to the table's columns."""
 
+import re
 import unicodedata
 from collections.abc import Collection
 
@@ -27,3 +28,9 @@ def find(name: str, known: Collection[str], where: str, what: str = "column") ->
     if len(found) > 1:
         raise InputError(f"{where}: '{name}' could be any of {quoted(found)}. Spell it exactly.")
     return found[0]
+
+
+def words_of(name: str) -> list[str]:
+    """`VarValue_2` has the words var, value and 2."""
+    parted = re.sub(r"(?<=[a-zäöü])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name)
+    return re.findall(r"[^\W\d_]+|\d+", parted.casefold())

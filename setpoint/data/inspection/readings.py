@@ -27,8 +27,8 @@ def blank_impossible(found: Inspection) -> None:
     found.blank(masks, "impossible value of the target")
 
 
-def inspect_readings(found: Inspection) -> None:
-    running = ~_remove_shutdowns(found)
+def inspect_readings(found: Inspection, excluded: np.ndarray) -> None:
+    running = ~(_remove_shutdowns(found) | excluded)
     targets = found.roles.targets
 
     def while_running(names: list[str] | tuple[str, ...], detect: Callable[[np.ndarray], np.ndarray | bool]) -> Masks:

@@ -3,8 +3,9 @@
 from setpoint.data.inspection.inputs import inspect_inputs
 from setpoint.data.inspection.readings import blank_impossible, inspect_readings
 from setpoint.data.inspection.record import Inspection
-from setpoint.data.inspection.times import inspect_times
-from setpoint.data.roles import Roles, derive, evaluate
+from setpoint.data.inspection.times import inspect_times, note_unused_stamps
+from setpoint.data.periods import excluded, meets_keep
+from setpoint.data.roles import Roles, derive
 from setpoint.data.table import Table
 from setpoint.study.data import Data
 
@@ -13,11 +14,16 @@ def inspect(table: Table, roles: Roles, data: Data) -> Inspection:
     found = Inspection(table, roles, data.ordered or roles.time is not None)
     if roles.time:
         inspect_times(found, roles.time)
+    elif not data.ordered:
+        note_unused_stamps(found, data.ignore)
+    found.removed |= (periods := excluded(found.table, data))
+    for reason in (reason for reason, rows in periods.items() if not rows.any()):
+        found.note("period_empty", f"No row of {found.label} is {reason}. Check data.exclude.")
     blank_impossible(found)
     if data.keep:
-        found.removed[f"does not meet keep: {data.keep}"] = ~(evaluate(data.keep, found.table, "data.keep") > 0)
+        found.removed[f"does not meet keep: {data.keep}"] = ~meets_keep(found.table, data)
     if found.remaining.any():
-        inspect_readings(found)
+        inspect_readings(found, found.union(periods.values()))
         _derive_inputs_again(found)
         inspect_inputs(found)
         _remove_empty_rows(found)

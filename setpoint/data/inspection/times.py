@@ -1,5 +1,6 @@
 """Put the rows in time order, without those that have no place in it."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 from setpoint.data.detectors import stamps
 from setpoint.data.inspection.record import Inspection
 from setpoint.predictor.timeline import to_seconds
+from setpoint.study.names import matches
 from setpoint.wording import count, number
 
 
@@ -35,6 +37,13 @@ def inspect_times(found: Inspection, time: str) -> None:
             f"(first: before {found.table.place(int(gaps.argmax()))}); no lag reaches across a gap."
         )
         found.note("gaps", message, gaps)
+
+
+def note_unused_stamps(found: Inspection, ignored: Collection[str]) -> None:
+    unused = [name for name in found.table.frame if not matches(name, [*ignored, *found.roles.group])]
+    if names := [name for name in unused if stamps.looks_like_stamps(found.table.frame[name])]:
+        message = f"'{names[0]}' looks like time stamps. Name it in data.time if the rows are a log, or in data.ignore."
+        found.note("unused_stamps", message)
 
 
 def _reject(found: Inspection, rows: np.ndarray, reason: str) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from decimal import Decimal
 from numbers import Real
 
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from python_calamine import CellError
 
 TEXT = pa.large_string()
 
@@ -23,6 +25,16 @@ def matching(text: pa.Array, pattern: str) -> np.ndarray:
 
 def floats(text: pa.Array) -> np.ndarray:
     return text.cast(pa.float64()).to_numpy(zero_copy_only=False)
+
+
+def written(value: object) -> str:
+    """As a spreadsheet shows it."""
+    if isinstance(value, timedelta):
+        minutes, seconds = divmod(round(value.total_seconds(), 3), 60)
+        return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}".removesuffix(".000")
+    if isinstance(value, CellError):
+        return value.value
+    return f"{value:.15g}" if isinstance(value, int | float) else str(value)
 
 
 @dataclass(frozen=True)
@@ -40,7 +52,7 @@ class Cells:
 
     @classmethod
     def of_text(cls, text: pa.Array) -> "Cells":
-        text = pc.utf8_trim_whitespace(text.cast(TEXT))
+        text = pc.utf8_trim_whitespace(pc.utf8_trim(text.cast(TEXT), "\ufeff\u200b\u200e\u200f"))
         filled = mask(pc.binary_length(text).cast(pa.bool_()))
         return cls(np.full(len(text), np.nan), np.flatnonzero(filled), text.filter(filled))
 
@@ -48,7 +60,7 @@ class Cells:
     def of_objects(cls, values: Sequence[object]) -> "Cells":
         is_number = [isinstance(value, float | Real | Decimal | np.bool_) for value in values]
         words = [
-            None if number or value is None or value is pd.NA or value is pd.NaT else str(value)
+            None if number or value is None or value is pd.NA or value is pd.NaT else written(value)
             for value, number in zip(values, is_number, strict=True)
         ]
         cells = cls.of_text(pa.array(words, TEXT))
@@ -78,8 +90,8 @@ class Cells:
         """Every row as text; null where it is empty."""
         if len(self.at) == len(self):
             return self.text
-        written = pa.array(self.numbers, from_pandas=True).cast(TEXT)
-        return pc.replace_with_mask(written, pa.array(self.where(np.ones(len(self.at), bool))), self.text)
+        numbers = pa.array(self.numbers, from_pandas=True).cast(TEXT)
+        return pc.replace_with_mask(numbers, pa.array(self.where(np.ones(len(self.at), bool))), self.text)
 
 
 class GrowingCells:

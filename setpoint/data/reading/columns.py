@@ -8,16 +8,20 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from setpoint.data.detectors.signals import is_smooth
+from setpoint.data.quality_flags import MOST_MARKS, is_flag_name, may_be_flag
 from setpoint.data.reading.cells import TEXT, Cells, mask, matching
+from setpoint.data.reading.choice import require_one_record
 from setpoint.data.reading.numbers import Readings, read_numbers
 from setpoint.data.reading.request import Request
 from setpoint.data.reading.sentinels import FEWEST_LEVELS, sentinels
 from setpoint.data.reading.sheet import Sheet
-from setpoint.data.reading.spelling import NOTHING, STATUS
+from setpoint.data.reading.spelling import NOTHING, STATUS, is_below_limit
 from setpoint.data.reading.stamps import stamp_columns
 from setpoint.data.table import REJECTED_COLUMNS, Table
 from setpoint.errors import InputError
-from setpoint.study.names import fold
+from setpoint.predictor.columns import SINGLE_PRECISION
+from setpoint.study.names import fold, matches
 from setpoint.wording import count, quoted
 
 SMALL = 2_000_000  # cells; pandas works faster on one block, but making it takes a copy
@@ -26,6 +30,7 @@ _OUTCOMES = {
     "unread_cells": "the text is not a number ({}); they count as missing",
     "sentinels": "a code stands for no reading ({}); they count as missing",
     "detection_limit": "a detection limit stands in place of a reading ({}); the limit itself is used",
+    "below_limit": "a result is below the detection limit ({}); the limit is used, or else the lowest reading",
 }
 
 
@@ -43,7 +48,8 @@ def typed_table(sheet: Sheet, request: Request) -> Table:
         else:
             typed[name] = cells.without_text(matching(cells.text, NOTHING)).as_text().to_pandas().astype("str")
     codes = read_numbers(pa.array(declared, TEXT)).values(".")
-    numbers = _Numbers(sheet, request, set().union(*(found.marks for found in readings.values())), codes)
+    is_log = getattr(request.source, "ordered", False) or any(cells.dtype.kind == "M" for cells in typed.values())
+    numbers = _Numbers(sheet, request, set().union(*(found.marks for found in readings.values())), codes, is_log)
     for name in list(readings):
         typed[name] = numbers.column(name, sheet.columns.pop(name), readings.pop(name))
     numbers.report()
@@ -51,6 +57,7 @@ def typed_table(sheet: Sheet, request: Request) -> Table:
         sheet.habits[numbers.habit] = min(marks)
     small = len(sheet.rows) * len(names) < SMALL
     frame = pd.DataFrame({name: typed[name] for name in names}, pd.RangeIndex(len(sheet.rows)), copy=small)
+    require_one_record(frame, sheet, request)
     rejected = pd.DataFrame(sheet.rejected, columns=REJECTED_COLUMNS)
     units = {name: unit for name, unit in sheet.units.items() if name in typed}
     return Table(frame, sheet.places(), tuple(sheet.findings), rejected, units, sheet.descriptions, sheet.habits)
@@ -68,11 +75,19 @@ def _truths_as_numbers(cells: Cells, stays_text: bool) -> Cells:
 def _is_numeric(cells: Cells, readings: Readings, name: str, request: Request) -> bool:
     if fold(name) in request.numeric or (legible := readings.legible).all():
         return True
-    words = (~legible & ~matching(cells.text, STATUS)).sum()
+    words = ~legible & ~matching(cells.text, STATUS)
     values = np.concatenate([cells.numbers[~np.isnan(cells.numbers)], readings.values(".")[legible]])
     levels = np.unique(values)
+    if len(levels) < MOST_MARKS and (is_flag_name(name) or (may_be_flag(name) and not len(levels))):
+        return False  # there, Bad is a mark and no missing number
     are_codes = len(levels) <= min(FEWEST_LEVELS, len(values) / 2) and np.all(levels == np.round(levels))  # 1, 2, 2b
-    return not words or (len(values) > words and not are_codes)
+    others = (words & ~_below_limit(cells, words)).sum() if len(values) else words.sum()
+    return not others or (len(values) > others and not are_codes)
+
+
+def _below_limit(cells: Cells, among: np.ndarray) -> np.ndarray:
+    words = [word for word in cells.text.filter(among).unique()[:1000].to_pylist() if is_below_limit(word)]
+    return among & mask(pc.is_in(cells.text, pa.array(words, TEXT)))
 
 
 @dataclass
@@ -81,6 +96,7 @@ class _Numbers:
     request: Request
     marks: set[str]  # the decimal marks that the whole table proves
     declared: np.ndarray
+    is_log: bool
     seen: dict[str, dict[str, tuple[int, Counter[str]]]] = field(default_factory=dict)  # by finding and column
 
     @property
@@ -93,28 +109,59 @@ class _Numbers:
         if len(cells.at):
             values = values if values.flags.writeable else values.copy()
             values[cells.at] = readings.values(self._mark(name, cells, readings))
+        failed = np.isnan(values[cells.at])
         if readings.unit:
             self.sheet.units.setdefault(name, readings.unit)
-        if (failed := np.isnan(values[cells.at])).any():
-            known = matching(cells.text, STATUS)
-            words = failed & ~known & ~matching(cells.text, r"\d")
-            # Plants have status words of their own, but a column that is mostly unknown words holds no numbers.
-            unread = failed & ~known & (~words if words.sum() < np.isfinite(values).sum() else True)
-            if unread.any() and fold(name) in self.request.needed:
-                raise self._error(
-                    name, cells, unread, f"is not a number. Correct it, or list it in {self._key('missing')}"
-                )
-            self._count("unread_cells", name, cells, unread)
-            self._count("status_words", name, cells, failed & ~unread & ~matching(cells.text, "(?i)^nan$"))
-        self._count("detection_limit", name, cells, readings.limits)
-        if len(self.declared):
-            values = np.where(np.isin(values, self.declared), np.nan, values)
+        for code in self.declared:  # a historian's single precision makes 999.90002 of 999.9
+            values = np.where(np.abs(values - code) <= SINGLE_PRECISION * abs(code), np.nan, values)
         if len(codes := sentinels(values)):
             coded = np.isin(values, codes)
             found = Counter({f"{code:g}": int((values == code).sum()) for code in codes[:20]})
             self.seen.setdefault("sentinels", {})[name] = int(coded.argmax()), found
             values = np.where(coded, np.nan, values)
+        self._count("detection_limit", name, cells, readings.limits)
+        if failed.any():
+            below = _below_limit(cells, failed)
+            values[cells.at[below]] = self._limits(name, cells, below, values, readings)
+            self._count("below_limit", name, cells, below := below & ~np.isnan(values[cells.at]))
+            self._account_for_words(name, cells, failed & ~below, values)
         return values
+
+    def _limits(self, name: str, cells: Cells, below: np.ndarray, values: np.ndarray, readings: Readings) -> np.ndarray:
+        """What stands for each result that is `below` a limit which its cell does not state."""
+        limits, habit = self.request.source.detection_limit, f"detection limit of {name}"
+        if declared := matches(name, limits):
+            return np.full(below.sum(), limits[declared[0]])
+        stated = np.unique(values[cells.at[readings.limits & matching(cells.text, "^[^>≥]")]])
+        unsure = below & matching(cells.text, STATUS)  # n.d. is "not detected" to some, "not determined" to others
+        if self._is_result(name) and (asked := unsure if len(stated) == 1 else below).any():
+            key = f"{self._key('detection_limit')}: {{{name!r}: NUMBER}}"
+            problem = f"seems to be below a detection limit. Set {key}; or list it in {self._key('missing')}"
+            raise self._error(name, cells, asked, problem)
+        if not self.request.takes_all:  # a short file's lowest reading may be far above the limit
+            limit = float(self.request.habits.get(habit, "nan"))
+        else:
+            limit = np.fmin.reduce(values, initial=np.nan)
+        limit = stated[0] if len(stated) == 1 else limit
+        if (below & ~unsure).any():
+            self.sheet.habits[habit] = str(limit)
+        return np.where(unsure[below], np.nan, limit)
+
+    def _account_for_words(self, name: str, cells: Cells, failed: np.ndarray, values: np.ndarray) -> None:
+        known = matching(cells.text, STATUS) | _below_limit(cells, failed)
+        words = failed & ~known & ~matching(cells.text, r"\d")
+        # Plants have status words of their own. In a lab, a word in place of a result may be the result.
+        are_status = words.sum() < np.isfinite(values).sum()
+        are_status &= self.is_log or not self._is_result(name) or is_smooth(values)
+        unread = failed & ~known & (~words if are_status else True)
+        if unread.any() and fold(name) in self.request.needed:
+            raise self._error(name, cells, unread, f"is not a number. Correct it, or list it in {self._key('missing')}")
+        self._count("unread_cells", name, cells, unread)
+        self._count("status_words", name, cells, failed & ~unread & ~matching(cells.text, "(?i)^nan$"))
+
+    def _is_result(self, name: str) -> bool:
+        """A target of a table to learn from."""
+        return self.request.takes_all and fold(name) in self.request.numeric
 
     def report(self) -> None:
         for code, columns in self.seen.items():

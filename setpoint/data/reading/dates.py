@@ -49,10 +49,11 @@ def read_dates(text: pa.Array) -> Dates:
     return Dates(by_order, _each(parts.field("zone"), _offset))
 
 
-def read_clock(text: pa.Array) -> np.ndarray:
-    """Times of day."""
-    parts = pc.extract_regex(pc.utf8_lower(text), f"^{CLOCK}$")
-    return np.where(mask(parts.is_valid()), _since_midnight(parts), np.timedelta64("NaT", "us"))
+def read_clock(text: pa.Array, elapsed: bool) -> np.ndarray:
+    """Times of day. An `elapsed` time runs on past 24 hours, if its seconds show that it counts hours."""
+    parts = pc.extract_regex(pc.utf8_lower(text), f"^{CLOCK.replace('1,2', '1,5', 1)}$")
+    longest = np.where(elapsed & matching(parts.field("second"), "."), np.inf, 86400)
+    return np.where(mask(parts.is_valid()), _since_midnight(parts, longest), np.timedelta64("NaT", "us"))
 
 
 def best_orders(by_order: dict[str, np.ndarray]) -> list[str]:
@@ -110,11 +111,11 @@ def _days(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.ndarray:
     return np.where(valid, days.astype("M8[us]"), NOT_A_TIME)
 
 
-def _since_midnight(parts: pa.StructArray) -> np.ndarray:
+def _since_midnight(parts: pa.StructArray, longest: float | np.ndarray = 86400) -> np.ndarray:
     hour, minute = (_each(parts.field(name), _number) for name in ("hour", "minute"))
     second = floats(pc.utf8_lpad(pc.replace_substring(parts.field("second").fill_null(""), ",", "."), 1, "0"))
     half = _each(parts.field("half"), {"": np.nan, "a": 0, "p": 12}.get)
     hour = np.where(np.isnan(half) | (hour > 12), hour, hour % 12 + half)
     seconds = 3600 * hour + 60 * minute + second
-    valid = (seconds <= 86400) & (minute < 60) & (second < 61)
+    valid = (seconds <= longest) & (minute < 60) & (second < 61)
     return np.where(valid, np.round(seconds * 1e6).astype("m8[us]"), np.timedelta64("NaT", "us"))

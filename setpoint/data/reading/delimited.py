@@ -1,26 +1,27 @@
-"""Delimited text, block by block, so that a large file is never in memory as text."""
+"""Delimited text."""
 
 import csv
 import re
 from collections import Counter
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
-from itertools import chain
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
 from setpoint.data.reading.body import to_sheet
 from setpoint.data.reading.cells import TEXT, Cells, GrowingCells, floats
-from setpoint.data.reading.heading import Heading, find_heading
+from setpoint.data.reading.choice import read_chosen
+from setpoint.data.reading.heading import MOST_ROWS, Heading, find_heading
 from setpoint.data.reading.naming import header_from_title
-from setpoint.data.reading.plain import all_numbers
+from setpoint.data.reading.regions import BLANK, Page, Region, find_regions, line_kinds
 from setpoint.data.reading.request import Request, require_within_limits
-from setpoint.data.reading.separators import Separator, find_separator, split
+from setpoint.data.reading.separators import Separator, split
 from setpoint.data.reading.sheet import Sheet
 from setpoint.data.reading.spelling import is_value
-from setpoint.data.reading.streams import text_blocks
+from setpoint.data.reading.streams import OPEN_QUOTE, TextFile
 from setpoint.errors import InputError
 from setpoint.study.names import fold
 from setpoint.wording import count
@@ -28,40 +29,41 @@ from setpoint.wording import count
 USUALLY_SHORT = 0.2  # when this share of lines stops early, the export leaves off empty cells at the end
 
 
-def read_delimited(path: Path, label: str, request: Request) -> Sheet:
-    try:
-        return _read(path, label, request)
-    except csv.Error as error:
-        raise InputError(f"{label} is not a table, or a quotation mark in it is never closed ({error}).") from None
-
-
-def _read(path: Path, label: str, request: Request) -> Sheet:
-    blocks = text_blocks(path, label, request)
-    head, given = next(blocks, ""), request.source.separator
-    if given in ('"', "\n", "\r"):
+def read_delimited(path: Path, label: str, request: Request) -> list[Sheet]:
+    if (given := request.source.separator) in ('"', "\n", "\r"):
         raise InputError(f"{request.section}.separator: {given!r} cannot separate cells.")
-    if declared := re.match(r'"?sep=([^"\n])"?[;,\t]*(?=\n)', head):
-        head, given = head[declared.end() :], given or declared[1]
-    separator = find_separator(head, given)
-    grid = split(head, separator)
+    try:
+        with closing(TextFile(path, label, request)) as file:
+            declared = re.fullmatch(r'"?sep=([^"])"?[;,\t]*', "".join(file.lines(0, 1)))
+            kinds = np.concatenate([np.empty(0, np.int8), *map(line_kinds, file.blocks(0))])
+            kinds[: bool(declared)] = BLANK
+            page = Page(kinds, file.lines, given or (declared[1] if declared else None))
+            regions = find_regions(page, request.named)
+            regions[0].start = max(regions[0].start, bool(declared))
+            return read_chosen(page, regions, lambda region: _read(file, region, request), label, request)
+    except csv.Error as error:
+        raise InputError(f"{label} is not a table ({error}).") from None
+
+
+def _read(file: TextFile, region: Region, request: Request) -> Sheet:
+    label, separator = file.label, region.separator
+    head = file.lines(region.start, min(region.stop, region.start + MOST_ROWS))
+    grid = [split(line, separator) for line in head]
     require_within_limits(label, columns=max(map(_used_width, grid), default=0))
     heading = find_heading(grid, request)
-    heading, width = _fit_header(heading, grid[heading.start :], separator, label, request)
+    above, below = head[: heading.start], head[heading.start :]
+    heading, width = _fit_header(heading.moved(region.start), grid[len(above) :], separator, label, request)
     if not heading.rows:
-        heading = replace(heading, rows=header_from_title("\n".join(head.split("\n")[: heading.start]), width))
-    lines = [row for row in grid[heading.start :] if any(map(is_value, row))]
+        heading = replace(heading, rows=header_from_title("\n".join(above), width))
+    lines = [row for row in grid[len(above) :] if any(map(is_value, row))]
     short = sum(len(row) < width for row in lines)
     pads = isinstance(separator, str) and short > 1 and short >= USUALLY_SHORT * len(lines)
     body = _Body(label, heading.start, separator, [GrowingCells() for _ in range(width)], pads)
-    body.add_rows(grid[heading.start :])
+    body.add_lines(below)
     plain = _plain_numbers(heading, lines, separator, request)
-    is_plain = len(plain) == width and isinstance(separator, str) and head.count("\n") == len(grid)
-    columns = all_numbers(path, str(separator), heading.start, width) if is_plain and not body.ragged else []
-    if not columns:
-        for block in blocks:
-            body.add_block(block, plain, len(lines[-1]) if lines else width)
-        columns = [body.columns.pop(0).done() for _ in range(width)]
-    sheet = to_sheet(label, heading, columns, body.ragged, request)
+    for block in file.blocks(region.start + len(head), region.stop):
+        body.add_block(block, plain, len(lines[-1]) if lines else width)
+    sheet = to_sheet(label, heading, [body.columns.pop(0).done() for _ in range(width)], body.ragged, request)
     sheet.semicolons = separator == ";"
     if body.padded:
         message = f"{label} has {count(body.padded, 'line')} with too few cells; the last columns count as missing."
@@ -84,7 +86,7 @@ def _fit_header(
     if not isinstance(separator, str) and rows:
         fitting = [row[1:] if row[0] == "#" else row for row in heading.rows]
         fitting = [row for row in fitting if len(row) == usual]
-        return Heading(fitting, heading.start, heading.passed_over, heading.valued), usual
+        return replace(heading, rows=fitting), usual
     if heading.rows and named < width and not request.source.names:
         if 2 * sum(_used_width(row) > named for row in rows) <= len(rows):
             return heading, named
@@ -118,12 +120,16 @@ class _Body:
     padded: int = 0
     ragged: dict[int, str] = field(default_factory=dict)
 
-    def add_rows(self, rows: list[list[str]]) -> None:
-        width = len(self.columns)
+    def add_lines(self, lines: list[str]) -> None:
+        width, rows = len(self.columns), [split(line, self.separator) for line in lines]
         for position, row in enumerate(rows):
-            self._require_closed_quotes(row, position)
+            if lines[position].count('"') % 2 and OPEN_QUOTE.search(lines[position]):
+                number = self.start + self.size + position + 1
+                raise InputError(f"{self.label}, row {number}: a quotation mark is not closed.")
             if len(row) == width:
                 continue
+            if len(row) > width + 1 and not row[width].strip():  # past an empty cell, notes stand beside the table
+                row = row if is_value(next(filter(str.strip, row[width:]), "")) else row[:width]
             used, has_values = _used_width(row), any(map(is_value, row))
             if used > width or (len(row) < width and has_values and not self.pads):
                 self.ragged[self.size + position] = f"too {'many' if used > width else 'few'} cells for the header"
@@ -134,10 +140,10 @@ class _Body:
             column.add(Cells.of_text(pa.array(cells, TEXT)))
         self.size += len(rows)
 
-    def add_block(self, block: str, plain: set[int], cells_in_a_line: int) -> None:
+    def add_block(self, block: pa.Array, plain: set[int], cells_in_a_line: int) -> None:
         table = self._regular(block, cells_in_a_line, plain) or self._regular(block, cells_in_a_line, set())
         if table is None:
-            self.add_rows(split(block, self.separator))
+            self.add_lines([line.removesuffix("\n") for line in block.to_pylist()])
             return
         for place, column in enumerate(self.columns):
             found, cells = table.column(place).combine_chunks(), None
@@ -146,15 +152,16 @@ class _Body:
             column.add(cells or Cells.of_text(found))
         self.size += len(table)
 
-    def _regular(self, block: str, width: int, plain: set[int]) -> pa.Table | None:
+    def _regular(self, block: pa.Array, width: int, plain: set[int]) -> pa.Table | None:
         """Arrow is many times faster than `csv`, but takes only lines that all have the same number of cells."""
         if not isinstance(self.separator, str) or not self.separator.isascii() or width < len(self.columns):
             return None
-        names, data = list(map(str, range(width))), block.encode()
+        first, last = np.frombuffer(block.buffers()[1], np.int64)[[block.offset, block.offset + len(block)]]
+        names, data = list(map(str, range(width))), block.buffers()[2][first:last].to_pybytes()
         try:
             table = pyarrow.csv.read_csv(
                 pa.BufferReader(data),
-                pyarrow.csv.ReadOptions(column_names=names, block_size=len(data) + 1 if '"' in block else 2**18),
+                pyarrow.csv.ReadOptions(column_names=names, block_size=len(data) + 1 if b'"' in data else 2**18),
                 pyarrow.csv.ParseOptions(delimiter=self.separator, ignore_empty_lines=False),
                 pyarrow.csv.ConvertOptions(
                     column_types={name: pa.float64() if int(name) in plain else TEXT for name in names},
@@ -166,16 +173,5 @@ class _Body:
         except pa.ArrowInvalid:
             return None
         beyond = any(column.null_count < len(table) for column in table.columns[len(self.columns) :])
-        spanning = '"' in block and (f'{self.separator} "' in block or len(table) != block.rstrip("\n").count("\n") + 1)
-        return None if beyond or spanning else table
-
-    def _require_closed_quotes(self, row: list[str], position: int) -> None:
-        """An open quotation mark swallows the lines below it."""
-        if isinstance(self.separator, str) and "\n" in "".join(row):
-            lines = chain.from_iterable(cell.split("\n")[1:] for cell in row)
-            if any(
-                len(cells := line.split(self.separator)) >= len(self.columns) > 1 and any(map(is_value, cells))
-                for line in lines
-            ):
-                number = self.start + self.size + position + 1
-                raise InputError(f"{self.label}, row {number}: a quotation mark is not closed.")
+        spaced_quotes = b'"' in data and f'{self.separator} "'.encode() in data
+        return None if beyond or spaced_quotes or len(table) != len(block) else table

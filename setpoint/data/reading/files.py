@@ -11,11 +11,12 @@ import pyarrow as pa
 
 from setpoint.data.reading.delimited import read_delimited
 from setpoint.data.reading.frames import parquet_rows, read_parquet
-from setpoint.data.reading.request import Request, require_within_limits
+from setpoint.data.reading.request import NoRowsError, Request, require_within_limits
 from setpoint.data.reading.sheet import Sheet
 from setpoint.data.reading.streams import count_lines
 from setpoint.data.reading.workbook import read_workbook
 from setpoint.errors import InputError
+from setpoint.wording import count
 
 _DAMAGED = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
 
@@ -24,7 +25,8 @@ def read_files(request: Request, folder: Path) -> list[Sheet]:
     paths = _find(request, folder)
     distinct = len({path.name for path in paths}) == len(paths)
     labels = {path: path.name if distinct else str(path) for path in paths}
-    sheets, rows = [], 0
+    sheets: list[Sheet] = []
+    rows = 0
     try:
         for path, label in labels.items():  # counted first, so that too many rows are refused before memory fills
             if (reader := _format(path)) != "workbook":
@@ -32,14 +34,19 @@ def read_files(request: Request, folder: Path) -> list[Sheet]:
             require_within_limits(label, rows)
         for path, label in labels.items():
             read = {"workbook": read_workbook, "parquet": read_parquet, "text": read_delimited}[_format(path)]
-            sheets.append(read(path, label, request))
+            sheets += (tables := read(path, label, request))
+            if rejected := sorted(row for table in tables for row in table.rejected):
+                where = (
+                    f"{count(len(rejected), 'row')} outside the table (first: row {rejected[0][1]}, {rejected[0][2]})"
+                )
+                tables[0].note("rows_not_data", f"{label} has {where}; left out.")
     except MemoryError:
         raise
     except _DAMAGED as error:
         raise InputError(f"Cannot read {path}: {error}") from None
     if not (filled := [sheet for sheet in sheets if len(sheet.rows)]):
         why = next((f" Row {row} is left out: {reason}." for _, row, reason in sheets[0].rejected), "")
-        raise InputError(f"{sheets[0].files[0]} has no rows.{why}")
+        raise NoRowsError(f"{sheets[0].files[0]} has no rows.{why}", [] if why else list(sheets[0].columns))
     for sheet in sheets:
         if not len(sheet.rows):
             filled[0].rejected += sheet.rejected

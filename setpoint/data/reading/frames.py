@@ -19,9 +19,9 @@ def parquet_rows(path: Path) -> int:
     return metadata.num_rows
 
 
-def read_parquet(path: Path, label: str, request: Request) -> Sheet:
+def read_parquet(path: Path, label: str, request: Request) -> list[Sheet]:
     with pq.ParquetFile(path) as file:
-        return from_frame(file.read().to_pandas(), label, request)
+        return [from_frame(file.read().to_pandas(), label, request)]
 
 
 def from_frame(frame: pd.DataFrame, label: str, request: Request) -> Sheet:
@@ -41,6 +41,8 @@ def from_frame(frame: pd.DataFrame, label: str, request: Request) -> Sheet:
 
 
 def _cells(column: pd.Series) -> Cells:
+    if str(column.dtype).lower().startswith(("float32", "float[")):
+        return Cells.of_numbers(_as_typed(column.to_numpy(np.float32, na_value=np.nan)))
     if column.dtype.kind in "fiub":
         return Cells.of_numbers(column.to_numpy(float, na_value=np.nan, copy=True))
     if column.dtype.kind == "m":
@@ -48,3 +50,12 @@ def _cells(column: pd.Series) -> Cells:
     if column.dtype.kind == "M" or isinstance(column.dtype, pd.StringDtype):
         return Cells.of_text(pa.table({"cells": column})["cells"].combine_chunks().cast(TEXT))
     return Cells.of_objects(column.tolist())
+
+
+def _as_typed(single: np.ndarray) -> np.ndarray:
+    """Single precision holds 999.9 as 999.90002. Where seven digits say all that it holds, they are the number."""
+    values = single.astype(float)
+    with np.errstate(all="ignore"):
+        scale = 10 ** (6 - np.floor(np.log10(np.abs(values))))
+        rounded = np.round(values * scale) / scale
+        return np.where((rounded.astype(np.float32) == single) & (scale >= 1), rounded, values)

@@ -1,10 +1,10 @@
 """Where the data begin, and which of the rows above them make up the header."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from setpoint.data.reading.request import Request
-from setpoint.data.reading.spelling import Kind, kind_of
+from setpoint.data.reading.spelling import Kind, is_units, kind_of
 from setpoint.study.names import fold
 
 MOST_ROWS, MOST_CELLS, DATA_RUN = 300, 30_000, 3
@@ -17,13 +17,16 @@ class Heading:
     passed_over: list[int]  # rows above it that look like data
     valued: set[int]  # the columns that hold numbers or stamps
 
+    def moved(self, lines: int) -> "Heading":
+        return replace(self, start=self.start + lines, passed_over=[row + lines for row in self.passed_over])
+
 
 def find_heading(grid: list[list[str]], request: Request) -> Heading:
     grid = grid[: max(40, min(MOST_ROWS, MOST_CELLS // max([1, *map(len, grid[:MOST_ROWS])])))]
     kinds = [[kind_of(cell) for cell in row] for row in grid]
     filled = [sum(kind != "blank" for kind in row) for row in kinds]
     valued, dated = _value_columns(kinds, filled)
-    is_data = [_is_data(row, valued, dated) and not _is_comment(cells) for row, cells in zip(kinds, grid, strict=True)]
+    is_data = [_is_data(row, valued, dated) and not is_comment(cells) for row, cells in zip(kinds, grid, strict=True)]
     usual = Counter(n for n, data in zip(filled, is_data, strict=True) if data).most_common(1)
     width = usual[0][0] if usual else max(filled, default=0)
     full = [data and n >= 0.8 * width for n, data in zip(filled, is_data, strict=True)]
@@ -39,14 +42,22 @@ def find_heading(grid: list[list[str]], request: Request) -> Heading:
         return not is_data[row] and over_values and filled[row] >= min(2, width) and filled[row] > 0
 
     candidates = [row for row in range(end) if heads(row)]
-    if plain := [row for row in candidates if not _is_comment(grid[row]) and 2 * filled[row] > width]:
+    if plain := [row for row in candidates if not is_comment(grid[row]) and 2 * filled[row] > width]:
         candidates = plain
     if not candidates:
         start = next((row for row in range(len(grid)) if is_data[row]), len(grid))
         if start < len(grid) and _numbers_as_names(grid[start], kinds[start], valued, request):
             return Heading([[cell.strip() for cell in grid[start]]], start + 1, [], valued)
         return Heading([], start, [], valued)
-    first = last = max(candidates, key=lambda row: filled[row] if not valued else min(labels(row), width))
+
+    def merit(row: int) -> tuple[int, ...]:
+        """Of rows that name as many columns, the one that the study knows; else one that no blank row cuts off."""
+        if not valued:
+            return (filled[row],)
+        known = len(request.named.intersection(map(fold, grid[row])))
+        return min(labels(row), width), known, not is_units(grid[row]), filled[:row].count(0)
+
+    first = last = max(candidates, key=merit)
     while valued and first and heads(first - 1) and len(grid[first - 1]) >= min(width, len(grid[last])):
         first -= 1
     for row in range(last + 1, len(grid) if valued else 0):
@@ -76,7 +87,7 @@ def _is_data(row: list[Kind], valued: set[int], dated: set[int]) -> bool:
     return counts["number"] + counts["stamp"] > counts["label"] or counts["status"] > 0 == row.count("label")
 
 
-def _is_comment(row: list[str]) -> bool:
+def is_comment(row: list[str]) -> bool:
     return bool(row) and row[0].startswith(("#", "//")) and kind_of(row[0]) != "status"
 
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from setpoint.data.reading.request import Request
-from setpoint.data.reading.spelling import UNIT, is_value
+from setpoint.data.reading.spelling import is_units, is_value
 from setpoint.errors import Finding, InputError
 from setpoint.study.names import fold
 from setpoint.wording import quoted
@@ -16,7 +16,7 @@ def name_columns(
     """Names by position, and units by name. A column with neither a name nor a cell in use is left out."""
     width = len(used)
     rows = [[" ".join(cell.splitlines()) for cell in [*row, *[""] * width][:width]] for row in header]
-    units = next((row for row in rows[1:] if _is_units(row)), [""] * width)
+    units = next((row for row in rows[1:] if is_units(row)), [""] * width)
     rows = [row for row in rows if row is not units] or [[""] * width]
     best = max(rows, key=lambda row: sum(not is_value(cell) for cell in set(row) - {""}))
     names = _given(used, label, request) if request.source.names else _from_rows(rows, best, units, request)
@@ -31,7 +31,7 @@ def name_columns(
 
 def describe_columns(header: list[list[str]], names: dict[int, str]) -> dict[str, str]:
     """What the header says of each column beyond its name and unit, such as the words that explain a tag."""
-    rows = [row for row in header if not _is_units(row)]
+    rows = [row for row in header if not is_units(row)]
     described = {}
     for place, name in names.items():
         cells = [row[place] for row in rows if place < len(row) and row[place] != _by_position(place)]
@@ -44,18 +44,13 @@ def header_from_title(title: str, width: int) -> list[list[str]]:
     """From a title such as `Run 4 (flow, level, pH)`, if it lists as many names as there are columns."""
     for listed in re.findall(r"[(\[]([^()\[\]]+)[)\]]", title):
         names = [name.strip() for name in re.split("[,;]", listed)]
-        if len(set(names) - {""}) == len(names) == width > 1 and not any(map(is_value, names)) and not _is_units(names):
+        if len(set(names) - {""}) == len(names) == width > 1 and not any(map(is_value, names)) and not is_units(names):
             return [names, [_by_position(place) for place in range(width)]]  # a study may use either
     return []
 
 
 def _by_position(place: int) -> str:
     return f"column_{place + 1}"
-
-
-def _is_units(row: list[str]) -> bool:
-    cells = [cell for cell in row if cell]
-    return 2 * sum(bool(UNIT.match(cell)) for cell in cells) > len(cells)
 
 
 def _given(used: list[bool], label: str, request: Request) -> list[str]:

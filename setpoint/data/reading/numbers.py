@@ -18,6 +18,8 @@ _REWRITES = (
     (r"(\d[.,]\d+)[dD]([-+]\d+)$", r"\1e\2"),
     ("∞", "inf"),
 )
+_LIMIT = r"(?:<? ?(?:l?lo[dq]|m?[dqr]l|bdl|n\.?d\.?)|below|less than|lt)"
+_NAMED_LIMIT = rf"(?i)^{_LIMIT}[ (:=<]*([\d.,]*\d)\)?$|^[<≤] ?([\d.,]*\d) ?(?:\*|\(?{_LIMIT}\)?)$"  # ND (0.5), <0.5 LOD
 _SPACE = "[ \u00a0\u202f]"
 _SUFFIX = rf"^(?P<number>.*\d)(?P<unit>{_SPACE}*[%‰°€].*|{_SPACE}+[a-zA-Zµμ].*)$"
 
@@ -56,6 +58,7 @@ def read_numbers(text: pa.Array) -> Readings:
     if not odd.any():
         return readings
     rest = text.filter(odd)
+    rest = pc.replace_substring_regex(rest, _NAMED_LIMIT, r"<\1\2")
     readings.limits[odd] = matching(rest, r"^[<>≤≥]")
     rest, unit = _without_unit(rest, readings.values(".")[~odd])
     if matching(rest, "[０-９]").any():

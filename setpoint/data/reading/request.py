@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from copy import copy
 
+from setpoint.data.quality_flags import may_be_flag
 from setpoint.errors import InputError
 from setpoint.study.data import Join, Source
 from setpoint.study.names import fold
@@ -31,7 +32,7 @@ class Request:
         self.takes_all = only is None
 
     def takes(self, name: str) -> bool:
-        return self.takes_all or fold(name) in self.needed
+        return self.takes_all or fold(name) in self.needed or may_be_flag(name)
 
     def worth_reading(self, names: Sequence[str]) -> set[str]:
         """The columns that are taken, and those beside a stamp, which may hold its other half."""
@@ -43,6 +44,12 @@ class Request:
         request = copy(self)
         request.source = self.source.model_copy(update={"names": ()})
         return request
+
+
+class NoRowsError(InputError):
+    def __init__(self, message: str, header: list[str]) -> None:
+        super().__init__(message)
+        self.header = header
 
 
 def require_within_limits(label: str, rows: int = 0, columns: int = 0) -> None:

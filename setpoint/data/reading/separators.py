@@ -4,7 +4,6 @@
 """
 
 import csv
-import io
 import re
 from collections import Counter
 
@@ -20,25 +19,24 @@ SPACED = (
 SAMPLE_LINES, SAMPLE_CHARACTERS = 200, 20_000
 
 
-def split(text: str, separator: Separator) -> list[list[str]]:
+def split(line: str, separator: Separator) -> list[str]:
     if isinstance(separator, str):
-        return list(csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True))
-    lines = text.removesuffix("\n").split("\n")
-    return [[cell.strip('"') for cell in separator.findall(line)] for line in lines]
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    return [cell.strip('"') for cell in separator.findall(line)]
 
 
-def find_separator(head: str, given: str | None) -> Separator:
+def find_separator(lines: list[str], given: str | None) -> Separator:
     if given and given != " ":
         return given
-    lines = [line for line in head.split("\n", SAMPLE_LINES)[:SAMPLE_LINES] if line.strip()]
+    lines = [line for line in lines[:SAMPLE_LINES] if line.strip()]
     lines = [line for line in lines if not line.startswith("#")] or lines
     if not lines:
         return ","
     lines = lines[: max(30, SAMPLE_CHARACTERS // max(map(len, lines)))]
     sample = "\n".join(lines)
-    scores: dict[Separator, tuple[int, int]] = {mark: _score(sample, mark) for mark in MARKS if mark in sample}
+    scores: dict[Separator, tuple[int, int]] = {mark: _score(lines, mark) for mark in MARKS if mark in sample}
     # Spaces also stand inside stamps and names, so they must explain more lines than tabs do.
-    spaced = {pattern: _score(sample, pattern) for pattern in SPACED} if given or " " in sample else {}
+    spaced = {pattern: _score(lines, pattern) for pattern in SPACED} if given or " " in sample else {}
     if spaced:
         most = max(values for values, _ in spaced.values())
         pattern = max(spaced, key=lambda option: (2 * spaced[option][0] >= most, spaced[option][1]))
@@ -49,14 +47,14 @@ def find_separator(head: str, given: str | None) -> Separator:
     best = max(scores, key=scores.__getitem__, default=",")
     if 2 * scores.get(best, (0, 0))[1] < len(lines) and not scores.get(best, (0, 0))[0]:
         return best if isinstance(best, str) else ","
-    one_column = len(split(lines[0], best)[0]) == 1 and not is_value(lines[0]) and all(map(is_value, lines[1:]))
+    one_column = len(split(lines[0], best)) == 1 and not is_value(lines[0]) and all(map(is_value, lines[1:]))
     return "\t" if one_column else best
 
 
-def _score(sample: str, separator: Separator) -> tuple[int, int]:
+def _score(lines: list[str], separator: Separator) -> tuple[int, int]:
     """How many cells are numbers or stamps, and how many lines have the usual number of cells."""
-    rows = [row for row in split(sample, separator) if len(row) > 1]
+    rows = [row for line in lines if len(row := split(line, separator)) > 1]
     widths = Counter(map(len, rows))
-    if not widths or (2 * len(rows) < sample.count("\n") and not any(map(is_value, rows[-1]))):
+    if not widths or (2 * len(rows) < len(lines) - 1 and not any(map(is_value, rows[-1]))):
         return 0, 0
     return sum(is_value(cell) for row in rows for cell in row), max(widths.values())

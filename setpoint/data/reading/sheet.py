@@ -21,7 +21,7 @@ class Sheet:
     rejected: list[tuple[str, int, str]] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     semicolons: bool = False  # they hint at decimal commas
-    starts: tuple[int, ...] = (0,)  # where each file begins
+    starts: tuple[int, ...] = (0,)  # where each table begins; a file may hold several
     descriptions: dict[str, str] = field(default_factory=dict)
     habits: dict[str, str] = field(default_factory=dict)
 
@@ -29,8 +29,8 @@ class Sheet:
         return f"{self.files[np.searchsorted(self.starts, position, 'right') - 1]}, row {self.rows[position]}"
 
     def places(self) -> pd.DataFrame:
-        codes = np.repeat(np.arange(len(self.files), dtype=np.int32), np.diff([*self.starts, len(self.rows)]))
-        return pd.DataFrame({"file": pd.Categorical.from_codes(codes, self.files), "row": self.rows})
+        files = pd.Categorical(self.files, list(dict.fromkeys(self.files)))
+        return pd.DataFrame({"file": files.repeat(np.diff([*self.starts, len(self.rows)])), "row": self.rows})
 
     def note(self, code: str, message: str) -> None:
         self.findings.append(Finding(code, message))
@@ -51,7 +51,7 @@ def stacked(sheets: list[Sheet]) -> Sheet:
             )
         names += [name for name in sheet.columns if name not in names]
         whole.rejected += sheet.rejected
-        whole.findings += sheet.findings
+        whole.findings += [finding for finding in sheet.findings if finding not in whole.findings]
         whole.descriptions = sheet.descriptions | whole.descriptions
         whole.semicolons |= sheet.semicolons
         for name, unit in sheet.units.items():
@@ -62,7 +62,7 @@ def stacked(sheets: list[Sheet]) -> Sheet:
     require_within_limits(f"{whole.files[0]} with the other files", len(whole.rows), len(names))
     if lacking := [sheet for sheet in sheets if len(sheet.columns) < len(names)]:
         absent = [name for name in names if any(name not in sheet.columns for sheet in lacking)]
-        files = quoted(sheet.files[0] for sheet in lacking)
+        files = quoted(dict.fromkeys(sheet.files[0] for sheet in lacking))
         whole.note("files_differ", f"Not every file has {quoted(absent)}; in {files} those cells count as missing.")
     for name in names:
         column = GrowingCells()

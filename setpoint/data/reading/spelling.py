@@ -39,7 +39,7 @@ STAMP = (  # for lower-case text
     rf"(?P<b>\d{{1,2}}|{_MONTH})(?:st|nd|rd|th)?[-/., 月]+(?P<c>\d{{4}}|\d{{1,2}})[.日]?"
     rf"(?:(?:[t_:]|[ ,-]+){CLOCK}\s*(?P<zone>z|utc|gmt|ces?t|mes?z|(?:utc|gmt)?[-+]\d{{1,2}}(?::?\d\d)?)?)?$"
 )
-TIME_OF_DAY = r"^\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?$"
+TIME_OF_DAY = r"^\d{1,5}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?$"
 
 NOTHING = r"(?i)^(?:nan|nat|null|<na>|#?n/a|#nv)$"  # an empty cell, even among words
 STATUS = (
@@ -48,6 +48,14 @@ STATUS = (
     r"|.* (?:fail|failed|failure|fault|error)"
     r"|.*timeout|(?:over|under|out of) ?(?:range|service|serv)|not connect(?:ed)?|pt created|scan off|intf shut)"
     r"|shutdown|configure|offline|invalid|failed|fault|fehler|calibrating|calibration|maintenance)$"
+)
+# A result under a detection or quantification limit, in lower case and with only its letters and its sign left.
+_LIMIT = "l?lo[dq]|l[dq]|m?[dqr]l|pql|nwg|ng|bg"
+_BELOW_LIMIT = re.compile(
+    rf"[<≤].*|(?:b|below|under|lessthan|lt|sub|u|unter|kleiner)?(?:the|der)?(?:{_LIMIT})"
+    r"|(?:below|under|lessthan|unter|kleiner).*(?:limit|detect|quanti|thresh|grenze).*|below|lessthan|lt|bd|bld"
+    r"|(?:not?|none?|un|nicht)(?:det|detect.*|quantif.*|found|observed|nachw.*)|n[dnq]"
+    r"|traces?(?:amounts?|only)?|tr|spur(?:en)?|nil|absent|neg(?:ative?)?"
 )
 UNIT = re.compile(
     r"(?i)^(?:[\[(].*[\])]|.*[°%‰].*|[a-zµμ]{1,4}[23²³]?(?:/[a-zµμ]{1,4}[23²³]?)+|-|1|deg ?[cfk]?"
@@ -78,8 +86,17 @@ def kind_of(cell: str) -> Kind:
         return "number"
     if (measure := _WITH_UNIT.fullmatch(cell)) and (" " in cell or "°" in cell) and UNIT.match(measure[1]):
         return "number"
-    return "status" if _STATUS.match(cell) else "label"
+    return "status" if _STATUS.match(cell) or cell[0] in "<≤" else "label"
 
 
 def is_value(cell: str) -> bool:
     return kind_of(cell) in ("number", "stamp")
+
+
+def is_units(row: list[str]) -> bool:
+    cells = [cell for cell in map(str.strip, row) if cell]
+    return 2 * sum(bool(UNIT.match(cell)) for cell in cells) > len(cells)
+
+
+def is_below_limit(cell: str) -> bool:
+    return bool(_BELOW_LIMIT.fullmatch(re.sub("[^a-z<≤]", "", cell.lower())))

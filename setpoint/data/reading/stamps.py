@@ -29,7 +29,7 @@ def stamp_columns(sheet: Sheet, request: Request) -> dict[str, pd.Series]:
         if not request.takes(name) or (name in reader.merged and fold(name) not in request.named):
             del sheet.columns[name]
     for name, cells in sheet.columns.items():
-        if fold(name) not in request.stamps | request.numeric | request.text and _has_dates(cells):
+        if fold(name) not in request.stamps | request.numeric | request.text and has_dates(cells):
             try:
                 columns[name] = reader.zoned(name, *reader.dated(name))
             except InputError as error:
@@ -41,7 +41,7 @@ def _first(cells: Cells) -> list[str]:
     return [word for word in cells.text[:20].to_pylist() if kind_of(word) != "status"]
 
 
-def _has_dates(cells: Cells) -> bool:
+def has_dates(cells: Cells) -> bool:
     dates = sum(kind_of(word) == "stamp" and not re.match(TIME_OF_DAY, word.lower()) for word in _first(cells))
     return 2 * dates > len(_first(cells)) and 2 * len(cells.at) > cells.filled().sum()
 
@@ -65,9 +65,9 @@ class _Reader:
         beside = [other for other in names[max(0, names.index(name) - 1) :][:3] if other != name]
         no_offsets = np.full(len(cells), np.nan)
         if _has_clocks(cells):
-            if day := next((other for other in beside if _has_dates(self.sheet.columns[other])), None):
+            if day := next((other for other in beside if has_dates(self.sheet.columns[other])), None):
                 return self.zoned(name, self.dated(day)[0].astype("M8[D]") + self._clocks(name), no_offsets)
-            clock = self._clocks(name)
+            clock = self._clocks(name, elapsed=True)
             midnights = np.cumsum(np.r_[False, np.diff(clock) < -np.timedelta64(12, "h")])
             return pd.Series(np.datetime64(0, "us") + clock + midnights * _DAY)
         if (self.format or "seconds") in SECONDS_IN and (counted := self._counted(name)) is not None:
@@ -162,8 +162,8 @@ class _Reader:
         clock = np.round(seconds * 1e6).astype("M8[us]")
         return self.zoned(name, clock, np.zeros(len(clock))) if self.request.source.timezone else pd.Series(clock)
 
-    def _clocks(self, name: str) -> np.ndarray:
-        clock = read_clock(text := self._text(name))
+    def _clocks(self, name: str, elapsed: bool = False) -> np.ndarray:
+        clock = read_clock(text := self._text(name), elapsed)
         self._require_legible(name, text, np.isnat(clock))
         return clock
 

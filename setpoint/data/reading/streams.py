@@ -1,24 +1,28 @@
-"""A text file's characters, in blocks of whole rows."""
+"""A text file's lines, block by block, so that a large file is never in memory as text."""
 
 import bz2
 import gzip
 import io
 import lzma
+import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from charset_normalizer import from_bytes
 
 from setpoint.data.reading.request import MOST_ROWS, Request
 from setpoint.errors import InputError
 
-FIRST_BLOCK, BLOCK, LONGEST_LINE = 2**16, 2**22, 2**22
-FIRST_LINES, MOST_LINES_IN_A_CELL = 200, 100
+BLOCK, LONGEST_LINE, MOST_LINES_IN_A_CELL = 2**22, 2**22, 100
 # Code pages cannot be told apart by a few degree signs, so any other is named in the study.
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+OPEN_QUOTE = re.compile(r'(?:^|[\t;|,]) *"(?:[^"]|"")*$')
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
@@ -32,25 +36,68 @@ def count_lines(path: Path) -> int:
     return lines + (not block.endswith((b"\n", b"\r")))
 
 
-def text_blocks(path: Path, label: str, request: Request) -> Iterator[str]:
-    """The first block is small, and holds enough lines to see how the table is laid out."""
-    encoding = request.source.encoding or _encoding(path)
-    advice = f"If it is a table, set {request.section}.encoding, such as cp1252, cp1251, shift_jis or utf-16-le."
-    try:
-        with _open(path) as raw, io.TextIOWrapper(raw, encoding) as file:
-            block = file.read(FIRST_BLOCK).lstrip("\ufeff")
-            while block.count("\n") < FIRST_LINES and len(block) < BLOCK // 4 and (more := file.read(FIRST_BLOCK)):
-                block += more
-            while block:
-                block = _to_end_of_row(block, file, label).rstrip("\0\x1a")  # loggers pad files with these
-                if "\0" in block:
-                    raise InputError(f"{label} is not text, a workbook or Parquet. {advice}")
-                yield block
-                block = file.read(BLOCK)
-    except UnicodeError:
-        raise InputError(f"{label} is not text in {encoding}. {advice}") from None
-    except LookupError:
-        raise InputError(f"{request.section}.encoding: '{encoding}' is not known. {advice}") from None
+class TextFile:
+    """One line is one row. Reading on is cheap; going back to an earlier block reads the file again."""
+
+    def __init__(self, path: Path, label: str, request: Request) -> None:
+        self.path, self.label, self.key = path, label, f"{request.section}.encoding"
+        self.encoding = request.source.encoding or _encoding(path)
+        self._first, self._block, self._following = 0, _as_lines(""), self._read()
+
+    def blocks(self, start: int, stop: float = np.inf) -> Iterator[pa.Array]:
+        """These lines, each with its line end."""
+        if start < self._first:
+            self.close()
+            self._first, self._block, self._following = 0, _as_lines(""), self._read()
+        while start < stop:
+            while start >= self._first + len(self._block):
+                if (following := next(self._following, None)) is None:
+                    return
+                self._first, self._block = self._first + len(self._block), following
+            yield (lines := self._block[start - self._first : int(min(stop - self._first, len(self._block)))])
+            start += len(lines)
+
+    def lines(self, start: int, stop: int) -> list[str]:
+        return [line.removesuffix("\n") for block in self.blocks(start, stop) for line in block.to_pylist()]
+
+    def close(self) -> None:
+        self._following.close()
+
+    def _read(self) -> Generator[pa.Array, None, None]:
+        advice = f"If it is a table, set {self.key}, such as cp1252, cp1251, shift_jis or utf-16-le."
+        try:
+            with _open(self.path) as raw, io.TextIOWrapper(raw, self.encoding) as file:
+                while block := file.read(BLOCK):
+                    # Loggers pad a file, and write a byte-order mark each time that they append to it.
+                    block = _to_end_of_row(block, file, self.label).rstrip("\0\x1a").replace("\ufeff", "")
+                    if "\0" in block:
+                        raise InputError(f"{self.label} is not text, a workbook or Parquet. {advice}")
+                    yield _with_whole_cells(_as_lines(block)) if '"' in block else _as_lines(block)
+        except UnicodeError:
+            raise InputError(f"{self.label} is not text in {self.encoding}. {advice}") from None
+        except LookupError:
+            raise InputError(f"{self.key}: '{self.encoding}' is not known. {advice}") from None
+
+
+def _as_lines(text: str) -> pa.Array:
+    data = text.encode() + b"\n" * (text[-1:] not in ("\n", ""))
+    offsets = np.r_[0, np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1].astype(np.int64)
+    return pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(data))
+
+
+def _with_whole_cells(block: pa.Array) -> pa.Array:
+    """A line break inside a quoted cell becomes a space."""
+    odd = np.flatnonzero(pc.count_substring(block, '"').to_numpy() % 2).tolist()
+    if len(odd) < 2:
+        return block
+    lines, closed = block.to_pylist(), -1
+    for first, last in pairwise(odd):
+        # Two stray quotation marks stand in lines that are whole rows, like the one above them.
+        widths = {len(re.findall("[\t;|,]", lines[place])) for place in (first - 1, first, last)}
+        is_cell = last - first < MOST_LINES_IN_A_CELL and OPEN_QUOTE.search(lines[first])
+        if first > closed and is_cell and (len(widths) > 1 or widths == {0}):
+            lines[first:last], closed = [f"{line[:-1]} " for line in lines[first:last]], last
+    return _as_lines("".join(lines))
 
 
 def _to_end_of_row(block: str, file: IO[str], label: str) -> str:

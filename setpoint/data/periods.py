@@ -1,0 +1,68 @@
+"""The rows that the study leaves out, by `data.keep` and `data.exclude`."""
+
+from datetime import timedelta, timezone
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from setpoint.data.reading import read_table
+from setpoint.data.reading.zones import OFFSET
+from setpoint.data.table import Table
+from setpoint.errors import InputError
+from setpoint.study.data import Data, Source
+from setpoint.study.formula import formula
+from setpoint.study.names import find
+from setpoint.study.section import seconds
+
+_DAY = np.timedelta64(1, "D")
+
+
+def meets_keep(table: Table, data: Data) -> np.ndarray:
+    if not data.keep:
+        return np.ones(len(table.frame), bool)
+    rule = formula(data.keep)
+    columns = [table.frame[find(name, list(table.frame), f"data.keep, in {table.label}")] for name in rule.names]
+    stamps = [cells for cells in columns if cells.dtype.kind == "M"]
+    values = {str(cells.name): _plain(cells) for cells in columns}
+    holds = rule(values, lambda written: _moment(written, stamps[0], table, data, "data.keep"))
+    return np.broadcast_to(holds > 0, len(table.frame))
+
+
+def excluded(table: Table, data: Data) -> dict[str, np.ndarray]:
+    """The rows of each period, under the reason for leaving them out. A period includes both of its ends."""
+    masks = {}
+    for start, end in data.exclude:
+        stamps = table.frame[find(data.time or "", list(table.frame), "data.time")]
+        first, last = (None if at is None else _moment(at, stamps, table, data, "data.exclude") for at in (start, end))
+        if last is not None and isinstance(end, str) and ":" not in end:  # a date stands for its whole day
+            last = last + _DAY - np.timedelta64(1, "us")
+        if first is not None and last is not None and first > last:
+            raise InputError(f"data.exclude: the period from {start} to {end} ends before it starts.")
+        times = _plain(stamps)
+        # A resampled row holds the readings of the step before its stamp.
+        begins = times - np.timedelta64(round(seconds(data.resample) * 1e6) - 1 if data.resample else 0, "us")
+        rows = ~np.isnat(times) & (first is None or times >= first) & (last is None or begins <= last)
+        masks[f"excluded: {'the start' if start is None else start} to {'the end' if end is None else end}"] = rows
+    return masks
+
+
+def _plain(cells: pd.Series) -> np.ndarray:
+    """Stamps with a zone become UTC."""
+    return (cells.dt.tz_convert(None) if isinstance(cells.dtype, pd.DatetimeTZDtype) else cells).to_numpy()
+
+
+def _moment(written: str | float, stamps: pd.Series, table: Table, data: Data, key: str) -> np.datetime64:
+    """A time in the study, read as a cell of the table would be."""
+    source = Source(time="time", time_format=data.time_format, timezone=data.timezone)
+    try:
+        read = read_table(source, Path(), pd.DataFrame({"time": [written]}), habits=table.habits).frame["time"]
+    except InputError:
+        read = pd.Series([pd.NaT])
+    if read.isna().all() or ((read.dt.year.max() < 1971) != (stamps.dt.year.max() < 1971) and stamps.notna().any()):
+        raise InputError(f"{key}: {written!r} is no time like those in '{stamps.name}', such as '2024-01-25 08:00'.")
+    if read.dt.tz is None and stamps.dt.tz is not None and OFFSET in table.habits:
+        read = read.dt.tz_localize(timezone(timedelta(minutes=float(table.habits[OFFSET]))))
+    if (read.dt.tz is None) != (stamps.dt.tz is None):
+        raise InputError(f"{key}: of {written!r} and '{stamps.name}', only one has an offset. Set data.timezone.")
+    return _plain(read)[0]
