@@ -35,7 +35,9 @@ def test_a_recurrent_model_with_lags_settles_and_exports():
     predictor, rows = model(tank(400), DATA, model=settings, search={"folds": 2}).predictor, tank(60, seed=1)
     assert predictor.blend.members[0].history.lags.tolist() == [2, 2, 3, 3, 4, 4]
     assert predictor.blend.predict(np.array([[2.0, 2.0]]))[0] == pytest.approx(4 + 2**0.5, abs=0.3)
-    session = onnxruntime.InferenceSession(to_onnx(predictor, double=True).SerializeToString())
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 3
+    session = onnxruntime.InferenceSession(to_onnx(predictor, double=True).SerializeToString(), options)
     exported = session.run(["targets"], {name: rows[[name]].to_numpy() for name in ("valve", "feed")})[0]
     assert exported[:, 0] == pytest.approx(predictor.predict(rows)["level"].to_numpy(), abs=1e-3)
 
