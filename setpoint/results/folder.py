@@ -52,4 +52,4 @@ def publish(draft: Path, folder: Path | None, name: str) -> Path:
 
 
 def _is_current(folder: Path) -> bool:
-    return folder.name.casefold() == CURRENT and folder.with_name(".lock").exists()
+    return folder.name.casefold() == CURRENT and folder.parent.parent == Path("results").resolve()

@@ -79,7 +79,7 @@ def load_registered(uri: str) -> Predictor:
     """`models:/NAME@ALIAS` or `models:/NAME/VERSION`."""
     store = Store.open()
     run_id = run_of_model(store, uri)
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:  # NumPy leaves a damaged file open
         if not store.client.list_artifacts(run_id, "model"):
             raise lost(run_id, "the model")
         store.client.download_artifacts(run_id, "model", scratch)
