@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
 
-from prefect import task
+from prefect import Flow, task
 from prefect.cache_policies import NO_CACHE
 from prefect.context import FlowRunContext, get_settings_context
 from prefect.settings import PREFECT_API_URL
@@ -72,10 +72,12 @@ class Cluster:
                 self._sent[id(shared)] = shared, self.client.submit(_unchanged, _Parcel(shared), pure=False)
         work = _work_as_task.with_options(task_run_name=label) if self._reports else _work
         sent, flow_run, settings = self._sent[id(shared)][1], FlowRunContext.get(), get_settings_context()
+        # Prefect pickles the flow with each task. A worker never calls it, and its decorators may not pickle.
+        stand_in = Flow(_version, name=flow_run.flow.name)
 
         def submit() -> list[Any]:
             # Prefect sends each task the parameters of its flow and its parent, which would be the table again.
-            with settings.model_copy(), flow_run.model_copy(update={"parameters": {}}):
+            with settings.model_copy(), flow_run.model_copy(update={"parameters": {}, "flow": stand_in}):
                 return [
                     self.client.submit(work, function, sent, _Parcel(job), pure=False, priority=-place)
                     for place, job in enumerate(jobs)
