@@ -83,5 +83,6 @@ def load(folder: Path) -> Any:
                 return tuple(map(decode, item))
         return item
 
-    with np.load(folder / "arrays.npz", allow_pickle=False) as arrays:
+    # Given a path, NumPy leaves a damaged file open, and Windows could then neither delete nor replace it.
+    with (folder / "arrays.npz").open("rb") as file, np.load(file, allow_pickle=False) as arrays:
         return decode(document["model"])
