@@ -32,7 +32,7 @@ _PARAMETER = re.compile(
     rf"(?P<name>[?&;]\s*(?:{_SECRET_NAME})\s*=|\b{_PASSWORD}=)(?!=)(?P<value>\{{.*\}}|[^&;\n]+)", re.IGNORECASE
 )
 # Before the host. On the web, a user's name alone is a token.
-_USER = re.compile(rf"{_SCHEME}[^/:\\]*:.+@|https?:[/\\]{{1,2}}[^/\\]+@", re.IGNORECASE | re.DOTALL)
+_USER = re.compile(rf"{_SCHEME}[^/:\\]*:.+@|jdbc:\S*:\w+/.+@|https?:[/\\]{{1,2}}[^/\\]+@", re.IGNORECASE | re.DOTALL)
 # The same within a sentence, where `host:5000 ... @` is no password.
 _USER_IN_TEXT = re.compile(rf"({_SCHEME})[^/:\\\s]*:(?!\d+[/\s?.,:)'\"]|\s).+@|(https?:[/\\]{{1,2}})[^/:\\\s]+@")
 

@@ -273,3 +273,65 @@ def test_elapsed_time_runs_on_past_a_day(read):
         assert (
             (read(content, time="time").frame["time"] - datetime(1970, 1, 1)) / timedelta(hours=1)
         ).tolist() == hours
+
+
+@pytest.mark.parametrize(
+    "labels", [["Mean", "SD", "%RSD"], ["Average", "Std. Dev.", "Skewness"], ["LOQ", "USL", "LSL"], ["Spec limit"]]
+)
+def test_summary_rows_at_the_head_or_the_foot_are_no_samples(read, labels):
+    rows, summary = cells(frame := log(first="labels")), [[label, "1.5", "2.5", "3.5"] for label in labels]
+    same(table := read(text([*rows, *summary])), frame)
+    assert len(table.rejected) == len(labels)
+    same(read(text([rows[0], *summary[:2], *rows[1:]])), frame)
+
+
+def test_samples_that_only_sound_like_a_summary_stay(read):
+    frame = log(first="labels").assign(time=["Min", "Max", "Ann"] * 9 + ["Target", "Bob", "Eve"])
+    same(read(text(cells(frame))), frame)
+
+
+@pytest.mark.parametrize("how", ["sum", "mean"])
+def test_totals_without_a_label(read, how):
+    frame = log()
+    totals = ["", *frame[NAMES[1:]].agg(how).round(2).astype(str)]
+    same(read(text([*cells(frame), [], totals, ["", "1", "2", "3"]])), frame)
+
+
+def test_a_loggers_own_line_is_not_its_header(read):
+    station = ["TOA5", "North", "CR1000", "1234", "Std.32", "CPU:log.CR1", "5678", "Hourly"]
+    rows = cells(frame := log())
+    same(read(text([station, rows[0], ["TS", "kg/h", "kg/h", "%"], ["", "Avg", "Avg", "Smp"], *rows[1:]])), frame)
+
+
+def test_a_cell_that_is_merged_down_holds_for_each_row(read, folder):
+    frame = log().assign(catalyst=np.repeat(["Pt", "Pd", "Ni"], 10))
+    book = workbook(folder / "t.xlsx", Log=cells(frame))
+    for top in (2, 12, 22):
+        book["Log"].merge_cells(f"E{top}:E{top + 9}")
+    book.save(folder / "t.xlsx")
+    same(read(None), frame)
+
+
+def test_typed_percentages_among_fractions_are_not_a_hundred_times_larger(read):
+    rows = cells(log().assign(purity=np.linspace(0.2, 0.4, 30)))
+    rows[5][3] = "31.3%"
+    with pytest.raises(InputError, match=r"row 6: '31\.3%'"):
+        read(rows)
+
+
+@pytest.mark.parametrize("name", ["{} Time", "Time"])
+def test_tags_with_stamps_of_their_own_are_matched_by_time(read, name):
+    frame = log()
+    slow = frame[::3].reset_index(drop=True)
+    parts = [
+        each[["time", tag]].rename(columns={"time": name.format(tag)})
+        for tag, each in (("feed", slow), ("steam", frame), ("purity", frame))
+    ]
+    found = read(pd.concat(parts, axis=1).to_csv(index=False)).frame
+    assert found["feed"].tolist() == slow["feed"].repeat(3).tolist()
+    assert found["purity"].tolist() == frame["purity"].tolist()
+
+
+def test_the_start_and_the_end_of_a_batch_are_no_such_pairs(read):
+    frame = log()[["time", "feed"]].assign(end=log(start=9)["time"], purity=log()["purity"])
+    same(read(text(cells(frame))), frame)

@@ -52,6 +52,7 @@ FLAGS = [
     *(("Status", "No error", "Error"), ("Status", "Good_NoError", "BadNoCommunication"), ("Q", "valid", "not valid")),
     *(("Status", "Fehlerfrei", "Störung"), ("State", "Failsafe ok", "No data"), ("Flag", "", "Comm lost")),
     *(("Quality", 192, 24), ("Quality", "0xC0", "0x18"), ("StatusCode", 0, 0x80000000), ("Quality", 0, 1)),
+    *(("dataintegrity", 192, 500),),
     *(("Quality", 192, "Bad"), ("OPC Quality", "G", "B"), ("Status", "Approved", "Rejected")),
 ]
 
@@ -128,7 +129,9 @@ def test_a_result_below_a_limit_that_is_not_stated_needs_one(tmp_path, word):
     assert read(tmp_path, frame, "impurity", missing=[word]).frame["impurity"].count() == np.sum(wanted > 0.6)
 
 
-@pytest.mark.parametrize("word", ["<0.6", "ND (0.6)", "ND<0.6", "<LOD (0.6)", "<0.6 (LOQ)", "less than 0.6", "<0.6*"])
+@pytest.mark.parametrize(
+    "word", ["<0.6", "ND (0.6)", "ND<0.6", "<LOD (0.6)", "<0.6 (LOQ)", "less than 0.6", "<0.6*", "0.6 U", "＜0.6"]
+)
 def test_a_stated_limit_is_the_result(tmp_path, word):
     frame, wanted = lab(word)
     frame.loc[frame["impurity"].eq(word).idxmax(), "impurity"] = "<LOD"
@@ -185,9 +188,9 @@ def test_spellings_of_one_label_are_one_category(tmp_path, typed, wanted):
     assert table.frame["grade"].tolist() == wanted and "'grade'" in said(table.findings, "labels_merged")
 
 
-@pytest.mark.parametrize("pair", [["CO", "Co"], ["c1ccccc1", "C1CCCCC1"], ["CoO/SiO2", "COO/SiO2"]])
+@pytest.mark.parametrize("pair", [["CO", "Co"], ["Na", "NA"], ["c1ccccc1", "C1CCCCC1"], ["CoO/SiO2", "COO/SiO2"]])
 def test_where_case_may_matter_the_user_is_asked(tmp_path, pair):
-    frame = plant(3).assign(agent=[*pair, pair[0]])
+    frame = plant(4).assign(agent=[*pair, pair[0], "water"])
     with pytest.raises(InputError, match=r"row 3: in 'agent'.*data.match_case"):
         read(tmp_path, frame)
     for keys, levels in (
@@ -195,7 +198,7 @@ def test_where_case_may_matter_the_user_is_asked(tmp_path, pair):
         ({"match_case": {"agent": False}}, 1),
         ({"ignore": "agent"}, 2),
     ):
-        assert read(tmp_path, frame, **keys).frame["agent"].nunique() == levels
+        assert read(tmp_path, frame, **keys).frame["agent"].nunique() == levels + 1
 
 
 def test_keep_meets_every_spelling(tmp_path):
@@ -293,3 +296,28 @@ def test_newest_first_stamps_across_the_autumn_change(tmp_path):
     rows = tank(37, 1).assign(stamp=pd.date_range("2024-10-27", periods=37, **every))
     for stamps in (rows["stamp"].dt.tz_localize(None), rows["stamp"].astype(str)):
         pd.testing.assert_frame_equal(predictor.predict(rows.assign(stamp=stamps)[::-1])[::-1], predictor.predict(rows))
+
+
+def test_a_flag_finds_a_tag_whose_name_has_a_unit(tmp_path):
+    frame = plant(3).rename(columns={"feed": "feed [kg/h]"}).assign(**{"feed Quality": ["Good", "Bad", "Good"]})
+    assert read(tmp_path, frame).frame["feed [kg/h]"].isna().tolist() == [False, True, False]
+
+
+def test_long_exports_with_more_columns_and_a_count_at_the_end(tmp_path):
+    rows = plant().melt("time", var_name="TagName", value_name="Value")
+    rows = rows.assign(vValue=rows["Value"], ServerTime=rows["time"] + pd.Timedelta("1s"), Quality=192)
+    (tmp_path / "t.csv").write_text(
+        rows[["TagName", *rows.columns.drop("TagName")]].to_csv(index=False) + "$COUNT$,180,,,,\n"
+    )
+    pd.testing.assert_frame_equal(
+        assemble(Data(path="t.csv", targets="purity"), tmp_path).frame[list(plant())], plant()
+    )
+    with pytest.raises(InputError, match=r"'TagName' holds the study's names.*data.long.*data.time"):
+        read(tmp_path, rows.drop(columns="ServerTime").assign(time=np.arange(180)))
+
+
+def test_the_unit_of_a_numeric_time_is_asked_for_where_it_matters(tmp_path):
+    frame = plant().drop(columns="time").assign(**{"Time (min)": np.arange(1, 61)})
+    with pytest.raises(InputError, match=r"data\.time_format"):
+        read(tmp_path, frame, time="Time (min)", resample="5min")
+    assert len(read(tmp_path, frame, time="Time (min)", resample="5min", time_format="minutes").frame) == 12

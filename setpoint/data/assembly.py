@@ -8,7 +8,7 @@ import pandas as pd
 
 from setpoint.data.joining import CLASH, join
 from setpoint.data.labels import merge_spellings
-from setpoint.data.long import Layout, long_layout, widen
+from setpoint.data.long import Layout, long_layout, stacked_pairs, widen
 from setpoint.data.quality_flags import apply_flags
 from setpoint.data.reading import read_table
 from setpoint.data.reading.columns import typed_table
@@ -89,7 +89,10 @@ def _load(source: Source, folder: Path, frame: pd.DataFrame | None, wishes: Wish
     layout = None if table.frame.empty else long_layout(table.frame, source, wishes.named, key)
     if layout is None:
         table = apply_flags(table, wishes.named)
-        return Assembly(table, table, None)
+        if not (pairs := stacked_pairs(table, source)):
+            return Assembly(table, table, None)
+        wide = widen(*pairs, wishes.targets, align=key == "data")
+        return Assembly(replace(wide, frame=wide.frame.infer_objects(), units=table.units), table, pairs[1].time)
     wide = widen(table, layout, wishes.targets, align=key == "data")
     # Words mean something only for their own tag: a grade, or a result below that tag's detection limit.
     unread = [name for name, cells in wide.frame.items() if cells.isna().all() or cells.dtype.kind not in "fM"]

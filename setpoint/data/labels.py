@@ -30,9 +30,12 @@ def one_spelling(cells: pd.Series, preferred: Collection[str] = ()) -> dict[str,
 
 
 def case_may_matter(spellings: Iterable[str]) -> bool:
-    """Whether two of them are different substances, as CO and Co are."""
+    """Whether two of them are different substances, as CO and Co are. NA beside sodium may be none at all."""
     bare = {"".join(label.split()) for label in spellings}
-    return len({label for label in bare if _FORMULA.fullmatch(label) or _AROMATIC_RING.search(label)}) > 1
+    return (
+        bare >= {"NA", "Na"}
+        or len({label for label in bare if _FORMULA.fullmatch(label) or _AROMATIC_RING.search(label)}) > 1
+    )
 
 
 def merge_spellings(table: Table, data: Data, named: Collection[str]) -> Table:

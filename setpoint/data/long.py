@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,7 @@ from setpoint.wording import count, number, quoted
 
 ROUND_STEPS = np.array([1, 2, 5, 10, 15, 20, 30, 60, 120, 300, 600, 900, 1200, 1800, 3600, 7200, 14400, 28800, 86400])
 _TAG = re.compile(r"tag|point|variable|signal|sensor|channel|parameter|item|analyte|metric|name$")
-_VALUE = {"value", "val", "tagvalue", "rawvalue", "reading", "result", "wert", "messwert", "valeur", "valor"}
+_VALUE = re.compile(r"(value|val|reading|result|wert|valeur|valor)$")
 _UNIT = re.compile(r"unit|^uom$|^eu$|einheit")
 
 
@@ -38,7 +39,7 @@ class Layout:
 def long_layout(frame: pd.DataFrame, source: Source, named: Collection[str], key: str) -> Layout | None:
     """The export's columns, or None for an ordinary table. `named` is what the study expects to find as columns."""
     stamps = [name for name, cells in frame.items() if cells.dtype.kind == "M"]
-    time = find(source.time, list(frame), f"{key}.time") if source.time else stamps[0] if len(stamps) == 1 else None
+    time = find(source.time, list(frame), f"{key}.time") if source.time else next(iter(stamps), None)
     others = [name for name in frame if name not in stamps]
     flags = [name for name in others if is_flag_name(name) and frame[name].nunique() < MOST_MARKS]
     unit = next((name for name in others if _UNIT.search(fold(name))), None)
@@ -49,24 +50,49 @@ def long_layout(frame: pd.DataFrame, source: Source, named: Collection[str], key
         marks = tuple(name for name in flags if name not in (tag, value))
         return Layout(time, tag, value, marks, None if unit in (tag, value) else unit)
     others = [name for name in others if name not in (*flags, unit)]
-    if not time or len(others) < 2 or any(matches(name, [*others, *flags]) for name in named):
+    if len(others) < 2 or any(matches(name, [*others, *flags]) for name in named):
         return None
+    texts = [name for name in others if frame[name].dtype.kind != "f"]
+    tags = {name: [level_name(each) for each in frame[name].unique()[:MOST_COLUMNS]] for name in texts}
+    holder = next((tag for tag in texts if any(matches(name, tags[tag]) for name in named)), None)
     # Many exports repeat the stamp as a number, and number their rows.
-    numbers = [name for name in others if frame[name].dtype.kind == "f" and not _counts(frame[name], frame[time])]
-    values = [name for name in others if _VALUE.intersection(words_of(name))]
-    values = [name for name in values if name in numbers] or values or numbers
-    texts = [name for name in others if frame[name].dtype.kind != "f" and name not in values]
-    if len(values) != 1:
+    numbers = [name for name in others if time and name not in texts and not _counts(frame[name], frame[time])]
+    values = [name for name in others if _VALUE.search(fold(name)) and frame[name].notna().any()]
+    values = matches("value", values) or [name for name in values if name in numbers] or values or numbers
+    if holder and not (time and len(values) == 1):
+        raise InputError(
+            f"{key}: '{holder}' holds the study's names, as in a long export. Say where the readings and their stamps "
+            f"are, with {key}.long: {{tag: {holder!r}, value: COLUMN}} and {key}.time. There are {quoted(frame, 12)}."
+        )
+    if not time or len(values) != 1:
         return None
-    for tag in texts:
-        if any(matches(name, [level_name(each) for each in frame[tag].unique()[:MOST_COLUMNS]]) for name in named):
-            return Layout(time, tag, values[0], tuple(flags), unit)
-    # The study names none of the tags, so the shape must speak for itself.
-    for tag in texts if set(numbers) <= set(values) else ():
+    # If the study names none of the tags, the shape must speak for itself.
+    for tag in [holder] if holder else texts if set(numbers) <= set(values) else ():
         shared_stamps = frame[time].duplicated().mean() > 0.4 and frame.duplicated([time, tag]).mean() < 0.05
-        if shared_stamps or (_TAG.search(fold(tag)) and _VALUE.intersection(words_of(values[0]))):
+        if tag != values[0] and (
+            holder or shared_stamps or (_TAG.search(fold(tag)) and _VALUE.search(fold(values[0])))
+        ):
             return Layout(time, tag, values[0], tuple(flags), unit)
     return None
+
+
+def stacked_pairs(table: Table, source: Source) -> tuple[Table, Layout] | None:
+    """As a long export, if each tag stands beside stamps of its own, and those differ."""
+    frame, names = table.frame, list(table.frame)
+    stamps = [name for name in names if frame[name].dtype.kind == "M"]
+    pairs = {tag: own for own, tag in pairwise(names) if own in stamps and tag not in stamps}
+    alike = {frozenset(filter(str.isalpha, words_of(own))) - set(words_of(tag)) for tag, own in pairs.items()}
+    if len(pairs) < max(2, len(names) - len(stamps)) or len(alike) > 1:
+        return None
+    if all(frame[own].equals(frame[stamps[0]]) for own in stamps):
+        return None
+    time = next(iter(matches(source.time or "", stamps)), stamps[0])
+    parts = [pd.DataFrame({time: frame[own], " tag": tag, " value": frame[tag]}) for tag, own in pairs.items()]
+    rows = pd.concat(parts, ignore_index=True)
+    table = replace(table, frame=rows, places=pd.concat([table.places] * len(parts), ignore_index=True))
+    return table.taking(np.flatnonzero(rows[[time, " value"]].notna().any(axis=1))), Layout(
+        time, " tag", " value", (), None
+    )
 
 
 def _counts(cells: pd.Series, stamps: pd.Series) -> bool:

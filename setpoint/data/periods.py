@@ -60,7 +60,10 @@ def _moment(written: str | float, stamps: pd.Series, table: Table, data: Data, k
     except InputError:
         read = pd.Series([pd.NaT])
     if read.isna().all() or ((read.dt.year.max() < 1971) != (stamps.dt.year.max() < 1971) and stamps.notna().any()):
-        raise InputError(f"{key}: {written!r} is no time like those in '{stamps.name}', such as '2024-01-25 08:00'.")
+        shown = repr(written) if isinstance(written, str) else f"the number {written:g}"
+        raise InputError(
+            f"{key}: {shown} is no time like those in '{stamps.name}'. Write '2024-01-25 08:00', in quotes."
+        )
     if read.dt.tz is None and stamps.dt.tz is not None and OFFSET in table.habits:
         read = read.dt.tz_localize(timezone(timedelta(minutes=float(table.habits[OFFSET]))))
     if (read.dt.tz is None) != (stamps.dt.tz is None):

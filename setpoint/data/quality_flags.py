@@ -18,12 +18,16 @@ _BAD = re.compile(
 )
 _NEEDED = re.compile(r"data|value|signal|sample|comm|communication|connected|connection")  # bad if they are lacking
 _NEGATION = {"no", "not", "non", "without", "kein", "keine", "nicht", "ohne"}
-_QUALITY, _STATE = {"quality", "qual", "q", "qc", "qf", "qualität"}, {"status", "state", "flag", "flags"}
+_QUALITY, _STATE = (
+    {"quality", "qual", "q", "qc", "qf", "qualität", "integrity", "dataintegrity"},
+    {"status", "state", "flag", "flags"},
+)
 _FILLERS = {"is", "code", "detail", "data", "value", "var", "tag", "opc", "item", "point", "string", "text", "id"}
 _TRUTHS = {"true": 1, "yes": 1, "y": 1, "wahr": 1, "ja": 1, "false": 0, "no": 0, "n": 0, "falsch": 0, "nein": 0}
 _REPEAT = re.compile(r"(?: \(\d+\)|\.\d+)$")  # what the reader, or pandas, adds to a name that is used twice
+_UNIT = re.compile(r"\[.*\]|\(\D.*\)")
 MOST_MARKS = 50
-OPC_GOOD, OPC_UA_UNCERTAIN = 192, 2**30  # the first good code of classic OPC, and the first doubtful one of OPC UA
+OPC_GOOD, OPC_UA_UNCERTAIN = range(192, 220), 2**30  # classic OPC's good codes, and OPC UA's first doubtful one
 
 
 def verdict(text: str) -> bool | None:
@@ -76,11 +80,13 @@ def _verdicts(marks: list[str], name: str, sizes: np.ndarray, placeholders: np.n
     def meaning(mark: str, number: float | None) -> bool | None:
         if number is None:
             return verdict(mark)
-        if one_is_good is not None and codes <= {0, 1}:
-            return bool(number) == one_is_good
         if any(abs(code) >= OPC_UA_UNCERTAIN for code in codes):
             return 0 <= number < OPC_UA_UNCERTAIN
-        return number >= OPC_GOOD if any(OPC_GOOD <= code < 256 for code in codes) else None
+        if any(code in OPC_GOOD for code in codes):
+            return number % 256 in OPC_GOOD  # the high byte is the vendor's
+        if one_is_good is not None and (1 in codes or len(codes) == 1):
+            return number == one_is_good
+        return None
 
     verdicts = list(map(meaning, marks, numbers))
     # 0 is good in some systems and bad in others. The good mark is the usual one among those with real readings.
@@ -113,9 +119,9 @@ def apply_flags(table: Table, named: Collection[str]) -> Table:
 
 def _flagged_column(flag: str, names: list[str]) -> str | None:
     """`feed quality` is about `feed`, `feed.Q` about `feed.Value`, and each of several `Quality` about its left."""
-    words = words_of(flag)
+    words = words_of(_UNIT.sub("", flag))
     for name in sorted((name for name in names if name != flag), key=len, reverse=True):
-        own = [word for word in words_of(name) if word not in _FILLERS]
+        own = [word for word in words_of(_UNIT.sub("", name)) if word not in _FILLERS]
         rest = (
             words[len(own) :] if words[: len(own)] == own else words[: -len(own)] if words[-len(own) :] == own else []
         )
@@ -134,6 +140,6 @@ def _holds_flags(frame: pd.DataFrame, flag: str, value: str) -> bool:
     codes = {code for mark in marks if (code := _code(mark)) is not None}
     if not codes:
         return any(verdict(mark) is not None for mark in marks if len(mark) > 1)
-    is_opc = OPC_GOOD in codes or max(codes) >= OPC_UA_UNCERTAIN
+    is_opc = OPC_GOOD[0] in codes or max(codes) >= OPC_UA_UNCERTAIN
     is_vague = not set(filter(is_flag_name, words_of(flag))) - _STATE - {"q"}  # Q is also a flow, or a heat
     return all(code % 1 == 0 for code in codes) and (is_opc or (codes <= {0, 1} and not is_vague))

@@ -55,6 +55,12 @@ class Source(Section):
     long: Long | None = None
     """Seldom needed: a long export is recognised by its shape."""
 
+    @property
+    def counts_time(self) -> bool:
+        """Whether a setting is a length of time, so that the unit of a numeric time column matters."""
+        waits = [getattr(self, key, None) for key in ("resample", "delay", "target_delay")]
+        return any(isinstance(w, str) for wait in waits for w in (wait.values() if isinstance(wait, dict) else [wait]))
+
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
         if bool(self.url) != bool(self.query) or (self.url and self.path):

@@ -4,21 +4,25 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from setpoint.data.detectors.signals import present
 from setpoint.data.reading.beside import without_side_blocks
 from setpoint.data.reading.cells import TEXT, Cells, mask, matching
 from setpoint.data.reading.heading import Heading
 from setpoint.data.reading.naming import describe_columns, name_columns
+from setpoint.data.reading.numbers import read_numbers
 from setpoint.data.reading.request import Request
 from setpoint.data.reading.sheet import Sheet
-from setpoint.data.reading.spelling import STATUS, is_value
+from setpoint.data.reading.spelling import STATUS, is_value, kind_of
 from setpoint.data.reading.stamps import has_dates
 from setpoint.errors import InputError
 
 TOTALS = (
     r"(?i)^(?:(?:grand|sub|daily|monthly)[ -]?)?(?:totals?|totale|sum|summe|gesamt|average|avg|mean|median"
     r"|mittel(?:wert)?|durchschnitt|moyenne|min(?:imum)?|max(?:imum)?"
-    r"|std|st(?:d|andard)?[. ]*dev(?:iation)?|count)\.? ?:?$"
+    r"|std|(?:rel(?:ative)?[. ]*)?st(?:d|andard)?[. ]*dev(?:iation)?|count)\.? ?:?$"
 )
+# These may be a sample's name too, so they count only at the table's head or foot.
+SUMMARY = rf"{TOTALS}|^\W*(?:r?sd|cv|n|range|variance|target|lo[dq]|[ul][sc]l|(?:\w+ )?(?:limit|spec))\W*$"
 LONGEST_FOOTER = 50
 
 
@@ -86,13 +90,13 @@ def _totals_and_notes(heading: Heading, columns: list[Cells], filled: np.ndarray
         notes |= keep & words & ((values == 0) | (~digits & (has_dates(first) | (2 * values < len(heading.valued)))))
     comments = keep & words & first.where(matching(first.text, r"^(?:#|//)(?:\D|$)"))
     totals = keep & first.where(matching(first.text, TOTALS))
-    # Among categories, "Max" may be a level. There it counts only at the foot, and if the word is not used above.
-    footer = np.zeros(len(keep), bool)
-    for row in np.flatnonzero(keep)[: -LONGEST_FOOTER - 1 : -1]:
-        labelled = [text for cells in columns[place : place + 3] if (text := _total_at(cells, row))]
-        if not (labelled or notes[row] or comments[row]):
-            break
-        footer[row], totals[row] = True, bool(labelled)
+    rows, footer = np.flatnonzero(keep), np.zeros(len(keep), bool)
+    for end in (rows[: -LONGEST_FOOTER - 1 : -1], rows[:LONGEST_FOOTER]):
+        summary = _summary_rows(columns[place : place + 3], end, notes | comments)
+        footer[summary], totals[summary] = True, ~(notes | comments)[summary]
+    footer[summary := _computed_rows(columns, rows)] = totals[summary] = True
+    for cells in filter(has_dates, columns) if len(rows) > 1 and 2 * filled[rows[-1]] < len(columns) else ():
+        footer[rows[-1]] |= any(kind_of(text) == "number" for text in _text_at(cells, rows[-1]).to_pylist())
     if not among_values:
         notes &= footer
         totals &= footer | first.where(matching(first.text, "(?i)^sub"))
@@ -108,6 +112,34 @@ def _text_at(cells: Cells, row: int) -> pa.Array:
     return cells.text[slice(*np.searchsorted(cells.at, [row, row + 1]))]
 
 
-def _total_at(cells: Cells, row: int) -> bool:
-    text = _text_at(cells, row)
-    return bool(matching(text, TOTALS).any()) and mask(pc.equal(cells.text, text[0])).sum() == 1
+def _summary_rows(labels: list[Cells], end: np.ndarray, notes: np.ndarray) -> np.ndarray:
+    """From one `end` of the table inwards, to the last row that is a note or that only this once says `Mean` or so."""
+
+    def is_summary(cells: Cells, row: int) -> bool:
+        text = _text_at(cells, row)
+        return bool(matching(text, SUMMARY).any()) and mask(pc.equal(cells.text, text[0])).sum() == 1
+
+    size = unknown = 0
+    for place, row in enumerate(end[:-1]):
+        if notes[row] or any(is_summary(cells, row) for cells in labels):
+            size = place + 1 if not (unknown and notes[row]) else size
+        elif (unknown := unknown + 1) > 1 or not matching(_text_at(labels[0], row), r"^\D+$").any():
+            break
+    known = size - sum(not any(is_summary(cells, row) for cells in labels) and not notes[row] for row in end[:size])
+    return end[: size if known == size or known > 1 else 0]
+
+
+def _computed_rows(columns: list[Cells], rows: np.ndarray) -> np.ndarray:
+    """The rows below the last blank one, if one of them holds each column's sum or mean, under whatever label."""
+    gaps = np.flatnonzero(np.diff(rows[-LONGEST_FOOTER:]) > 1)
+    below = rows[-LONGEST_FOOTER:][gaps[-1] + 1 :] if len(gaps) else rows[:0]
+    if not 0 < len(below) < len(rows) / 2:
+        return rows[:0]
+    agrees, judged = np.ones((2, len(below)), bool), np.zeros(len(below), int)
+    for cells in columns:
+        values, readings = cells.numbers.copy(), read_numbers(cells.text)
+        values[cells.at] = readings.values(min(readings.marks, default="."))
+        if len(above := present(values[rows[: -len(below)]])) > 2 and above.std():
+            close = np.abs(values[below] - np.array([[above.sum()], [above.mean()]])) <= 0.01 * above.std()
+            agrees, judged = agrees & (close | np.isnan(values[below])), judged + np.isfinite(values[below])
+    return below if (agrees & (judged > 1)).any() else rows[:0]

@@ -43,7 +43,9 @@ def typed_table(sheet: Sheet, request: Request) -> Table:
     names, readings = list(sheet.columns), {}
     for name in [name for name in names if name not in typed]:
         cells = sheet.columns[name] = _truths_as_numbers(sheet.columns[name], fold(name) in request.text)
-        if fold(name) not in request.text and _is_numeric(cells, found := read_numbers(cells.text), name, request):
+        if fold(name) not in request.text and _is_numeric(
+            cells, found := read_numbers(cells.text, cells.numbers), name, request
+        ):
             readings[name] = found
         else:
             typed[name] = cells.without_text(matching(cells.text, NOTHING)).as_text().to_pandas().astype("str")

@@ -50,15 +50,21 @@ def find_heading(grid: list[list[str]], request: Request) -> Heading:
             return Heading([[cell.strip() for cell in grid[start]]], start + 1, [], valued)
         return Heading([], start, [], valued)
 
+    def overhangs(row: int) -> bool:
+        longest = max((len(cells) for cells, data in zip(grid, is_data, strict=True) if data), default=len(grid[row]))
+        return any(map(str.strip, grid[row][longest:]))
+
     def merit(row: int) -> tuple[int, ...]:
         """Of rows that name as many columns, the one that the study knows; else one that no blank row cuts off."""
         if not valued:
             return (filled[row],)
         known = len(request.named.intersection(map(fold, grid[row])))
-        return min(labels(row), width), known, not is_units(grid[row]), filled[:row].count(0)
+        return min(labels(row), width), known, not overhangs(row), not is_units(grid[row]), filled[:row].count(0)
 
     first = last = max(candidates, key=merit)
     while valued and first and heads(first - 1) and len(grid[first - 1]) >= min(width, len(grid[last])):
+        if overhangs(first - 1) and not overhangs(last):
+            break
         first -= 1
     for row in range(last + 1, len(grid) if valued else 0):
         has_labels = any(kinds[row][c : c + 1] == ["label"] for c in valued)

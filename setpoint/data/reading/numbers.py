@@ -13,13 +13,16 @@ _REWRITES = (
     (r"^[<>≤≥]=? ?", ""),
     (r"^'|^=\"(.*)\"$", r"\1"),  # a spreadsheet's ways to keep a cell as text
     (MINUS, "-"),
+    (r"^([-+]) +", r"\1"),
     (r"^(-?)[$€£] ?", r"\1"),
     (r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2"),
     (r"(\d[.,]\d+)[dD]([-+]\d+)$", r"\1e\2"),
     ("∞", "inf"),
 )
 _LIMIT = r"(?:<? ?(?:l?lo[dq]|m?[dqr]l|bdl|n\.?d\.?)|below|less than|lt)"
-_NAMED_LIMIT = rf"(?i)^{_LIMIT}[ (:=<]*([\d.,]*\d)\)?$|^[<≤] ?([\d.,]*\d) ?(?:\*|\(?{_LIMIT}\)?)$"  # ND (0.5), <0.5 LOD
+_NAMED_LIMIT = (  # ND (0.5), <0.5 LOD, and 0.5 U for undetected
+    rf"(?i)^{_LIMIT}[ (:=<]*([\d.,]*\d)\)?$|^[<≤] ?([\d.,]*\d) ?(?:\*|\(?{_LIMIT}\)?)$|^([\d.,]*\d) ?(?-i:U)$"
+)
 _SPACE = "[ \u00a0\u202f]"
 _SUFFIX = rf"^(?P<number>.*\d)(?P<unit>{_SPACE}*[%‰°€].*|{_SPACE}+[a-zA-Zµμ].*)$"
 
@@ -52,17 +55,19 @@ class Readings:
         return np.where(np.isnan(self.by_mark[mark]), self.by_mark["," if mark == "." else "."], self.by_mark[mark])
 
 
-def read_numbers(text: pa.Array) -> Readings:
+def read_numbers(text: pa.Array, others: np.ndarray | None = None) -> Readings:
+    """`others` are the column's cells that are numbers already."""
     readings = Readings(_both_ways(text), np.zeros(len(text), bool))
     odd = ~readings.legible
     if not odd.any():
         return readings
     rest = text.filter(odd)
-    rest = pc.replace_substring_regex(rest, _NAMED_LIMIT, r"<\1\2")
-    readings.limits[odd] = matching(rest, r"^[<>≤≥]")
-    rest, unit = _without_unit(rest, readings.values(".")[~odd])
-    if matching(rest, "[０-９]").any():
+    if matching(rest, "[０-９＜＞]").any():
         rest = pc.utf8_normalize(rest, "NFKC")
+    rest = pc.replace_substring_regex(rest, _NAMED_LIMIT, r"<\1\2\3")
+    readings.limits[odd] = matching(rest, r"^[<>≤≥]")
+    bare = np.r_[readings.values(".")[~odd], [] if others is None else others[np.isfinite(others)]]
+    rest, unit = _without_unit(rest, bare)
     for pattern, replacement in _REWRITES:
         rest = pc.replace_substring_regex(rest, pattern, replacement)
     grouped = pc.match_substring_regex(rest, rf"^[-+]?\d{{1,3}}(?:{GROUPING}\d{{3}})+(?:[.,]\d*)?$")

@@ -22,7 +22,9 @@ from setpoint.study.names import fold
 BLANK, WORDS, LABEL_FIRST, VALUE_FIRST = range(4)
 MOST_RUNS = 300  # the longest, and the one after each, are looked at; the others continue what is above them
 HEADER_LINES, SEARCHED_LINES, FEWEST_ROWS = 40, 300, 3
-_VALUE = r"(?:[-+−]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?%?|\d+[-/.](?:\d+|[A-Za-z]{3})[-/.]\d[^\t;|,]*|\d+:\d\d[\d:.]*)"
+_VALUE = (
+    r"(?:(?:[-+−] *)?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?%?|\d+[-/.](?:\d+|[A-Za-z]{3})[-/.]\d[^\t;|,]*|\d+:\d\d[\d:.]*)"
+)
 _END = r'[ "]*(?:[\t;|,]|\n?$)'
 _VALUE_FIRST = rf'^[\s;|,"]*{_VALUE}(?:{_END}|\s+{_VALUE}(?:\s|$))'
 _VALUE_LATER = rf'[\t;|,][ "]*{_VALUE}{_END}|^[^\t;|,]* (?:{_VALUE} +{_VALUE}|-?\d+\.\d+)(?:\s|$)'

@@ -35,9 +35,9 @@ class Request:
         return self.takes_all or fold(name) in self.needed or may_be_flag(name)
 
     def worth_reading(self, names: Sequence[str]) -> set[str]:
-        """The columns that are taken, and those beside a stamp, which may hold its other half."""
-        stamps = [place for place, name in enumerate(names) if fold(name) in self.stamps]
-        return {*filter(self.takes, names), *(name for at in stamps for name in names[max(0, at - 1) : at + 2])}
+        """The columns that are taken, and their neighbours, which may hold their stamps or a stamp's other half."""
+        taken = [place for place, name in enumerate(names) if self.takes(name)]
+        return {name for at in taken for name in names[max(0, at - 1) : at + 2]}
 
     def without_names(self) -> "Request":
         """For a table whose columns have names of their own."""

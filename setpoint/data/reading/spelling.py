@@ -65,7 +65,7 @@ UNIT = re.compile(
 )
 
 _LOOSE_NUMBER = re.compile(
-    rf"(?:[<>≤≥]=? ?)?(?:[-+]|{MINUS})?[$€£]?(?:\d+(?:[.,]\d+|{GROUPING}\d{{3}})*\.?|[.,]\d+)"
+    rf"(?:[<>≤≥]=? ?)?(?:(?:[-+]|{MINUS}) *)?[$€£]?(?:\d+(?:[.,]\d+|{GROUPING}\d{{3}})*\.?|[.,]\d+)"
     r"(?:[eEdD][-+]?\d+)?(?: ?%)?|[-+]?(?i:inf)"
 )
 _STAMP, _STATUS = re.compile(f"{STAMP}|{TIME_OF_DAY}"), re.compile(STATUS)

@@ -1,6 +1,7 @@
 """Columns of time stamps: the study's own, which must be legible, and any others."""
 
 import re
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -14,10 +15,11 @@ from setpoint.data.reading.sheet import Sheet
 from setpoint.data.reading.spelling import STATUS, TIME_OF_DAY, is_value, kind_of
 from setpoint.data.reading.zones import in_zone
 from setpoint.errors import InputError
-from setpoint.study.names import fold
+from setpoint.study.names import fold, words_of
 
 SECONDS_IN = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86400, "excel": 86400}
 EXCEL_1970, EXCEL_2100 = 25569, 73051
+_OTHER_UNITS = {"ms", "min", "mins", "minutes", "h", "hr", "hrs", "hours", "d", "day", "days"}
 _DAY = np.timedelta64(1, "D")
 
 
@@ -25,8 +27,11 @@ def stamp_columns(sheet: Sheet, request: Request) -> dict[str, pd.Series]:
     """A column that only held the time of day for a stamp leaves the sheet, unless the study names it."""
     reader = _Reader(sheet, request)
     columns = {name: reader.required(name) for name in sheet.columns if fold(name) in request.stamps}
-    for name in list(sheet.columns):
-        if not request.takes(name) or (name in reader.merged and fold(name) not in request.named):
+    for name, following in pairwise([*sheet.columns, ""]):
+        of_its_tag = (
+            following and following not in columns and request.takes(following) and has_dates(sheet.columns[name])
+        )
+        if not (request.takes(name) or of_its_tag) or (name in reader.merged and fold(name) not in request.named):
             del sheet.columns[name]
     for name, cells in sheet.columns.items():
         if fold(name) not in request.stamps | request.numeric | request.text and has_dates(cells):
@@ -150,6 +155,9 @@ class _Reader:
         if not self.format and any(1900 * size <= low <= high < 2100 * size for size in (1e4, 1e8, 1e10)):
             return None  # digits such as 20240131
         unit = self.format or ("excel" if EXCEL_1970 < low <= high < EXCEL_2100 else "seconds")
+        said = _OTHER_UNITS.intersection(words_of(f"{name} {self.sheet.units.get(name, '')}"))
+        if said and not self.format and unit == "seconds" and low < 1e8 and self.request.source.counts_time:
+            raise InputError(f"'{name}' seems not to count seconds. Set {self.key} to one of {', '.join(SECONDS_IN)}.")
         per_second = next((size for size in (1e9, 1e6, 1e3) if low > 1e8 * size and not self.format), 1)
         seconds = (values - EXCEL_1970 * (unit == "excel")) * SECONDS_IN[unit] / per_second
         self._require_legible(name, self._text(name), np.abs(seconds) > 7e9)

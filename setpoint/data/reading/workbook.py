@@ -82,9 +82,18 @@ class _Worksheet:
         head = [[*map(written, row), *[""] * (width - len(row))] for row in rows[:MOST_ROWS]]
         self._spread_merged(head, region.start)
         heading = find_heading([row[margin:] for row in head], request)
+        self._fill_merged(rows, region.start, heading.start)
         cells = list(zip_longest([""] * width, *rows[heading.start :], fillvalue=""))[margin:]
         columns = [Cells.of_objects(column[1:]) for column in cells]
         return to_sheet(label, heading.moved(region.start), columns, {}, request)
+
+    def _fill_merged(self, rows: list[list], first: int, body: int) -> None:
+        """A cell that is merged over several rows of data holds for each of them."""
+        for (top, left), (bottom, _) in self.merged or ():
+            top, bottom, left = top - first, bottom - first, left - self.margin
+            for row in rows[top + 1 : bottom + 1] if body <= top < len(rows) and 0 <= left < len(rows[top]) else ():
+                row += [""] * (left + 1 - len(row)) if row else []
+                row[left : left + 1] = rows[top][left : left + 1] if row else []
 
     def _spread_merged(self, head: list[list[str]], first: int) -> None:
         """A merged header cell names every column below it. A title is alone in its row, and stays so."""
