@@ -39,7 +39,7 @@ def train(
         for target, delay in material.delays.items()
     ]
     known = rows & dataset.measured
-    chosen = Sample.choose(dataset.raw, known)
+    chosen = Sample.choose(dataset.raw, rows[:, None] & np.isfinite(dataset.y))
     was_tested = np.zeros(len(chosen), bool) if tested is None else np.isfinite(tested.distance[chosen])
     sample = Sample(dataset.raw[chosen], dataset.y[chosen], dataset.y[chosen] - validated.mean[chosen], was_tested)
     predictor = Predictor(

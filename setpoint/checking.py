@@ -22,6 +22,7 @@ from setpoint.study.formula import formula
 from setpoint.study.loading import load_study
 from setpoint.study.names import matches
 from setpoint.study.schema import Study
+from setpoint.study.unused import unused_settings
 
 STOPPED = "stopped"
 
@@ -39,7 +40,7 @@ def check(
     folder = choose_folder(out, written_by_check(study), inputs_of(study))
     intake = take_in(study, data)
     cleaning = account_for(intake.inspection)
-    findings = [*cleaning.findings, *absent_categories(intake.data, intake.table.frame)]
+    findings = [*cleaning.findings, *absent_categories(intake.data, intake.table.frame), *unused_settings(study)]
     rows = {"read": cleaning.read, "used": cleaning.read - len(cleaning.rejected), "train": 0, "test": 0}
     with staging(folder) as draft:
         write_table(_as_understood(intake), draft / "table.csv")

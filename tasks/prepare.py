@@ -11,6 +11,7 @@ from setpoint.models.material import Material
 from setpoint.models.preparation import outlying
 from setpoint.results.tables import write_table
 from setpoint.study.categories import absent_categories
+from setpoint.study.unused import unused_settings
 from setpoint.tasks.stage import Run, stage
 from setpoint.wording import count
 
@@ -31,6 +32,7 @@ def clean_and_split(run: Run, intake: Intake) -> Prepared:
     plan = plan_split(dataset, study.split.test, study.search.folds, study.seed)
     rows = cleaning.row_counts(dataset, plan.tested, plan.out_of_fold)
     run.findings.extend([*cleaning.findings, *absent_categories(intake.data, intake.table.frame)])
+    run.findings.extend(unused_settings(study))
     if limit := study.model.outliers:
         outliers = dataset.measured & outlying(dataset.x, dataset.y, dataset.columns.categorical, limit)
         if outliers.any():

@@ -37,7 +37,7 @@ def refit(run: Run, prepared: Prepared, searched: Searched, assessment: Assessme
     everything = np.ones(len(dataset.y), bool)
     predictor, members = ensemble.train(prepared.material, searched.final, everything, run.map, assessment.free)
     reading = reading_options(prepared.intake.data, prepared.intake.table)
-    places = prepared.cleaning.places.iloc[Sample.choose(dataset.raw, dataset.measured)]
+    places = prepared.cleaning.places.iloc[Sample.choose(dataset.raw, np.isfinite(dataset.y))]
     numbers, files = pd.factorize(places["file"])
     sample = replace(predictor.sample, files=tuple(map(str, files)), places=np.column_stack([numbers, places["row"]]))
     predictor = replace(predictor, sample=sample, reading=reading, doubts=assessment.doubts)

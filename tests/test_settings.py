@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 import pytest
-from support import model, prepare, reactor, tank
+from support import model, prepare, reactor, tank, write_study
 
 import setpoint
 from setpoint.models.fitting import Fit, fit
@@ -78,6 +78,13 @@ def test_a_learning_rate_is_used_though_the_trainer_is_left_open():
 )
 def test_a_setting_without_effect_is_warned_of(sections, keys):
     assert [finding.message.split()[0] for finding in unused_settings(setpoint.Study(**sections))] == keys
+
+
+def test_the_warning_reaches_the_user(project, tmp_path):
+    settings = {"kind": "ridge", "members": 1, "effort": "quick"}
+    study = write_study(tmp_path, reactor(), {"targets": ["yield"]}, "idle", model=settings, search={"folds": 2})
+    for command in (setpoint.check, setpoint.run):
+        assert "setting_unused" in [warning["code"] for warning in command(study).summary["warnings"]]
 
 
 def test_the_examples_have_no_such_setting():

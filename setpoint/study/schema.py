@@ -10,7 +10,7 @@ from setpoint.study.data import Data, Split
 from setpoint.study.model import HISTORY, PREPARATION, Model
 from setpoint.study.optimize import Optimize
 from setpoint.study.retrain import Retrain
-from setpoint.study.search import TRAINING_SHARE, Search, Span, Sweep
+from setpoint.study.search import TRAINING_SHARE, Search, Sweep
 from setpoint.study.section import Section
 
 
@@ -91,9 +91,7 @@ class Study(Section):
             key = "sweeps"
             models += [self.swept(sweep, point) for sweep in self.sweeps for point in sweep.points]
             key = "search.space"
-            space = {name: [v.low, v.high] if isinstance(v, Span) else v for name, v in self.search.space.items()}
-            firsts = {name: values[0] for name, values in space.items()}
-            models += [self.model.changed(**firsts | {name: value}) for name in space for value in space[name]]
+            models += [self.model.changed(**point) for point in self.search.probes]
         except ValidationError as error:
             raise ValueError(f"{key}: {describe(error)}") from None
         if self.data and not self.data.time:

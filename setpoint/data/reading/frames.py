@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from setpoint.data.reading.cells import TEXT, Cells
@@ -47,9 +48,23 @@ def _cells(column: pd.Series) -> Cells:
         return Cells.of_numbers(column.to_numpy(float, na_value=np.nan, copy=True))
     if column.dtype.kind == "m":
         return Cells.of_numbers(column.dt.total_seconds().to_numpy(float, na_value=np.nan))
+    if isinstance(column.dtype, pd.DatetimeTZDtype):
+        return Cells.of_text(_with_offsets(column))
     if column.dtype.kind == "M" or isinstance(column.dtype, pd.StringDtype):
-        return Cells.of_text(pa.table({"cells": column})["cells"].combine_chunks().cast(TEXT))
+        return Cells.of_text(_text(column))
     return Cells.of_objects(column.tolist())
+
+
+def _text(column: pd.Series) -> pa.Array:
+    return pa.table({"cells": column})["cells"].combine_chunks().cast(TEXT)
+
+
+def _with_offsets(stamps: pd.Series) -> pa.Array:
+    """Arrow would ask the system for the zone, and on Windows that needs ICU. pandas brings its own zones."""
+    local = stamps.dt.tz_localize(None)
+    shifts = local - stamps.dt.tz_convert(None)
+    offsets = shifts.map({shift: f"{stamps[shifts == shift].iloc[0]:%z}" for shift in shifts.dropna().unique()})
+    return pc.binary_join_element_wise(_text(local), _text(offsets.astype("string")), pa.scalar("", TEXT))
 
 
 def _as_typed(single: np.ndarray) -> np.ndarray:
