@@ -15,16 +15,16 @@ from threadpoolctl import threadpool_limits
 
 from setpoint.data.cleaning import clean
 from setpoint.data.splitting import plan_split
-from setpoint.decision.gains import gains
-from setpoint.decision.problem import Problem
-from setpoint.intake import take_in
-from setpoint.models import ensemble
-from setpoint.models.material import Material
-from setpoint.models.search.selection import select
-from setpoint.predictor.declaring import with_gains
+from setpoint.decision.explanation.gains import gains
+from setpoint.decision.problem.problem import Problem
 from setpoint.predictor.predictor import Predictor
+from setpoint.preflight import load_table
 from setpoint.study.optimize import Optimize
 from setpoint.study.schema import Study
+from setpoint.training import ensemble
+from setpoint.training.data import TrainingData
+from setpoint.training.declared_gains import with_gains
+from setpoint.training.search.selection import select
 
 QUESTION = Optimize.model_validate({"decisions": {"lime": "auto"}, "objectives": {"so2": {"goal": "min"}}})
 
@@ -87,10 +87,13 @@ def in_turn(function: Callable, shared: Any, jobs: Any, label: str) -> list:
 def train(table: pd.DataFrame) -> Predictor:
     data, model = {"path": "-", "targets": ["so2"], "ordered": True}, {"kind": "ridge", "memory": 20, "members": 1}
     study = Study.model_validate({"data": data, "model": model})
-    intake = take_in(study, table)
-    dataset = clean(intake.table, intake.roles, intake.data)[0]
-    material, rows = Material.of(dataset, plan_split(dataset, 0.2, 3, 0).splitter, study), np.ones(len(dataset.y), bool)
-    return ensemble.train(material, select(material, study, rows, 3, in_turn), rows, in_turn)[0]
+    loaded = load_table(study, table)
+    dataset = clean(loaded.table, loaded.roles, loaded.data)[0]
+    training_data, rows = (
+        TrainingData.of(dataset, plan_split(dataset, 0.2, 3, 0).splitter, study),
+        np.ones(len(dataset.y), bool),
+    )
+    return ensemble.train(training_data, select(training_data, study, rows, 3, in_turn), rows, in_turn)[0]
 
 
 def measure(plant: Plant, seed: int) -> dict[str, bool]:
@@ -99,7 +102,7 @@ def measure(plant: Plant, seed: int) -> dict[str, bool]:
     for label, asked in (("", predictor), ("declared: ", with_gains(predictor, {(0, 0): -1}))):
         problem = Problem.of(QUESTION, asked, seed)
         wrong, refused = (
-            gains(problem, problem.question.scenarios[0].row)["gain"][0] > -2,
+            gains(problem, problem.spec.scenarios[0].row)["gain"][0] > -2,
             bool(problem.verdict.refusal),
         )
         outcome |= {} if label else {"fit is wrong": wrong}

@@ -19,8 +19,8 @@ import psutil
 
 import setpoint
 from setpoint.cli import main
+from setpoint.common.store_location import sqlite_uri
 from setpoint.flows.embedded import quieten
-from setpoint.tracking.location import sqlite_uri
 
 FORKS = multiprocessing.get_context("forkserver")
 STUDY = """

@@ -7,7 +7,7 @@ from time import perf_counter
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from setpoint.decision.net_flow import net_flow
+from setpoint.decision.ranking.net_flow import net_flow
 
 WEIGHTS = np.array([0.45, 0.45, 0.1])
 Q, P, V = np.full(3, 0.05), np.full(3, 0.2), np.full(3, 0.8)

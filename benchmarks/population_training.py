@@ -17,9 +17,9 @@ from niapy.task import Task
 from threadpoolctl import threadpool_limits
 
 from setpoint.models import MLP
+from setpoint.models.mlp.training import random_network
 from setpoint.models.trainers.population import POPULATION_TRAINERS
-from setpoint.models.trainers.start import random_network
-from setpoint.predictor.network import Network, count_weights
+from setpoint.predictor.cores.network import Network, count_weights
 
 SIZES, ROWS, POPULATION, GENERATIONS = (4, 16, 16, 1), 4000, 100, 100
 SECONDS = 0.5

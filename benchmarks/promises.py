@@ -14,24 +14,23 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from setpoint.common.jobs import LocalCores
 from setpoint.data.cleaning import clean
 from setpoint.data.splitting import plan_split
-from setpoint.decision.fronts import Solution, solve
-from setpoint.decision.hypervolume import hypervolume
-from setpoint.decision.problem import Problem
-from setpoint.decision.vetting import Verdict
+from setpoint.decision.problem.identifiability import Identifiability
+from setpoint.decision.problem.problem import Problem
+from setpoint.decision.ranking.fronts import Solution, hypervolume, solve
 from setpoint.examples import catalog
-from setpoint.intake import take_in
-from setpoint.jobs import LocalCores
-from setpoint.models import ensemble
-from setpoint.models.material import Material
-from setpoint.models.search.selection import select
+from setpoint.predictor.blend import Blend
 from setpoint.predictor.intervals import Forecast
-from setpoint.predictor.member import Blend
 from setpoint.predictor.predictor import Predictor
+from setpoint.preflight import load_table
 from setpoint.study.loading import load_study
 from setpoint.study.schema import Study
 from setpoint.study.search import Search
+from setpoint.training import ensemble
+from setpoint.training.data import TrainingData
+from setpoint.training.search.selection import select
 
 RUN = LocalCores()
 
@@ -64,40 +63,40 @@ class Process:
 
 
 def train(study: Study, table: pd.DataFrame) -> Predictor:
-    intake = take_in(study, table)
-    dataset = clean(intake.table, intake.roles, intake.data)[0]
+    loaded = load_table(study, table)
+    dataset = clean(loaded.table, loaded.roles, loaded.data)[0]
     plan, rows = plan_split(dataset, 0.2, study.search.folds, study.seed), np.ones(len(dataset.y), bool)
-    material = Material.of(dataset, plan.splitter, study)
-    return ensemble.train(material, select(material, study, rows, plan.folds, RUN), rows, RUN)[0]
+    training_data = TrainingData.of(dataset, plan.splitter, study)
+    return ensemble.train(training_data, select(training_data, study, rows, plan.folds, RUN), rows, RUN)[0]
 
 
 def fronts(problem: Problem) -> list[Solution]:
-    return RUN(solve, problem, range(len(problem.question.scenarios)), "Optimising")
+    return RUN(solve, problem, range(len(problem.spec.scenarios)), "Optimising")
 
 
 def judge(problem: Problem, solutions: list[Solution], process: Process) -> dict[str, float]:
-    question = problem.question
+    spec = problem.spec
     if not len(raw := np.concatenate([solution.raw for solution in solutions])):
         return {"refused": 1.0}
-    truth, used = process.truth(raw), [question.targets.index(name) for name in question.targets_used()]
+    truth, used = process.truth(raw), [spec.targets.index(name) for name in spec.targets_used()]
     misses = np.abs(problem.predictor.estimate(raw).expected - truth) / process.noise
     scores = {"refused": np.mean([bool(each.refusal) for each in solutions]), "miss / noise": misses[:, used].mean()}
-    if limits := [text for text in question.section.constraints if question.targets_used([text])]:
+    if limits := [text for text in spec.section.constraints if spec.targets_used([text])]:
         readings = truth + np.random.default_rng(0).normal(size=truth.shape) * process.noise
         for name, y in (("points in limits", truth), ("readings in limits", readings)):
-            scores[name] = np.mean(sum(question.excess(text, question.values(raw, y)) for text in limits) == 0)
+            scores[name] = np.mean(sum(spec.excess(text, spec.values(raw, y)) for text in limits) == 0)
     return scores
 
 
 def share_of_hypervolume(problem: Problem, solutions: list[Solution], process: Process) -> float:
     """The reference point lies a tenth of the true front's range beyond its worst values."""
-    question, shares = problem.question, []
+    spec, shares = problem.spec, []
     for ours, best in zip(solutions, fronts(replace(problem, predictor=process)), strict=True):
         if not best.refusal:
-            got, wanted = (question.scores(question.values(s.raw, process.truth(s.raw))) for s in (ours, best))
-            costs = wanted * question.signs
-            reference = (costs.max(axis=0) + 0.1 * np.ptp(costs, axis=0) + 1e-9) * question.signs
-            volumes = [hypervolume(each, reference, question.signs) if len(each) else 0 for each in (got, wanted)]
+            got, wanted = (spec.scores(spec.values(s.raw, process.truth(s.raw))) for s in (ours, best))
+            costs = wanted * spec.signs
+            reference = (costs.max(axis=0) + 0.1 * np.ptp(costs, axis=0) + 1e-9) * spec.signs
+            volumes = [hypervolume(each, reference, spec.signs) if len(each) else 0 for each in (got, wanted)]
             shares.append(volumes[0] / volumes[1])
     return float(np.mean(shares)) if shares else np.nan
 
@@ -113,7 +112,9 @@ def measure(name: str, seed: int) -> pd.Series:
     scores = {"seconds": perf_counter() - start} | judge(problem, solutions, process)
     scores["hypervolume"] = share_of_hypervolume(problem, solutions, process)
     one = replace(predictor, blend=Blend(predictor.blend.members[:1], np.ones((1, len(predictor.targets)))))
-    boxed = replace(Problem.of(study.optimize.model_copy(update={"trust": "box"}), one, seed), verdict=Verdict())
+    boxed = replace(
+        Problem.of(study.optimize.model_copy(update={"trust": "box"}), one, seed), verdict=Identifiability()
+    )
     return pd.Series(scores | {f"box: {key}": value for key, value in judge(boxed, fronts(boxed), process).items()})
 
 

@@ -27,7 +27,7 @@ def write(folder: Path, rows: int) -> None:
 def measure(folder: Path) -> None:
     """Memory is what the process grows by after its imports."""
     from setpoint.expectations.validation import validate
-    from setpoint.intake import take_in
+    from setpoint.preflight import load_table
     from setpoint.study.loading import load_study
 
     study, process = load_study(folder / "study.yaml", ()), psutil.Process()
@@ -40,15 +40,15 @@ def measure(folder: Path) -> None:
 
     def lap(stage: str) -> None:
         seconds, growth = time.perf_counter() - start, max(sizes) - sizes[0]
-        print(f"after {stage}: {seconds:.2f} s, {growth / (8 * intake.table.frame.size):.1f} x the array")
+        print(f"after {stage}: {seconds:.2f} s, {growth / (8 * loaded.table.frame.size):.1f} x the array")
 
     threading.Thread(target=watch, daemon=True).start()
     start = time.perf_counter()
-    intake = take_in(study)
+    loaded = load_table(study)
     lap("reading")
-    assert intake.inspection.inputs
+    assert loaded.inspection.inputs
     lap("inspection")
-    validate(study, intake, folder)
+    validate(study, loaded, folder)
     lap("validation")
 
 

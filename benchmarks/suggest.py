@@ -14,10 +14,9 @@ import pandas as pd
 from scipy.stats import qmc
 
 import setpoint
-from setpoint.decision.hypervolume import hypervolume
+from setpoint.decision.ranking.fronts import hypervolume
 from setpoint.examples import catalog
-from setpoint.planning.experience import Experience
-from setpoint.planning.notebook import open_notebook
+from setpoint.experiments.observations import Observations, read_experiments
 from setpoint.study.loading import load_study
 
 START, ROUNDS, BATCH = 8, 5, 8
@@ -29,8 +28,8 @@ class Bench:
         path = Path(self.simulator.__file__).with_name("study.yaml")
         self.study = study = load_study(path, ["data.time=null", "data.group=[]", "model={}"])
         sample = self.simulator.sample()[[*self.simulator.INPUTS, *self.simulator.NOISE]]
-        notebook = open_notebook(study, study.data, study.optimize, sample)
-        self.question = Experience.of(notebook, study.data, study.optimize).question
+        experiment_table = read_experiments(study, study.data, study.optimize, sample)
+        self.spec = Observations.of(experiment_table, study.data, study.optimize).spec
         self.best = []
         for points in self.points(self.sobol(2**17, 0, overshoot=0.1)):
             front = points[moocore.is_nondominated(points)]
@@ -39,22 +38,22 @@ class Bench:
 
     def sobol(self, count: int, seed: int, overshoot: float = 0.0) -> pd.DataFrame:
         """The scenarios take turns, each with a sequence of its own."""
-        question, parts = self.question, []
-        low, high = np.array([(variable.low, variable.high) for variable in question.variables]).T
-        for place, scenario in enumerate(question.scenarios):
-            turns = np.arange(place, count, len(question.scenarios))
+        spec, parts = self.spec, []
+        low, high = np.array([(variable.low, variable.high) for variable in spec.variables]).T
+        for place, scenario in enumerate(spec.scenarios):
+            turns = np.arange(place, count, len(spec.scenarios))
             unit = qmc.Sobol(len(low), rng=1000 * place + seed).random_base2(count.bit_length())[: len(turns)]
-            raw = question.rows(low + (high - low) * np.clip(unit + overshoot * (2 * unit - 1), 0, 1), scenario)
-            parts.append(pd.DataFrame(question.columns.named(raw), index=turns))
+            raw = spec.rows(low + (high - low) * np.clip(unit + overshoot * (2 * unit - 1), 0, 1), scenario)
+            parts.append(pd.DataFrame(spec.columns.named(raw), index=turns))
         return pd.concat(parts).sort_index()
 
     def points(self, runs: pd.DataFrame) -> list[np.ndarray]:
         """For each scenario, the true costs of its runs that truly meet the limits."""
-        question, y = self.question, self.simulator.truth(runs)[list(self.question.targets)].to_numpy()
-        values = question.values(question.columns.raw(runs), y)
-        met = sum((question.excess(text, values) for text in question.section.constraints), np.zeros(len(y))) == 0
-        own = [(runs[list(s.given)] == list(s.given.values())).all(axis=1).to_numpy() for s in question.scenarios]
-        return [(question.scores(values) * question.signs)[met & rows] for rows in own]
+        spec, y = self.spec, self.simulator.truth(runs)[list(self.spec.targets)].to_numpy()
+        values = spec.values(spec.columns.raw(runs), y)
+        met = sum((spec.excess(text, values) for text in spec.section.constraints), np.zeros(len(y))) == 0
+        own = [(runs[list(s.given)] == list(s.given.values())).all(axis=1).to_numpy() for s in spec.scenarios]
+        return [(spec.scores(values) * spec.signs)[met & rows] for rows in own]
 
     def share(self, runs: pd.DataFrame) -> float:
         """Of the true front's hypervolume, averaged over the scenarios."""
@@ -62,7 +61,7 @@ class Bench:
         return np.mean([hypervolume(p, ref, np.ones(len(ref))) / best if len(p) else 0 for p, (ref, best) in pairs])
 
     def measured(self, runs: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
-        truth, limits = self.simulator.truth(runs), self.question.columns.limits
+        truth, limits = self.simulator.truth(runs), self.spec.columns.limits
         noisy = {name: truth[name] + rng.normal(0, noise, len(runs)) for name, noise in self.simulator.NOISE.items()}
         return runs.assign(**{name: readings.clip(*limits(name)) for name, readings in noisy.items()})
 

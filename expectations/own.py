@@ -6,10 +6,10 @@ from typing import Any
 
 import great_expectations as gx
 
+from setpoint.common.errors import InputError
+from setpoint.common.names import find
+from setpoint.common.wording import count, number, quoted
 from setpoint.data.table import Table
-from setpoint.errors import InputError
-from setpoint.study.names import find
-from setpoint.wording import count, number, quoted
 
 _COLUMN_KEYS = ("column", "column_A", "column_B")
 

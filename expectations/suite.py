@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from setpoint.data.cleaning import FEWEST_ROWS
-from setpoint.data.inspection.record import Inspection
+from setpoint.data.quality.inspection import Inspection
 from setpoint.data.roles import Roles
 from setpoint.data.table import Table
 

@@ -8,11 +8,11 @@ from typing import Any
 import great_expectations as gx
 import pandas as pd
 
+from setpoint.common.errors import Finding, InputError
 from setpoint.data.table import Table
-from setpoint.errors import Finding, InputError
 from setpoint.expectations.own import describe_failure, load_suite
 from setpoint.expectations.suite import build_suite, flagged_frame
-from setpoint.intake import Intake
+from setpoint.preflight import LoadedTable
 from setpoint.results.tables import write_json
 from setpoint.study.schema import Study
 
@@ -30,7 +30,7 @@ class Validation:
             raise InputError(f"{table.label}: {' '.join(self.critical)}")
 
 
-def validate(study: Study, intake: Intake, folder: Path) -> Validation:
+def validate(study: Study, loaded: LoadedTable, folder: Path) -> Validation:
     """Each suite and its result are written to `folder`, in Great Expectations' own JSON forms."""
     context = gx.get_context(mode="ephemeral")
     context.variables.progress_bars = {"globally": False}
@@ -43,12 +43,12 @@ def validate(study: Study, intake: Intake, folder: Path) -> Validation:
         write_json(result.to_json_dict(), folder / f"{prefix}validation.json")
         return [outcome for outcome in result.results if not outcome.success]
 
-    table, validation = intake.table, Validation()
-    for outcome in failures(build_suite(study.name, intake.inspection), flagged_frame(table, intake.inspection)):
+    table, validation = loaded.table, Validation()
+    for outcome in failures(build_suite(study.name, loaded.inspection), flagged_frame(table, loaded.inspection)):
         if outcome.expectation_config.severity == "critical":
             validation.critical.append(outcome.expectation_config.description)
-    if intake.data.expectations:
-        suite = load_suite(study.folder / intake.data.expectations, table)
+    if loaded.data.expectations:
+        suite = load_suite(study.folder / loaded.data.expectations, table)
         for outcome in failures(suite, table.frame.reset_index(drop=True), "own-"):
             if outcome.expectation_config.severity == "critical":
                 validation.critical.append(describe_failure(outcome, table))

@@ -16,9 +16,9 @@ from prefect.settings import PREFECT_API_URL
 from threadpoolctl import threadpool_limits
 
 from setpoint import __version__
-from setpoint.environment import LOOPBACK
-from setpoint.errors import InputError
-from setpoint.jobs import OnResult, collect, cores
+from setpoint.common.environment import LOOPBACK
+from setpoint.common.errors import InputError
+from setpoint.common.jobs import OnResult, collect, cores
 
 _PATIENCE = 60  # seconds without any worker
 

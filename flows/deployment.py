@@ -9,8 +9,8 @@ import psutil
 from prefect import flow
 from prefect.artifacts import create_markdown_artifact
 
-from setpoint.credentials import mask_logs, masked
-from setpoint.errors import InputError
+from setpoint.common.credentials import mask_logs, masked
+from setpoint.common.errors import InputError
 from setpoint.tracking.faults import explained
 
 SCHEDULE_PID = "SETPOINT_SCHEDULE_PID"
@@ -25,15 +25,15 @@ def scheduled_retrain(study: str, overrides: list[str] | None = None, cluster: s
     if pid := os.environ.get(SCHEDULE_PID):
         threading.Thread(target=_end_with, args=(int(pid),), daemon=True).start()
     # Imported here, so that the process that only waits for the next run stays small.
-    from setpoint.flows.request import Request
+    from setpoint.flows.request import FlowRequest
     from setpoint.flows.retrain import retrain_study
     from setpoint.results.result import Result
+    from setpoint.retraining.identity import identified
+    from setpoint.retraining.outcome import outcome_lines, outcome_markdown
     from setpoint.study.loading import load_study
-    from setpoint.upkeep.identity import identified
-    from setpoint.upkeep.outcome import outcome_lines, outcome_markdown
 
     try:
-        request = Request(identified(load_study(study, overrides or ())), None, None, cluster=cluster)
+        request = FlowRequest(identified(load_study(study, overrides or ())), None, None, cluster=cluster)
         result = Result(retrain_study(request))
     except Exception as error:
         why = masked(str(error) if isinstance(error, InputError | OSError) else repr(error)).splitlines()

@@ -12,8 +12,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from setpoint.progress import progress
-from setpoint.scratch import is_writable, scratch_folder
+from setpoint.common.environment import is_writable, scratch_folder
+from setpoint.common.progress import progress
 
 _QUIET = {
     "PREFECT_LOGGING_INTERNAL_LEVEL": "CRITICAL",

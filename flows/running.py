@@ -6,22 +6,22 @@ from dataclasses import replace
 
 from threadpoolctl import threadpool_limits
 
-from setpoint.credentials import mask_logs
+from setpoint.common.credentials import mask_logs
+from setpoint.common.jobs import LocalCores, Map
+from setpoint.common.store_location import default_root
 from setpoint.flows.cluster import connected
-from setpoint.flows.request import Request
-from setpoint.intake import Intake
-from setpoint.jobs import LocalCores, Map
-from setpoint.models.search.resuming import resuming
+from setpoint.flows.request import FlowRequest
+from setpoint.preflight import LoadedTable
 from setpoint.results.folder import staging
 from setpoint.tasks.stage import Run
-from setpoint.tracking.location import default_root
 from setpoint.tracking.runs import tracked
+from setpoint.training.search.resuming import resuming
 
 mask_logs()  # before any flow starts, because Prefect sends its log to its server
 
 
 @contextmanager
-def started(request: Request, command: str) -> Iterator[Run]:
+def started(request: FlowRequest, command: str) -> Iterator[Run]:
     jobs: AbstractContextManager[Map] = nullcontext(LocalCores(request.workers))
     if request.cluster:
         jobs = connected(request.cluster, request.workers)
@@ -36,6 +36,6 @@ def started(request: Request, command: str) -> Iterator[Run]:
 
 
 @contextmanager
-def resumable(run: Run, intake: Intake) -> Iterator[Run]:
-    with resuming(run.map, default_root() / "unfinished", run.study, intake.digest) as jobs:
+def resumable(run: Run, loaded: LoadedTable) -> Iterator[Run]:
+    with resuming(run.map, default_root() / "unfinished", run.study, loaded.digest) as jobs:
         yield replace(run, map=jobs)

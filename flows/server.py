@@ -13,7 +13,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from setpoint.environment import NO_TELEMETRY
+from setpoint.common.environment import NO_TELEMETRY
 
 _INHERITED = ("PREFECT_SERVER_API_AUTH_STRING", "PREFECT_LOGGING_LEVEL", *NO_TELEMETRY)
 

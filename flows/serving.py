@@ -8,12 +8,15 @@ import re
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from contextvars import copy_context
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 from uuid import UUID
+from zoneinfo import ZoneInfo, available_timezones
 
 from filelock import FileLock, Timeout
 from prefect import get_client
+from prefect._vendor.croniter import croniter
 from prefect.client.schemas.actions import GlobalConcurrencyLimitUpdate
 from prefect.client.schemas.filters import FlowRunFilter
 from prefect.client.schemas.objects import ConcurrencyLimitConfig
@@ -22,16 +25,36 @@ from prefect.runner import Runner
 from prefect.settings import get_current_settings
 from prefect.states import Crashed
 from prefect.types.entrypoint import EntrypointType
+from tzlocal import get_localzone_name
 
-from setpoint import interrupts
-from setpoint.errors import InputError
+from setpoint.common import interrupts
+from setpoint.common.errors import InputError
+from setpoint.common.progress import progress
 from setpoint.flows.deployment import SCHEDULE_PID, scheduled_retrain
 from setpoint.flows.embedded import TemporaryServer, own_folder
-from setpoint.flows.timetable import next_run
-from setpoint.progress import progress
 
+MOST_FIELDS = 5  # some schedulers read a sixth field as seconds before the minute, and Prefect as seconds at the end
+_EXAMPLE = 'Give minute, hour, day, month and weekday, such as "0 6 * * *".'
 # Runs are Python processes: a `random.py` in the working folder is not to be imported, nor a unit's sign refused.
 _FOR_RUNS = {"PYTHONSAFEPATH": "1", "PYTHONIOENCODING": "utf-8"}
+
+
+def timetable(cron: str, timezone: str | None) -> CronSchedule:
+    zone = timezone or get_localzone_name() or "UTC"
+    if zone not in available_timezones():
+        raise InputError(f"--timezone {zone}: there is no such zone. Write it like Europe/Berlin, or UTC.")
+    if (fields := len(cron.split())) > MOST_FIELDS:
+        raise InputError(f'--cron "{cron}": this has {fields} fields, and takes no seconds or years. {_EXAMPLE}')
+    try:
+        times = CronSchedule(cron=cron, timezone=zone)
+        next_run(times)  # 30 February is well formed, and never comes
+    except ValueError:
+        raise InputError(f'--cron "{cron}": this names no time. {_EXAMPLE}') from None
+    return times
+
+
+def next_run(times: CronSchedule) -> datetime:
+    return croniter(times.cron, datetime.now(ZoneInfo(times.timezone))).get_next(datetime)
 
 
 def serve(study_name: str, times: CronSchedule, parameters: dict[str, Any]) -> None:

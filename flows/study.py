@@ -4,40 +4,36 @@ from pathlib import Path
 
 from prefect import flow
 
-from setpoint.flows.request import Request
+from setpoint.flows.request import FlowRequest
 from setpoint.flows.running import resumable, started
 from setpoint.predictor.predictor import Predictor
-from setpoint.tasks.optimise import optimise
-from setpoint.tasks.prepare import Prepared, clean_and_split
-from setpoint.tasks.rank import rank
-from setpoint.tasks.read import read, record_study
-from setpoint.tasks.register import register
+from setpoint.tasks.optimise import optimise, rank
+from setpoint.tasks.prepare import Prepared, clean_and_split, read, record_study, validate
+from setpoint.tasks.promote import register
 from setpoint.tasks.report import Decided, Modelled, report
-from setpoint.tasks.score import test
 from setpoint.tasks.search import Searched, record_search, search
 from setpoint.tasks.stage import Run
-from setpoint.tasks.train import refit, train
-from setpoint.tasks.validate import validate
+from setpoint.tasks.train import refit, test, train
 from setpoint.tracking.faults import explained
 
 
 @flow(name="setpoint-run", validate_parameters=False, persist_result=False)
 @explained()
-def run_study(request: Request) -> Path:
+def run_study(request: FlowRequest) -> Path:
     with started(request, "run") as run:
-        intake = read(run, request.intake)
-        validate(run, intake)
-        with resumable(run, intake) as run:
-            prepared = clean_and_split(run, intake)
+        loaded = read(run, request.loaded)
+        validate(run, loaded)
+        with resumable(run, loaded) as run:
+            prepared = clean_and_split(run, loaded)
             modelled = finish_model(run, prepared, *begin_model(run, prepared))
             folder = report(run, modelled, decide(run, modelled.delivered.predictor), request.out)
-            register(run, intake, modelled.assessment)
+            register(run, loaded, modelled.assessment)
     return folder
 
 
 @flow(name="setpoint-optimize", validate_parameters=False, persist_result=False)
 @explained()
-def optimize_study(request: Request) -> Path:
+def optimize_study(request: FlowRequest) -> Path:
     with started(request, "optimize") as run:
         record_study(run)
         return report(run, None, decide(run, request.predictor), request.out)
@@ -50,7 +46,7 @@ def begin_model(run: Run, prepared: Prepared) -> tuple[Searched, list[Predictor]
 
 
 def finish_model(run: Run, prepared: Prepared, searched: Searched, predictors: list[Predictor]) -> Modelled:
-    record_search(run, prepared.material.dataset.targets, searched)
+    record_search(run, prepared.training_data.dataset.targets, searched)
     assessment = test(run, prepared, predictors)
     return Modelled(prepared, searched, assessment, refit(run, prepared, searched, assessment))
 
@@ -59,4 +55,4 @@ def decide(run: Run, predictor: Predictor | None) -> Decided | None:
     if not (run.study.optimize and predictor):
         return None
     problem, solutions = optimise(run, run.study.optimize, predictor)
-    return Decided(problem.question, rank(run, problem, solutions))
+    return Decided(problem.spec, rank(run, problem, solutions))

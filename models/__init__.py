@@ -1,7 +1,7 @@
 """Models that learn from arrays, as scikit-learn estimators."""
 
-from setpoint.lazy import lazy_attributes
+from setpoint.common.lazy import lazy_attributes
 
-_PUBLIC = {"MLP": "mlp", "NARX": "narx", "RBF": "rbf"}
+_PUBLIC = {"MLP": "mlp.estimator", "NARX": "narx.estimator", "RBF": "rbf.estimator"}
 __all__ = list(_PUBLIC)
 __getattr__ = lazy_attributes(__name__, _PUBLIC)

@@ -1,5 +1,6 @@
-"""The scikit-learn contract, written once. A model supplies only `learn`."""
+"""What every model learns from and gives back, and the scikit-learn contract. A model supplies only `learn`."""
 
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -8,12 +9,37 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from setpoint.models.contract import Learned, Samples
-from setpoint.predictor.columns import Columns
+from setpoint.common.columns import Columns
+from setpoint.common.storage import stored
 from setpoint.predictor.encoding import Encoder, Scale
 
 HELD_SHARE = 0.15
 FEWEST_TO_HOLD = 100  # below this, held rows are too few to tell when to stop, and too dear to give up
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Prepared rows: scaled to about unit spread, with categories spread over 0/1 columns."""
+
+    x: np.ndarray  # (rows, features), finite
+    y: np.ndarray  # (rows, targets); NaN where a target was not measured, which adds nothing to any loss
+    held: np.ndarray  # (rows,) True where a row is not fitted and only tells when to stop; may be all False
+    starts: np.ndarray  # (rows,) True where a row does not follow the one before; only dynamic models read it
+    blocks: np.ndarray | None = None  # (rows,) labels that keep times and groups together, for a model's own validation
+    groups: np.ndarray | None = None  # (rows,) whole numbers from 0, where the study declares groups
+
+
+@stored
+@dataclass(frozen=True)
+class Learned:
+    core: Any  # a `@stored` dataclass from `setpoint.predictor`, with `predict(x) -> (rows, targets)`
+    curve: np.ndarray = field(default_factory=lambda: np.empty(0))  # mean squared error of the fitted rows, by epoch
+    held_curve: np.ndarray = field(default_factory=lambda: np.empty(0))  # the same for the held rows
+    found: dict[str, Any] = field(default_factory=dict)  # what it settled on by itself, such as nodes or lags
+
+
+class DivergedError(ArithmeticError):
+    """Training overflowed. The settings are at fault, not the data."""
 
 
 class Regressor(RegressorMixin, BaseEstimator):

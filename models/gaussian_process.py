@@ -7,10 +7,9 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve, lapack
 from scipy.optimize import minimize
 
-from setpoint.models.base import Regressor
-from setpoint.models.contract import Learned, Samples
-from setpoint.predictor.blocks import evenly, evenly_measured, squared_distances
-from setpoint.predictor.kernel import Kernel, matern
+from setpoint.common.arrays import evenly, evenly_measured, squared_distances
+from setpoint.models.base import Learned, Regressor, Samples
+from setpoint.predictor.cores.gaussian_process import Kernel, matern
 
 MOST_ROWS = 2500  # for each target
 _TUNING_ROWS, _TUNING_PARTS = 350, 3  # the likelihood is summed over a few parts, since its cost is cubic
@@ -121,7 +120,7 @@ def _tune(parts: list[_Rows]) -> np.ndarray:
     leeway = np.concatenate([_LEEWAY, np.full(features, _RELEVANCE_LEEWAY)])
 
     def cost(settings: np.ndarray) -> tuple[float, np.ndarray]:
-        values, gradients = zip(*(surprise(settings, part) for part in parts), strict=True)
+        values, gradients = zip(*(negative_log_likelihood(settings, part) for part in parts), strict=True)
         away = (settings - usual) / leeway
         return sum(values) + away @ away / 2, sum(gradients) + away / leeway
 
@@ -140,7 +139,7 @@ def _covariance(settings: np.ndarray, rows: _Rows) -> tuple[np.ndarray, np.ndarr
     return covariance, distance, parts
 
 
-def surprise(settings: np.ndarray, rows: _Rows) -> tuple[float, np.ndarray]:
+def negative_log_likelihood(settings: np.ndarray, rows: _Rows) -> tuple[float, np.ndarray]:
     """The negative log likelihood, less a constant, and its gradient."""
     covariance, distance, parts = _covariance(settings, rows)
     factor = lapack.dpotrf(covariance, lower=True)[0]

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from setpoint.models.base import Regressor
-from setpoint.models.contract import DivergedError, Learned, Samples
-from setpoint.models.kernels.gated_descent import Course, Parts, descend, scratch_for
+from setpoint.models.base import DivergedError, Learned, Regressor, Samples
+from setpoint.models.kernels.gated import Course, Parts, descend, scratch_for
 from setpoint.models.kernels.simd import LANES
-from setpoint.predictor.gated import Gated
+from setpoint.predictor.cores.gated import Gated
 
 _WINDOWS, _WINDOW_ROWS, _NODES = 8, 96, 32
 _RATE, _WARM_UP, _SETTLE_EVERY = 0.02, 20, 100

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from setpoint.models.base import Regressor
-from setpoint.models.contract import Learned, Samples
-from setpoint.models.mlp import MLP
-from setpoint.predictor.blocks import evenly_measured
-from setpoint.predictor.neighbours import Neighbours
+from setpoint.common.arrays import evenly_measured
+from setpoint.models.base import Learned, Regressor, Samples
+from setpoint.models.mlp.estimator import MLP
+from setpoint.predictor.cores.neighbours import Neighbours
 
 MOST_ROWS = 20_000  # for each target; they are all kept in the model
 

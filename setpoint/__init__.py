@@ -2,8 +2,8 @@
 
 import os
 
-from setpoint.environment import NO_TELEMETRY, bypass_proxy_for_loopback
-from setpoint.lazy import lazy_attributes
+from setpoint.common.environment import NO_TELEMETRY, bypass_proxy_for_loopback
+from setpoint.common.lazy import lazy_attributes
 
 __version__ = "0.1.0"
 
@@ -11,22 +11,22 @@ os.environ.update(NO_TELEMETRY)  # Prefect and MLflow start theirs on import
 bypass_proxy_for_loopback()
 
 _PUBLIC = {
-    "InputError": "errors",
+    "InputError": "common.errors",
     "Result": "results.result",
     "Study": "study.schema",
-    "check": "checking",
-    "compare": "comparing",
-    "export": "exporting",
-    "retrain": "retraining",
-    "rollback": "retraining",
-    "schedule": "scheduling",
-    "init": "starter.command",
-    "load": "predictor.loading",
-    "net_flow": "decision.net_flow",
+    "check": "commands.check",
+    "compare": "commands.compare",
+    "export": "commands.export",
+    "retrain": "commands.retrain",
+    "rollback": "commands.retrain",
+    "schedule": "commands.schedule",
+    "init": "commands.init.command",
+    "load": "commands.load",
+    "net_flow": "decision.ranking.net_flow",
     "nsga2": "evolution.nsga2",
-    "optimize": "api",
-    "run": "api",
-    "suggest": "suggesting",
+    "optimize": "commands.run",
+    "run": "commands.run",
+    "suggest": "commands.suggest",
 }
 __all__ = list(_PUBLIC)
 __getattr__ = lazy_attributes(__name__, _PUBLIC)

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import setpoint
-from setpoint import interrupts
-from setpoint.credentials import mask_logs, masked
-from setpoint.errors import InputError
+from setpoint.common import interrupts
+from setpoint.common.credentials import mask_logs, masked
+from setpoint.common.errors import InputError
 
 if TYPE_CHECKING:
     from setpoint.results.result import Result
@@ -76,7 +76,7 @@ def init(
         name = f'"{output}"' if " " in str(output) else output
         print(f"Wrote {output}. Read its guesses and findings, then: setpoint run {name}")
     if ci:
-        from setpoint.starter.workflow import write_workflow
+        from setpoint.commands.init.workflow import write_workflow
 
         print(f"Wrote {write_workflow(output, force)}.")
 
@@ -84,7 +84,7 @@ def init(
 @app.command()
 def check(study: StudyFile, out: Out = None, overrides: Set = None) -> None:
     """Read and validate the table, and say what a run would make of it. Trains nothing."""
-    from setpoint.results.terminal import check_lines
+    from setpoint.results.result import check_lines
 
     print(*check_lines(setpoint.check(study, out=out, overrides=overrides or ())), sep="\n")
 
@@ -105,8 +105,8 @@ def predict(
     join: Join = None,
 ) -> None:
     """Predict each row of a table, with a 90% interval."""
-    from setpoint.batch import predict_file
-    from setpoint.results.expected import files_named
+    from setpoint.commands.predict import predict_file
+    from setpoint.results.folder import files_named
     from setpoint.results.replacing import Output
     from setpoint.results.tables import write_table
 
@@ -143,7 +143,7 @@ def suggest(
     overrides: Set = None,
 ) -> None:
     """Plan the next experiments, as a run sheet in the table's own columns."""
-    from setpoint.planning.sheet import suggestion_lines
+    from setpoint.experiments.sheet import suggestion_lines
 
     print(*suggestion_lines(setpoint.suggest(study, n=n, out=out, overrides=overrides or ())), sep="\n")
 
@@ -153,7 +153,7 @@ def retrain(
     study: StudyFile, out: Out = None, overrides: Set = None, workers: Workers = None, cluster: Cluster = None
 ) -> None:
     """Train a challenger on new rows, and promote it only if it is better."""
-    from setpoint.upkeep.outcome import outcome_lines
+    from setpoint.retraining.outcome import outcome_lines
 
     result = setpoint.retrain(study, out=out, overrides=overrides or (), workers=workers, cluster=cluster)
     print(*outcome_lines(result), sep="\n")
@@ -203,7 +203,7 @@ def export(
 @app.command()
 def ui(port: Annotated[int, typer.Option(min=1, max=65535)] = 5000) -> None:
     """Show the runs in MLflow's UI, on loopback."""
-    from setpoint.tracking.ui import serve_ui
+    from setpoint.commands.ui import serve_ui
 
     raise typer.Exit(serve_ui(port))
 
@@ -215,7 +215,7 @@ def schema() -> None:
 
 
 def _show(result: "Result") -> "Result":
-    from setpoint.results.terminal import closing_lines
+    from setpoint.results.result import closing_lines
 
     print(*closing_lines(result), sep="\n")
     return result

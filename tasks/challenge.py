@@ -6,17 +6,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from setpoint.errors import Finding
-from setpoint.intake import Intake
+from setpoint.common.errors import Finding
 from setpoint.predictor.predictor import Predictor
+from setpoint.preflight import LoadedTable
 from setpoint.results.manifest import summary_in
 from setpoint.results.tables import write_table
+from setpoint.retraining.challenger import ChallengerVerdict, hold_back, judge
+from setpoint.retraining.review import Review, predictions, review
+from setpoint.retraining.training_record import TrainingRecord
 from setpoint.tasks.prepare import Prepared
 from setpoint.tasks.stage import Run, stage
-from setpoint.tracking.standing import Standing, fetch_results, fetched_model
-from setpoint.upkeep.duel import Verdict, hold_back, judge
-from setpoint.upkeep.ledger import Ledger
-from setpoint.upkeep.review import Review, predictions, review
+from setpoint.tracking.champion import RegistryState, fetch_results, fetched_model
 
 _STILL_POOR = 2  # times the champion's test error
 
@@ -25,16 +25,16 @@ _STILL_POOR = 2  # times the champion's test error
 class Champion:
     folder: Path  # a copy of its results
     predictor: Predictor
-    ledger: Ledger | None
+    ledger: TrainingRecord | None
     errors: dict[str, float]  # its test RMSE
 
 
 @stage
-def fetch_champion(standing: Standing, scratch: Path) -> Champion:
+def fetch_champion(standing: RegistryState, scratch: Path) -> Champion:
     folder = fetch_results(standing.run_id, scratch / "champion")
-    ledger = Ledger.load(folder / "model")
+    ledger = TrainingRecord.load(folder / "model")
     if ledger and standing.note.withdrawn:
-        later = Ledger.load(fetch_results(standing.note.withdrawn, scratch / "withdrawn") / "model")
+        later = TrainingRecord.load(fetch_results(standing.note.withdrawn, scratch / "withdrawn") / "model")
         if later and set(later.targets) == set(ledger.targets):
             ledger = replace(later, habits=ledger.habits)
     errors = {name: scores["rmse"] for name, scores in summary_in(folder).get("metrics", {}).items() if scores["rmse"]}
@@ -42,8 +42,8 @@ def fetch_champion(standing: Standing, scratch: Path) -> Champion:
 
 
 @stage
-def review_new_rows(run: Run, intake: Intake, champion: Champion, changed: bool) -> Review:
-    seen = review(run.study, intake, champion.predictor, champion.ledger, changed)
+def review_new_rows(run: Run, loaded: LoadedTable, champion: Champion, changed: bool) -> Review:
+    seen = review(run.study, loaded, champion.predictor, champion.ledger, changed)
     if seen.drift is not None:
         write_table(seen.drift, run.draft / "drift.csv")
     if seen.recent is not None:
@@ -57,7 +57,7 @@ def for_duel(run: Run, prepared: Prepared, seen: Review) -> Prepared:
     """With the last of the new rows as the test part."""
     plan, study = prepared.plan, run.study
     part = hold_back(plan.splitter, seen.rows, study.split.test, study.retrain.min_rows)
-    rows = prepared.cleaning.row_counts(prepared.material.dataset, part.unseen, out_of_fold=False)
+    rows = prepared.cleaning.row_counts(prepared.training_data.dataset, part.unseen, out_of_fold=False)
     return replace(prepared, plan=replace(plan, tests=[part]), rows=rows)
 
 
@@ -68,10 +68,10 @@ def tests_well(duel: Prepared, ordinary: Prepared) -> bool:
 
 
 @stage
-def duel(run: Run, prepared: Prepared, seen: Review, champion: Champion, challenger: Predictor) -> Verdict:
-    dataset, (part,), targets = prepared.material.dataset, prepared.plan.tests, champion.predictor.targets
+def duel(run: Run, prepared: Prepared, seen: Review, champion: Champion, challenger: Predictor) -> ChallengerVerdict:
+    dataset, (part,), targets = prepared.training_data.dataset, prepared.plan.tests, champion.predictor.targets
     y = pd.DataFrame(dataset.y, columns=dataset.targets)[list(targets)]
-    theirs, units = predictions(challenger, prepared.intake, targets), prepared.plan.splitter.position
+    theirs, units = predictions(challenger, prepared.loaded, targets), prepared.plan.splitter.position
     judged = y.where(seen.new & part.unseen[:, None])
     verdict = judge(judged, seen.predicted, theirs, units, y[part.seen].mean().to_numpy())
     for row in [] if verdict.scores is None else verdict.scores.itertuples():

@@ -1,13 +1,19 @@
-"""Find each scenario's Pareto front."""
+"""Find each scenario's Pareto front, rank it by Net Flow, and log what makes runs comparable."""
 
-from setpoint.decision.fronts import Solution, solve
-from setpoint.decision.gains import gains
-from setpoint.decision.problem import Problem
-from setpoint.predictor.declaring import declared_signs, gain_findings, with_gains
+import json
+import zlib
+
+import numpy as np
+
+from setpoint.decision.explanation.advice import Advice, alternatives_table, nearest_table, rank_fronts, setpoints_table
+from setpoint.decision.explanation.gains import gains
+from setpoint.decision.problem.problem import Problem
+from setpoint.decision.ranking.fronts import Solution, hypervolume, reference_point, solve
 from setpoint.predictor.predictor import Predictor
 from setpoint.results.tables import write_table
 from setpoint.study.optimize import Optimize
 from setpoint.tasks.stage import Run, stage
+from setpoint.training.declared_gains import declared_signs, gain_findings, with_gains
 
 
 @stage
@@ -18,3 +24,26 @@ def optimise(run: Run, section: Optimize, predictor: Predictor) -> tuple[Problem
     problem = Problem.of(section, predictor, run.study.seed)
     write_table(gains(problem), run.draft / "gains.csv")
     return problem, run.map(solve, problem, range(len(section.scenarios)), "Optimising")
+
+
+@stage
+def rank(run: Run, problem: Problem, solutions: list[Solution]) -> Advice:
+    advice = rank_fronts(problem, solutions)
+    run.findings.extend(advice.findings)
+    write_table(setpoints_table(problem.spec, advice.setpoints), run.draft / "setpoints.csv")
+    if advice.refusal:
+        return advice
+    write_table(advice.pareto, run.draft / "pareto.csv")
+    write_table(nearest_table(advice.explained), run.draft / "nearest.csv")
+    if len(alternatives := alternatives_table(advice.explained)):
+        write_table(alternatives, run.draft / "alternatives.csv")
+    spec, tracker = problem.spec, run.tracker
+    goals = json.dumps([(name, each.goal, each.formula) for name, each in spec.objectives.items()])
+    key = f"setpoint.reference.{zlib.crc32(goals.encode()):08x}"
+    reference = tracker.first_value(key, reference_point(spec).tolist())
+    fronts = advice.pareto[list(spec.objectives)].groupby((advice.pareto["rank"] == 1).cumsum())
+    volumes = [hypervolume(front.to_numpy(), np.array(reference), spec.signs) for _, front in fronts]
+    metrics = {"front.size": len(advice.pareto), "front.hypervolume": np.mean(volumes)}
+    metrics |= {f"champion.{tracker.key(name)}": advice.champions[name] for name in spec.objectives}
+    tracker.log(metrics, {"front.reference": dict(zip(spec.objectives, reference, strict=True))})
+    return advice

@@ -1,37 +1,68 @@
-"""Clean the table, and set the test rows aside."""
+"""Read, validate and clean the table, and set the test rows aside."""
 
 from dataclasses import dataclass
 
+import yaml
+
+from setpoint.common.errors import Finding
+from setpoint.common.wording import count
 from setpoint.data.cleaning import clean
 from setpoint.data.dataset import Cleaning
 from setpoint.data.splitting import Plan, plan_split
-from setpoint.errors import Finding
-from setpoint.intake import Intake
-from setpoint.models.material import Material
-from setpoint.models.preparation import outlying
+from setpoint.expectations import validation
+from setpoint.preflight import LoadedTable, load_table
 from setpoint.results.tables import write_table
 from setpoint.study.categories import absent_categories
 from setpoint.study.unused import unused_settings
 from setpoint.tasks.stage import Run, stage
-from setpoint.wording import count
+from setpoint.training.data import TrainingData
+from setpoint.training.preparation import outlying
+
+
+@stage
+def read(run: Run, loaded: LoadedTable | None) -> LoadedTable:
+    loaded = loaded or load_table(run.study)
+    record_study(run)
+    run.tracker.log_table_source(loaded.table.label, loaded.digest)
+    return loaded
+
+
+def record_study(run: Run) -> None:
+    document = run.study.model_dump(mode="json", exclude_unset=True)
+    text = yaml.safe_dump(document, sort_keys=False, allow_unicode=True, default_flow_style=None)
+    (run.draft / "study-as-run.yaml").write_text(text, encoding="utf-8")
+    params: dict[str, object] = {}
+    for name, section in run.study.model_dump(mode="json", exclude_none=True).items():
+        settings = (
+            {f"{name}.{key}": value for key, value in section.items()} if isinstance(section, dict) else {name: section}
+        )
+        params |= {key: value for key, value in settings.items() if value not in ([], {}, [{}])}
+    run.tracker.log(params=params)
+
+
+@stage
+def validate(run: Run, loaded: LoadedTable) -> None:
+    outcome = validation.validate(run.study, loaded, run.draft)
+    outcome.require_success(loaded.table)
+    run.findings.extend(outcome.findings)
 
 
 @dataclass(frozen=True)
 class Prepared:
-    intake: Intake
-    material: Material
+    loaded: LoadedTable
+    training_data: TrainingData
     plan: Plan
     rows: dict[str, int]
     cleaning: Cleaning
 
 
 @stage
-def clean_and_split(run: Run, intake: Intake) -> Prepared:
+def clean_and_split(run: Run, loaded: LoadedTable) -> Prepared:
     study = run.study
-    dataset, cleaning = clean(intake.table, intake.roles, intake.data, intake.inspection)
+    dataset, cleaning = clean(loaded.table, loaded.roles, loaded.data, loaded.inspection)
     plan = plan_split(dataset, study.split.test, study.search.folds, study.seed)
     rows = cleaning.row_counts(dataset, plan.tested, plan.out_of_fold)
-    run.findings.extend([*cleaning.findings, *absent_categories(intake.data, intake.table.frame)])
+    run.findings.extend([*cleaning.findings, *absent_categories(loaded.data, loaded.table.frame)])
     run.findings.extend(unused_settings(study))
     if limit := study.model.outliers:
         outliers = dataset.measured & outlying(dataset.x, dataset.y, dataset.columns.categorical, limit)
@@ -41,4 +72,4 @@ def clean_and_split(run: Run, intake: Intake) -> Prepared:
             write_table(cleaning.places[outliers], run.draft / "outliers.csv")
     write_table(cleaning.rejected, run.draft / "rejected.csv")
     run.tracker.log({f"rows.{name}": amount for name, amount in rows.items()})
-    return Prepared(intake, Material.of(dataset, plan.splitter, study), plan, rows, cleaning)
+    return Prepared(loaded, TrainingData.of(dataset, plan.splitter, study), plan, rows, cleaning)

@@ -6,23 +6,23 @@ from typing import Any
 
 from setpoint import __version__
 from setpoint.data.dataset import Dataset
-from setpoint.decision.question import Question
-from setpoint.decision.ranking import Advice
-from setpoint.models.testing import Assessment
-from setpoint.predictor.responses import responses
+from setpoint.decision.explanation.advice import Advice
+from setpoint.decision.problem.spec import OptimizationSpec
 from setpoint.report import comparison_figures, factorial_figures, views
-from setpoint.report.content import Content, Curve, Section
+from setpoint.report.content import Content, Curve, ReportSection
 from setpoint.report.page import pictures, render
 from setpoint.results.folder import publish
 from setpoint.results.manifest import write_summary
 from setpoint.results.result import DONE, NO_RECOMMENDATION
 from setpoint.results.tables import read_result_table, write_json
+from setpoint.retraining.outcome import headline
+from setpoint.retraining.summary import RetrainingSummary
 from setpoint.tasks.prepare import Prepared
 from setpoint.tasks.search import Searched
 from setpoint.tasks.stage import Run, stage
 from setpoint.tasks.train import Delivered
-from setpoint.upkeep.news import News
-from setpoint.upkeep.outcome import headline
+from setpoint.training.evaluation import Assessment
+from setpoint.training.local_effects import local_effects
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Modelled:
 
 @dataclass(frozen=True)
 class Decided:
-    question: Question
+    spec: OptimizationSpec
     advice: Advice
 
 
@@ -46,7 +46,9 @@ def report(run: Run, modelled: Modelled | None, decided: Decided | None, out: Pa
     return publish(run.draft, out, run.study.name)
 
 
-def write_report(run: Run, modelled: Modelled | None, decided: Decided | None, news: News | None = None) -> None:
+def write_report(
+    run: Run, modelled: Modelled | None, decided: Decided | None, news: RetrainingSummary | None = None
+) -> None:
     """Into the draft, which is then whole."""
     refusal = decided.advice.refusal if decided else ""
     status = NO_RECOMMENDATION if refusal else DONE
@@ -57,9 +59,9 @@ def write_report(run: Run, modelled: Modelled | None, decided: Decided | None, n
     summary: dict[str, Any] = {"name": run.study.name, "status": status, "run_id": run.tracker.run_id, "metrics": {}}
     if modelled:
         content = _with_model(content, modelled)
-        summary |= {"data_hash": modelled.prepared.intake.digest, "rows": content.rows, "split": content.split}
+        summary |= {"data_hash": modelled.prepared.loaded.digest, "rows": content.rows, "split": content.split}
         summary |= {"metrics": modelled.assessment.metrics, "baselines": modelled.assessment.baselines}
-    if decided and decided.question.scenarios[0].given:
+    if decided and decided.spec.scenarios[0].given:
         setpoints = decided.advice.setpoints
         content = replace(content, setpoints=setpoints)
         summary["scenarios"] = [{"scenario": each.scenario, "status": each.status} for each in setpoints]
@@ -69,11 +71,11 @@ def write_report(run: Run, modelled: Modelled | None, decided: Decided | None, n
         content = replace(content, obstacles=frozenset(each.status for each in decided.advice.setpoints))
         summary["refusal"] = refusal
     elif decided:
-        content = replace(content, front=views.front_view(decided.question, decided.advice))
+        content = replace(content, front=views.front_view(decided.spec, decided.advice))
         summary["champions"] = list(map(asdict, decided.advice.explained))
     if news:
         summary = news.told_in(summary)
-        sections = [Section(*section) for section in news.sections]
+        sections = [ReportSection(*section) for section in news.sections]
         decision = f"{headline(summary)} {' '.join(summary['moved'])}"
         content = replace(content, decision=decision, upkeep=sections)
     (run.draft / "report.html").write_text(render(content), encoding="utf-8")
@@ -87,7 +89,7 @@ def write_report(run: Run, modelled: Modelled | None, decided: Decided | None, n
 def _with_model(content: Content, modelled: Modelled) -> Content:
     prepared = modelled.prepared
     records = [fitted.learned for fitted in modelled.delivered.members if len(fitted.learned.curve)]
-    dataset = prepared.material.dataset
+    dataset = prepared.training_data.dataset
     return replace(
         content,
         targets=views.target_views(dataset, modelled.assessment, modelled.searched.final.validated.mean),
@@ -95,16 +97,16 @@ def _with_model(content: Content, modelled: Modelled) -> Content:
         curves=[Curve(f"member {n}", each.curve, each.held_curve) for n, each in enumerate(records, 1)],
         sections=_sections(dataset, modelled.searched),
         leaderboard=views.leaderboard_view(modelled.searched.leaderboard, modelled.searched.final, dataset.targets),
-        responses=responses(modelled.delivered.predictor),
+        local_effects=local_effects(modelled.delivered.predictor),
         rejected=prepared.cleaning.rejected["reason"].value_counts().to_dict(),
         dropped=prepared.cleaning.dropped,
         rows=prepared.rows,
         split=prepared.plan.description,
-        reproduce=content.reproduce | {"data hash": prepared.intake.digest},
+        reproduce=content.reproduce | {"data hash": prepared.loaded.digest},
     )
 
 
-def _sections(dataset: Dataset, searched: Searched) -> list[Section]:
+def _sections(dataset: Dataset, searched: Searched) -> list[ReportSection]:
     sections = []
     if experiment := searched.final.experiment:
         sections += factorial_figures.sections(

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from setpoint.errors import Finding
-from setpoint.models.search.comparison import Swept, compare, run_sweep
-from setpoint.models.search.leaderboard import label, leaderboard, spelt
-from setpoint.models.search.selection import Selection, select
-from setpoint.models.search.trials import Trial
+from setpoint.common.errors import Finding
+from setpoint.common.wording import count
 from setpoint.results.tables import write_table
 from setpoint.tasks.prepare import Prepared
 from setpoint.tasks.stage import Run, stage
-from setpoint.wording import count
+from setpoint.training.search.comparison import Swept, compare, run_sweep
+from setpoint.training.search.leaderboard import label, leaderboard, spelt
+from setpoint.training.search.selection import Selection, select
+from setpoint.training.search.trials import Trial
 
 
 @dataclass(frozen=True)
@@ -28,13 +28,13 @@ class Searched:
 
 @stage
 def search(run: Run, prepared: Prepared) -> Searched:
-    material, plan, study = prepared.material, prepared.plan, run.study
-    for_tests = [select(material, study, part.seen, plan.folds, run.map) for part in plan.tests]
-    rows = np.ones(len(material.dataset.y), bool) if plan.out_of_fold else plan.tests[0].seen
-    final = select(material, study, rows, plan.folds, run.map) if plan.out_of_fold else for_tests[0]
-    others = compare(material, study, rows, plan.folds, run.map)
-    sweeps = [run_sweep(material, study, sweep, rows, run.map) for sweep in study.sweeps]
-    return Searched(for_tests, final, others, sweeps, leaderboard(material.dataset, final, others))
+    training_data, plan, study = prepared.training_data, prepared.plan, run.study
+    for_tests = [select(training_data, study, part.seen, plan.folds, run.map) for part in plan.tests]
+    rows = np.ones(len(training_data.dataset.y), bool) if plan.out_of_fold else plan.tests[0].seen
+    final = select(training_data, study, rows, plan.folds, run.map) if plan.out_of_fold else for_tests[0]
+    others = compare(training_data, study, rows, plan.folds, run.map)
+    sweeps = [run_sweep(training_data, study, sweep, rows, run.map) for sweep in study.sweeps]
+    return Searched(for_tests, final, others, sweeps, leaderboard(training_data.dataset, final, others))
 
 
 def record_search(run: Run, targets: tuple[str, ...], searched: Searched) -> None:

@@ -10,9 +10,9 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 from prefect.utilities.annotations import quote
 
-from setpoint import interrupts
-from setpoint.errors import Finding
-from setpoint.jobs import Map
+from setpoint.common import interrupts
+from setpoint.common.errors import Finding
+from setpoint.common.jobs import Map
 from setpoint.study.schema import Study
 from setpoint.tracking.faults import explained
 from setpoint.tracking.runs import Tracker

@@ -9,19 +9,19 @@ import numpy as np
 import pandas as pd
 import yaml
 
+from setpoint.common.jobs import LocalCores
 from setpoint.data.cleaning import clean
 from setpoint.data.splitting import plan_split
-from setpoint.decision.fronts import solve
-from setpoint.decision.problem import Problem
-from setpoint.decision.ranking import rank
-from setpoint.intake import take_in
-from setpoint.jobs import LocalCores
-from setpoint.models import ensemble
-from setpoint.models.material import Material
-from setpoint.models.search.selection import select
-from setpoint.models.testing import assess
+from setpoint.decision.explanation.advice import rank_fronts
+from setpoint.decision.problem.problem import Problem
+from setpoint.decision.ranking.fronts import solve
+from setpoint.preflight import load_table
 from setpoint.study.optimize import Optimize
 from setpoint.study.schema import Study
+from setpoint.training import ensemble
+from setpoint.training.data import TrainingData
+from setpoint.training.evaluation import assess
+from setpoint.training.search.selection import select
 
 QUICK = {"kind": "mlp", "trainer": "adam", "hidden": [12], "epochs": 300, "members": 3}
 
@@ -47,30 +47,30 @@ def in_turn(function, shared, jobs, label, done=None):
 
 def prepare(frame, data, **sections):
     study = Study(data=data, **sections)
-    intake = take_in(study, frame)
-    dataset, cleaning = clean(intake.table, intake.roles, intake.data)
+    loaded = load_table(study, frame)
+    dataset, cleaning = clean(loaded.table, loaded.roles, loaded.data)
     plan = plan_split(dataset, study.split.test, study.search.folds, study.seed)
-    material = Material.of(dataset, plan.splitter, study)
-    return SimpleNamespace(study=study, dataset=dataset, cleaning=cleaning, plan=plan, material=material)
+    training_data = TrainingData.of(dataset, plan.splitter, study)
+    return SimpleNamespace(study=study, dataset=dataset, cleaning=cleaning, plan=plan, training_data=training_data)
 
 
 def model(frame, data, run=in_turn, **sections):
     """Search, train and test. `predictor` is the one that was tested, with its doubts."""
     done = prepare(frame, data, **{"model": QUICK} | sections)
-    selections = [select(done.material, done.study, part.seen, done.plan.folds, run) for part in done.plan.tests]
+    selections = [select(done.training_data, done.study, part.seen, done.plan.folds, run) for part in done.plan.tests]
     predictors = [
-        ensemble.train(done.material, selection, part.seen, run)[0]
+        ensemble.train(done.training_data, selection, part.seen, run)[0]
         for selection, part in zip(selections, done.plan.tests, strict=True)
     ]
-    done.selection, done.assessment = selections[0], assess(done.material, done.plan, predictors, run)
-    done.predictor = replace(predictors[0], doubts=done.assessment.doubts)
+    done.selection, done.assessment = selections[0], assess(done.training_data, done.plan, predictors, run)
+    done.predictor = replace(predictors[0], no_skill=done.assessment.no_skill)
     return done
 
 
 def advise(predictor, **section):
     section = Optimize(**{"population": 60, "generations": 40} | section)
     problem = Problem.of(section, predictor, 0)
-    return rank(problem, [solve(problem, place) for place in range(len(section.scenarios))])
+    return rank_fronts(problem, [solve(problem, place) for place in range(len(section.scenarios))])
 
 
 def write_study(folder, frame, data, name="study", **sections):

@@ -1,6 +1,8 @@
 import ast
 import subprocess
 import sys
+from collections import Counter
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -15,32 +17,69 @@ SOURCES = [
 ]
 
 
-def importers(module):
-    def imports(source):
-        for node in ast.walk(ast.parse((ROOT / source).read_text(encoding="utf-8"))):
-            if isinstance(node, ast.Import):
-                yield from (alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom):
-                yield node.module
+# Each imports only from those after it.
+LAYERS = [
+    *("__main__", "cli", "commands", "flows", "tasks", "examples", "expectations", "retraining", "experiments"),
+    *("tracking", "report", "results", "preflight", "decision", "training", "models", "predictor", "data"),
+    *("evolution", "study", "common"),
+]
 
-    return [source for source in SOURCES if any(f"{name}.".startswith(f"{module}.") for name in imports(source))]
+
+def imports(source):
+    """Also those inside functions, and those for type checking."""
+    for node in ast.walk(ast.parse((ROOT / source).read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+MODULES = {source.removeprefix("setpoint/").removesuffix(".py").replace("/", "."): source for source in SOURCES}
+
+
+def own_imports(module):
+    for name in imports(MODULES[module]):
+        parts = name.split(".")[1:] if name.startswith("setpoint.") else []
+        yield from [found for size in range(len(parts), 0, -1) if (found := ".".join(parts[:size])) in MODULES][:1]
+
+
+def test_imports_point_down_the_layers():
+    def layer(module):
+        return LAYERS.index(module.partition(".")[0])
+
+    edges = [(module, other) for module in MODULES for other in own_imports(module) if module != "__init__"]
+    assert len(edges) > len(MODULES)
+    assert [(module, other) for module, other in edges if layer(other) < layer(module)] == []
+
+
+def test_no_two_folders_import_each_other():
+    """Neither directly nor through others, at any depth. Nor do two modules of one folder."""
+    graph = TopologicalSorter()
+    for module in MODULES:
+        for other in own_imports(module):
+            ours, theirs = module.split("."), other.split(".")
+            depth = next(at for at, pair in enumerate(zip(ours, theirs, strict=False)) if pair[0] != pair[1]) + 1
+            graph.add(".".join(ours[:depth]), ".".join(theirs[:depth]))
+    try:
+        graph.prepare()
+    except CycleError as error:
+        pytest.fail(f"a cycle: {' <- '.join(error.args[1])}")
 
 
 @pytest.mark.parametrize(
-    ("module", "allowed"),
-    [
-        ("prefect", ("flows/", "tasks/")),
-        ("mlflow", ("setpoint/tracking/",)),
-        ("great_expectations", ("expectations/",)),
-        ("setpoint.tasks", ("flows/", "tasks/")),
-        ("setpoint.flows", ("flows/", "setpoint/api.py", "setpoint/retraining.py", "setpoint/scheduling.py")),
-        ("setpoint.models", ("models/", "tasks/", "flows/", "setpoint/report/", "setpoint/planning/")),
-    ],
+    ("package", "allowed"),
+    [("prefect", ("flows.", "tasks.")), ("mlflow", ("tracking.",)), ("great_expectations", ("expectations.",))],
 )
-def test_imports_point_one_way(module, allowed):
-    found = importers(module)
+def test_each_framework_has_its_folder(package, allowed):
+    found = [name for name in MODULES if any(each.partition(".")[0] == package for each in imports(MODULES[name]))]
     assert found
-    assert [source for source in found if not source.startswith(allowed)] == []
+    assert [module for module in found if not module.startswith(allowed)] == []
+
+
+def test_no_class_name_has_two_meanings():
+    trees = [ast.parse((ROOT / source).read_text(encoding="utf-8")) for source in SOURCES]
+    names = Counter(node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef))
+    assert [name for name, times in names.items() if times > 1] == []
 
 
 def test_the_command_line_starts_without_any_heavy_library():

@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 from support import model, reactor, reactor_yield, tank
 
-from setpoint.jobs import LocalCores
-from setpoint.models.calibration import conformal_bound
-from setpoint.models.limits import evident_limits
-from setpoint.predictor.member import Blend
+from setpoint.common.jobs import LocalCores
+from setpoint.predictor.blend import Blend
 from setpoint.predictor.predictor import Predictor
+from setpoint.training.calibration import conformal_bound
+from setpoint.training.ensemble import evident_limits
 
 AUTO = {"model": {"effort": "quick"}, "search": {"folds": 4}}
 DATA = {"inputs": ["T", "P", "feed", "catalyst"], "targets": ["yield"]}

@@ -10,15 +10,14 @@ from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from support import tank
 
 from setpoint.models import gaussian_process as gp
-from setpoint.models.contract import Samples
-from setpoint.models.forests import Boosting, ExtraTrees
-from setpoint.models.kernels.gated_descent import loss_and_gradient, scratch_for
+from setpoint.models.base import Samples
+from setpoint.models.kernels.gated import loss_and_gradient, scratch_for
 from setpoint.models.kernels.tree import grow_tree
 from setpoint.models.recurrent import Recurrent, as_model, first_weights
-from setpoint.models.screening import relevant
-from setpoint.predictor.encoding import level_off, most_likely
-from setpoint.predictor.trees import Trees
-from setpoint.predictor.warp import Warp
+from setpoint.models.trees import Boosting, ExtraTrees
+from setpoint.predictor.cores.trees import Trees
+from setpoint.predictor.encoding import AsinhTransform, level_off, most_likely
+from setpoint.training.preparation import relevant
 
 RNG = np.random.default_rng(0)
 X = RNG.uniform(-1, 1, (900, 4))
@@ -61,10 +60,12 @@ def test_the_gaussian_likelihood_agrees_with_scikit_learn_and_with_its_gradient(
     curved, plane, _, noise = np.exp(settings[:4])
     kernel = curved * kernels.Matern(np.sqrt(5) / np.exp(settings[4:]), nu=2.5) + plane / 4 * kernels.DotProduct(1e-9)
     theirs = GaussianProcessRegressor(kernel, alpha=noise + 1e-6, optimizer=None).fit(x, y).log_marginal_likelihood()
-    assert gp.surprise(settings, gp._Rows(x, y, 0.0))[0] == pytest.approx(-theirs - 20 * np.log(2 * np.pi), rel=1e-5)
+    assert gp.negative_log_likelihood(settings, gp._Rows(x, y, 0.0))[0] == pytest.approx(
+        -theirs - 20 * np.log(2 * np.pi), rel=1e-5
+    )
     grouped = gp._Rows(x, y, np.kron(np.eye(10), np.ones((4, 4))))
-    numeric = approx_fprime(settings, lambda at: gp.surprise(at, grouped)[0], 1e-6)
-    assert gp.surprise(settings, grouped)[1] == pytest.approx(numeric, rel=1e-2, abs=1e-2)
+    numeric = approx_fprime(settings, lambda at: gp.negative_log_likelihood(at, grouped)[0], 1e-6)
+    assert gp.negative_log_likelihood(settings, grouped)[1] == pytest.approx(numeric, rel=1e-2, abs=1e-2)
 
 
 def test_the_gaussian_process_learns_from_few_rows():
@@ -141,6 +142,6 @@ def test_a_value_levels_off_only_outside_the_range_seen(value):
 
 def test_only_skewed_columns_are_warped_and_the_warp_can_be_undone():
     values = np.column_stack([X[:, 0], np.exp(4 * X[:, 1]), np.where(X[:, 2] > 0.8, 1 + X[:, 3], 0)])
-    warp = Warp.fit(values)
+    warp = AsinhTransform.fit(values)
     assert warp.columns.tolist() == [1]
     assert warp.undo(warp.apply(values)) == pytest.approx(values)

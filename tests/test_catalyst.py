@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 import yaml
 
-from setpoint.errors import InputError
+from setpoint.common.errors import InputError
 from setpoint.examples import catalog
 from setpoint.examples.catalyst import chemistry, simulator
 

@@ -11,15 +11,15 @@ from support import command, reactor
 
 import setpoint
 from setpoint import InputError
+from setpoint.common.store_location import sqlite_uri
 from setpoint.results.manifest import files_in, local_artifacts
+from setpoint.retraining.current import Current
+from setpoint.retraining.identity import identified, registry_state
 from setpoint.study.loading import load_study
+from setpoint.tracking.champion import RegistryState
 from setpoint.tracking.faults import MachineError
-from setpoint.tracking.location import sqlite_uri
 from setpoint.tracking.registry import Registered
-from setpoint.tracking.standing import Standing, standing_of
 from setpoint.tracking.store import Store
-from setpoint.upkeep.current import Current
-from setpoint.upkeep.identity import identified
 
 STUDY = "data: {path: table.csv, targets: yield, ignore: waste}\nmodel: {kind: polynomial, members: 1}\n"
 NORTH, SOUTH = "north/scrubber/study.yaml", "south/scrubber/study.yaml"
@@ -56,7 +56,7 @@ def clone(original, tmp_path, monkeypatch):
 
 
 def renote(**changes):
-    Registered(Store.open(), "scrubber").write("1", replace(standing_of("scrubber").note, **changes))
+    Registered(Store.open(), "scrubber").write("1", replace(registry_state("scrubber").note, **changes))
 
 
 @pytest.mark.parametrize("frame", [reactor(80, 1), SAME_SETTINGS, ROWS], ids=["other rows", "other results", "same"])
@@ -101,7 +101,7 @@ def test_a_study_from_python_without_a_name_goes_by_its_rows(clone):
 
 def test_the_last_copy_outlives_a_lost_store(clone):
     before = contents((current := Current.of("scrubber")).folder)
-    current.follow(Standing())
+    current.follow(RegistryState())
     assert [contents(folder) for folder in current.home.glob("[!.]*")] == [before]
 
 
@@ -114,7 +114,7 @@ def test_a_champion_without_a_place_goes_by_its_rows(clone):
 
 @pytest.mark.parametrize("lost", ["", "model", "summary.json", "model/arrays.npz"])
 def test_lost_artifacts_are_a_failure_and_the_last_copy_stays(clone, lost):
-    standing, current = standing_of("scrubber"), Current.of("scrubber")
+    standing, current = registry_state("scrubber"), Current.of("scrubber")
     before, path = contents(current.folder), local_artifacts(standing.run_id) / lost
     shutil.rmtree(path) if path.is_dir() else path.write_bytes(path.read_bytes()[:100])
     renote(previous="1")
@@ -125,7 +125,7 @@ def test_lost_artifacts_are_a_failure_and_the_last_copy_stays(clone, lost):
         with pytest.raises(MachineError, match="cannot deliver"):
             call()
     assert contents(current.folder) == before
-    assert standing_of("scrubber").note.withdrawn == ""
+    assert registry_state("scrubber").note.withdrawn == ""
 
 
 def test_an_edited_recommendation_stays_and_the_users_files_move_along(clone):

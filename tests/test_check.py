@@ -9,7 +9,7 @@ from support import reactor, write_study
 from test_detectors_healthy import plant
 
 import setpoint
-from setpoint.errors import InputError
+from setpoint.common.errors import InputError
 from setpoint.results.tables import write_table
 
 

@@ -8,9 +8,9 @@ import pytest
 from support import reactor, write_study
 
 import setpoint
+from setpoint.common.wording import number
 from setpoint.report.changes_page import overlays
 from setpoint.results.changes import Side
-from setpoint.wording import number
 
 WASTE = "<b>waste</b>"
 OPTIMIZE = {

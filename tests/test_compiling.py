@@ -8,13 +8,13 @@ from pathlib import Path
 
 import pytest
 
-from setpoint.scratch import scratch_folder
+from setpoint.common.environment import scratch_folder
 
 PACKAGE = {
     "__init__": "",
     "constants": "FACTOR = 2",
     "inner": "from numba import njit\nfrom plant.constants import FACTOR\n@njit\ndef scale(x): return FACTOR * x",
-    "outer": "from plant import inner\nfrom setpoint.compiling import compiled\n"
+    "outer": "from plant import inner\nfrom setpoint.common.compiling import compiled\n"
     "@compiled()\ndef kernel(x): return inner.scale(x)",
 }
 

@@ -15,7 +15,7 @@ from support import command, reactor, write_study
 
 import setpoint
 from setpoint import InputError
-from setpoint.credentials import holds_secret, masked
+from setpoint.common.credentials import holds_secret, masked
 from setpoint.data.sql import with_password
 from setpoint.study.loading import load_study
 from setpoint.tracking.faults import MachineError, explained

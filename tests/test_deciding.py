@@ -2,7 +2,7 @@ import moocore
 import pytest
 from support import advise, model, reactor
 
-from setpoint.errors import InputError
+from setpoint.common.errors import InputError
 
 BOTH = {"yield": "max", "waste": "min"}
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from support import prepare, reactor
 from test_detectors_healthy import inspected, plant, steps, wander
 
+from setpoint.common.errors import InputError
 from setpoint.data.cleaning import account_for, clean
-from setpoint.errors import InputError
 from setpoint.expectations.suite import OF_READINGS
 
 

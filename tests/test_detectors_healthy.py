@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from setpoint.data.inspection.steps import inspect
+from setpoint.data.quality.steps import inspect
 from setpoint.data.roles import assign_roles
 from setpoint.data.table import Table
 from setpoint.examples import catalog
-from setpoint.intake import take_in
+from setpoint.preflight import load_table
 from setpoint.study.data import Data
 from setpoint.study.loading import load_study
 
@@ -218,6 +218,6 @@ def test_a_healthy_table_has_no_finding(name, seeds):
 
 @pytest.mark.parametrize("name", catalog.NAMES)
 def test_an_example_keeps_its_inputs(name, tmp_path):
-    found = take_in(load_study(catalog.write(name, tmp_path)[0], ())).inspection
+    found = load_table(load_study(catalog.write(name, tmp_path)[0], ())).inspection
     assert not found.dropped
     assert not {"leak", "clock"} & {finding.code for finding in found.findings}

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import advise, model, prepare, tank
 
-from setpoint.errors import InputError
-from setpoint.models import fitting
+from setpoint.common.errors import InputError
+from setpoint.common.timeline import Timeline
 from setpoint.predictor.history import History
-from setpoint.predictor.timeline import Timeline
+from setpoint.training import fitting
 
 DATA = {"targets": ["level"], "time": "stamp"}
 MODELS = {"narx": {"kind": "narx", "members": 2}, "lagged": {"kind": "polynomial", "lags": 25, "members": 2}}

@@ -14,9 +14,9 @@ from mlflow import MlflowClient
 from support import command, reactor, write_study
 
 import setpoint
+from setpoint.common.store_location import sqlite_uri
 from setpoint.examples import catalog
-from setpoint.results.terminal import closing_lines
-from setpoint.tracking.location import sqlite_uri
+from setpoint.results.result import closing_lines
 
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[1]

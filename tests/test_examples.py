@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 import yaml
 
+from setpoint.common.formula import formula
 from setpoint.examples import catalog
-from setpoint.study.formula import formula
 from setpoint.study.schema import Study
 
 ROWS = {"fgd": 5330, "boiler": 1800, "solvent-tower": 175, "biofilter": 67}

@@ -8,13 +8,12 @@ import pytest
 from support import advise, in_turn, model, reactor, reactor_yield, write_study
 
 import setpoint
-from setpoint.decision import ranking
-from setpoint.decision.fronts import Solution
-from setpoint.decision.problem import Problem
-from setpoint.decision.sheets import alternatives_table, nearest_table, setpoints_table
-from setpoint.models import ensemble
-from setpoint.results.terminal import closing_lines
+from setpoint.decision.explanation.advice import alternatives_table, nearest_table, rank_fronts, setpoints_table
+from setpoint.decision.problem.problem import Problem
+from setpoint.decision.ranking.fronts import Solution
+from setpoint.results.result import closing_lines
 from setpoint.study.optimize import Optimize
+from setpoint.training import ensemble
 
 SMOOTH = {"kind": "polynomial", "members": 3}
 BOTH = {"yield": "max", "waste": "min"}
@@ -25,12 +24,12 @@ def delivered(frame, **data):
     """Refitted on all rows, so that it knows which were test rows."""
     done = model(frame, data, model=SMOOTH)
     everything = np.ones(len(done.dataset.y), bool)
-    return ensemble.train(done.material, done.selection, everything, in_turn, done.assessment.free)[0]
+    return ensemble.train(done.training_data, done.selection, everything, in_turn, done.assessment.free)[0]
 
 
 def table_of(predictor, **section):
     advice = advise(predictor, **section)
-    return setpoints_table(Problem.of(Optimize(**section), predictor, 0).question, advice.setpoints), advice
+    return setpoints_table(Problem.of(Optimize(**section), predictor, 0).spec, advice.setpoints), advice
 
 
 @pytest.fixture(scope="module")
@@ -112,12 +111,12 @@ def test_alternatives_differ_in_their_decisions_and_state_their_trade(predictor)
 def test_a_toss_up_is_unstable_and_a_clear_choice_is_not(predictor, weight, least, most):
     objectives = {"yield": {"goal": "max", "weight": weight}, "waste": {"goal": "min", "weight": 1}}
     problem = Problem.of(Optimize(decisions={"P": "auto"}, objectives=objectives), predictor, 0)
-    scenario = problem.question.scenarios[0]
-    ends = problem.question.rows(np.array([[2.0], [8.0]]), scenario)
-    problem.question.objectives |= {
-        name: each.model_copy(update={"veto": np.inf}) for name, each in problem.question.objectives.items()
+    scenario = problem.spec.scenarios[0]
+    ends = problem.spec.rows(np.array([[2.0], [8.0]]), scenario)
+    problem.spec.objectives |= {
+        name: each.model_copy(update={"veto": np.inf}) for name, each in problem.spec.objectives.items()
     }
-    (champion,) = ranking.rank(problem, [Solution(scenario, ends)]).explained
+    (champion,) = rank_fronts(problem, [Solution(scenario, ends)]).explained
     assert least <= champion.stability.preferences <= most
     assert ("close call" in champion.stability.text) == (weight == 1)
 
@@ -132,13 +131,13 @@ def test_members_that_disagree_count_by_their_weight(predictor):
 
 
 def test_every_scenario_has_a_row(predictor):
-    question = {"decisions": T_AND_P, "objectives": BOTH, "constraints": ["waste + 2 * feed <= 40"]}
-    table, _ = table_of(predictor, **question, scenarios={"feed": [12, 19, 40]})
+    spec = {"decisions": T_AND_P, "objectives": BOTH, "constraints": ["waste + 2 * feed <= 40"]}
+    table, _ = table_of(predictor, **spec, scenarios={"feed": [12, 19, 40]})
     assert table["status"].tolist() == ["supported", "infeasible", "not covered"]
     assert table["T"].notna().tolist() == [True, False, False]
     assert (table["rows_near"] > 0).tolist() == [True, True, False]
     assert table["yield_error_near"][0] == pytest.approx(0.5, abs=0.3)
-    refused, advice = table_of(predictor, **question, scenarios={"feed": [19, 40]})
+    refused, advice = table_of(predictor, **spec, scenarios={"feed": [19, 40]})
     assert advice.refusal
     assert (list(refused), len(refused)) == (list(table), 2)
 
@@ -168,8 +167,8 @@ def test_the_coal_unit_is_untested_at_high_load(real_data):
 def test_users_columns_keep_their_names_and_values():
     names = {"T": "status", "P": "yield_low", "feed": "note", "catalyst": "file", "waste": "yield_gain"}
     made = delivered(reactor().rename(columns=names), targets=["yield", "yield_gain"])
-    question = {"decisions": {"status": "auto", "yield_low": "auto"}, "scenarios": {"note": [15]}}
-    table, advice = table_of(made, **question, objectives={"yield": "max", "yield_gain": "min"})
+    spec = {"decisions": {"status": "auto", "yield_low": "auto"}, "scenarios": {"note": [15]}}
+    table, advice = table_of(made, **spec, objectives={"yield": "max", "yield_gain": "min"})
     theirs = ["note", "status", "yield_low", "yield", "yield_gain"]
     assert table[theirs].equals(advice.pareto[theirs][:1])
     assert table["yield_low_"][0] < table["yield"][0]

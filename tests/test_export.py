@@ -10,16 +10,15 @@ import pytest
 from support import command, model, reactor, tank
 
 import setpoint
-from setpoint.errors import InputError
-from setpoint.predictor.columns import Columns
-from setpoint.predictor.export import narx
-from setpoint.predictor.export.columns import to_inputs
-from setpoint.predictor.export.graph import Graph, declare
-from setpoint.predictor.export.model import to_onnx
-from setpoint.predictor.export.symbol import DOUBLE
-from setpoint.predictor.member import Blend
-from setpoint.predictor.narx import Narx
-from setpoint.predictor.timeline import to_seconds
+from setpoint.common.columns import Columns
+from setpoint.common.errors import InputError
+from setpoint.common.timeline import to_seconds
+from setpoint.predictor.blend import Blend
+from setpoint.predictor.cores.narx import Narx
+from setpoint.predictor.onnx import narx
+from setpoint.predictor.onnx.columns import to_inputs
+from setpoint.predictor.onnx.graph import DOUBLE, Graph, declare
+from setpoint.predictor.onnx.model import to_onnx
 
 TYPES = {"tensor(float)": np.float32, "tensor(double)": float}
 NETWORK = {"kind": "mlp", "trainer": "adam", "hidden": [5], "epochs": 20}
@@ -132,10 +131,12 @@ def test_each_static_model_gives_the_numbers_of_predict(settings):
 )
 def test_each_dynamic_model_steps_as_predict_runs(settings, data):
     predictor = trained(tank(500), TANK | data, **settings)
-    assert bool(predictor.feedback) == bool(data)
+    assert bool(predictor.bias_updates) == bool(data)
     assert bool(predictor.lattices) == ("gains" in settings)
     # No weight may be zero, or a signal could be wrong unnoticed.
-    predictor = replace(predictor, feedback=tuple(replace(f, weights=f.weights + 0.05) for f in predictor.feedback))
+    predictor = replace(
+        predictor, bias_updates=tuple(replace(f, weights=f.weights + 0.05) for f in predictor.bias_updates)
+    )
     rows = awkward(tank(150, seed=1), ["valve", "feed", "level"]).drop([*range(40, 52), 70])
     rows.loc[90:125, "level"] = np.nan
     session = session_of(predictor)
@@ -160,7 +161,7 @@ def test_a_blend_of_static_and_dynamic_members_with_two_corrected_targets():
     others = [{"kind": "boosting", "trees": 5}, {"kind": "ridge", "memory": 9, "pca": 0.99}]
     members = (predictor.blend.members[0], *(trained(plant(400, 0), data, **own).blend.members[0] for own in others))
     predictor = replace(predictor, blend=Blend(members, np.array([[0.5, 0.2], [0.2, 0.3], [0.3, 0.5]]), predictor.rmse))
-    assert len(predictor.feedback) == 2
+    assert len(predictor.bias_updates) == 2
     session, rows = session_of(predictor), awkward(plant(120, 1), ["valve", "level", "heat"]).drop(range(50, 60))
     for given in (rows, rows.drop(columns="level")):
         assert_same(session.run(None, feed(session, given)), predictor, given)

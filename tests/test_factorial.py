@@ -7,12 +7,12 @@ import pytest
 from statsmodels.formula.api import ols
 from statsmodels.stats.anova import anova_lm
 
-from setpoint.errors import InputError
-from setpoint.models.search import factorial
-from setpoint.models.search.anova import analyse
+from setpoint.common.errors import InputError
 from setpoint.report.factorial_figures import sections
 from setpoint.study.model import Model
 from setpoint.study.search import Search
+from setpoint.training.search import factorial
+from setpoint.training.search.anova import analyse
 
 SPACE = {"hidden": [2, 8], "epochs": [1000, 16000], "learning_rate": [0.1, 0.9], "momentum": [0.1, 0.9]}
 WORDS = {"activation": ["tanh", "relu"], "early_stopping": [False, True]}

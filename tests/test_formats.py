@@ -1,10 +1,8 @@
 """Model folders, studies and stores of every released format still open. fixtures/make.py writes a new set."""
 
 import json
-import pkgutil
 import shutil
-from dataclasses import fields
-from importlib import import_module
+import zipfile
 from pathlib import Path
 
 import mlflow
@@ -12,10 +10,9 @@ import pandas as pd
 import pytest
 
 import setpoint
-import setpoint.predictor
-from setpoint.predictor import storage
+from setpoint.common import storage
+from setpoint.common.store_location import sqlite_uri
 from setpoint.study.loading import load_study
-from setpoint.tracking.location import sqlite_uri
 from setpoint.tracking.store import Store
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -72,10 +69,14 @@ def test_every_stored_class_and_field_is_in_a_fixture():
             held.update((item["class"], field) for field, value in item["fields"].items() if value is not None)
         return item
 
-    for folder in MODELS:
-        json.loads((folder / "model.json").read_text(encoding="utf-8"), object_hook=note)
-    for module in pkgutil.iter_modules(setpoint.predictor.__path__, "setpoint.predictor."):
-        import_module(module.name)
-    classes = [cls for cls in storage._CLASSES.values() if cls.__module__.startswith("setpoint.predictor.")]
-    assert {(cls.__name__, field.name) for cls in classes for field in fields(cls)} - held == set()
+    documents = [(folder / "model.json").read_bytes() for folder in MODELS]
+    for store in STORES:
+        with zipfile.ZipFile(store / "mlruns.zip") as archive:
+            documents += [archive.read(name) for name in archive.namelist() if name.endswith("model.json")]
+    for document in documents:
+        json.loads(document, object_hook=note)
+    kept = storage.CLASSES.keys() - {"Fitted", "Learned"}  # only an unfinished run of the same version reads those
+    fields = {(name, field) for name in kept for field in storage.stored_fields(storage.stored_class(name)).values()}
+    assert fields - held == set()
+    assert {name for name, _ in held} == kept
     assert list(FIXTURES.glob(f"format-{storage.FORMAT_VERSION}-*/store"))

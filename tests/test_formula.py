@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from setpoint.errors import InputError
-from setpoint.study.formula import Formula
+from setpoint.common.errors import InputError
+from setpoint.common.formula import Formula
 
 VALUES = {"a": np.array([1.0, 4.0]), "b c": np.array([2.0, 3.0]), "yield": 90.0, "kind": np.array(["A", "B"], object)}
 

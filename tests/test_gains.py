@@ -7,18 +7,18 @@ from scipy.signal import lfilter
 from support import advise, model, prepare, reactor, tank, write_study
 
 import setpoint
-from setpoint.decision.consequences import consequences
-from setpoint.decision.gains import gains
-from setpoint.decision.problem import Problem
-from setpoint.decision.question import Question
-from setpoint.errors import InputError
-from setpoint.predictor.declaring import gain_findings
+from setpoint.commands.init.roles import guess_kinds
+from setpoint.common.errors import InputError
+from setpoint.decision.explanation.gains import gains
+from setpoint.decision.problem.identifiability import consequences
+from setpoint.decision.problem.problem import Problem
+from setpoint.decision.problem.spec import OptimizationSpec
 from setpoint.predictor.domain import Sample
 from setpoint.predictor.predictor import Predictor
-from setpoint.starter.influence import guess_kinds
 from setpoint.study.loading import load_study
 from setpoint.study.model import Model
 from setpoint.study.optimize import Optimize
+from setpoint.training.declared_gains import gain_findings
 
 SO2 = {"path": "-", "targets": ["so2"]}
 REACTOR = {"path": "-", "targets": ["yield", "waste"]}
@@ -107,7 +107,7 @@ def test_a_dynamic_model_settles_where_its_gain_says():
     settled = [predictor.predict(each)["level"].iloc[-1] for each in rows]
     assert np.diff(settled).max() < 1e-9
     assert settled == pytest.approx([4 + np.sqrt(2)] * 9, abs=0.1)
-    assert predictor.reactions == ()  # the level only echoes the inputs' past
+    assert predictor.feedback_loops == ()  # the level only echoes the inputs' past
 
 
 def test_a_contradicted_gain_stops_only_a_question_that_moves_its_input():
@@ -151,7 +151,7 @@ def test_a_gain_that_agrees_turns_the_refusal_into_a_warning():
 def test_feedforward_is_neither_a_loop_nor_a_consequence():
     frame = scrubber(reaction=0, own_moves=0.7, feedforward=2).rename(columns={"load": "FI-1"})
     predictor = model(frame, SO2 | {"ordered": True}, model=LINEAR).predictor
-    assert Problem.of(Optimize(**LIME), replace(predictor, doubts={}), 0).verdict.refusal == ""
+    assert Problem.of(Optimize(**LIME), replace(predictor, no_skill={}), 0).verdict.refusal == ""
 
 
 def test_an_answer_to_rare_lab_values_is_seen():
@@ -159,7 +159,7 @@ def test_an_answer_to_rare_lab_values_is_seen():
     frame.loc[frame.index % 8 > 0, "so2"] = np.nan
     answer = (0.03 * (frame["so2"] - 200)).ffill().shift(3, fill_value=0)
     tables = frame, frame.assign(lime=frame["lime"] + answer)
-    found = [prepare(table, SO2 | {"ordered": True}).material.reactions for table in tables]
+    found = [prepare(table, SO2 | {"ordered": True}).training_data.feedback_loops for table in tables]
     assert [0 in [each.column for each in own] for own in found] == [False, True]
 
 
@@ -198,9 +198,9 @@ def test_real_studies_raise_no_objection(real_data, name):
     done = prepare(None, study.data.model_dump(exclude_unset=True) | {"path": str(study.folder / study.data.path[0])})
     dataset = done.dataset
     sample = Sample(dataset.raw, dataset.y)
-    question = Question(study.optimize, dataset.columns, dataset.targets, sample)
-    assert done.material.reactions == ()
-    assert not any(consequences(question, sample, variable) for variable in question.variables)
+    spec = OptimizationSpec(study.optimize, dataset.columns, dataset.targets, sample)
+    assert done.training_data.feedback_loops == ()
+    assert not any(consequences(spec, sample, variable) for variable in spec.variables)
 
 
 @pytest.mark.slow
@@ -212,4 +212,4 @@ def test_the_real_air_trim_is_caught_and_the_steam_generator_is_not(real_data):
         section = Optimize(decisions={"u3": "auto"}, objectives={target: {"goal": "min"}})
         assert "'u3' moved in answer" in Problem.of(section, predictor, 0).verdict.refusal
     steam = pd.read_csv(real_data / "steamgen/steamgen.dat", sep=r"\s+", names=list("tabcdwxyz")).drop(columns="t")
-    assert prepare(steam, {"path": "-", "targets": list("wxyz"), "ordered": True}).material.reactions == ()
+    assert prepare(steam, {"path": "-", "targets": list("wxyz"), "ordered": True}).training_data.feedback_loops == ()

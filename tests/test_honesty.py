@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 from support import QUICK, advise, model, reactor, tank
 
-from setpoint.models.blending import blend_weights
+from setpoint.common.timeline import Timeline
 from setpoint.predictor.delay import Delay
 from setpoint.predictor.predictor import Predictor
-from setpoint.predictor.timeline import Timeline
+from setpoint.training.blending import blend_weights
 
 LINEAR = {"kind": "linear", "members": 1}
 
@@ -29,9 +29,9 @@ def test_a_random_walk_gives_no_recommendation():
 
 @pytest.mark.slow
 def test_random_walks_and_pure_noise_seldom_pass():
-    passed = [not model(walks(seed), {"targets": ["y"]}, model=LINEAR).assessment.doubts for seed in range(40)]
+    passed = [not model(walks(seed), {"targets": ["y"]}, model=LINEAR).assessment.no_skill for seed in range(40)]
     noise = [pd.DataFrame(np.random.default_rng(s).normal(size=(25, 4)), columns=list("abcy")) for s in range(40)]
-    passed += [not model(frame, {"targets": ["y"]}, model=LINEAR).assessment.doubts for frame in noise]
+    passed += [not model(frame, {"targets": ["y"]}, model=LINEAR).assessment.no_skill for frame in noise]
     assert sum(passed) <= 2
 
 
@@ -40,7 +40,7 @@ def test_a_drifting_target_passes_on_its_changes():
     frame["y"] = 2 * frame["a"] + 4 * np.sin(np.arange(2000) / 90)
     done = model(frame, {"inputs": ["a"], "targets": ["y"], "ordered": True}, model=LINEAR)
     assert done.assessment.metrics["y"]["r2"] < 0.5
-    assert not done.assessment.doubts
+    assert not done.assessment.no_skill
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def test_one_factorial_design_is_enough_and_gets_a_simple_model():
     frame["y"] = 50 + 8 * frame["a"] - 5 * frame["b"] + np.random.default_rng(0).normal(0, 0.5, len(frame))
     done = model(frame, {"targets": ["y"]}, model={"kind": "auto"})
     assert done.assessment.metrics["y"]["r2"] > 0.9
-    assert not done.assessment.doubts
+    assert not done.assessment.no_skill
     assert max(done.selection.chosen, key=lambda chosen: chosen[1][0])[0].model.kind in ("ridge", "linear")
 
 

@@ -6,8 +6,8 @@ import pytest
 from support import QUICK, command, reactor, tank
 
 import setpoint
-from setpoint.errors import InputError
-from setpoint.intake import take_in
+from setpoint.common.errors import InputError
+from setpoint.preflight import load_table
 from setpoint.study.loading import load_study
 
 REAL = {
@@ -33,7 +33,7 @@ def with_optimize(path):
     before, section = path.read_text(encoding="utf-8").split("# optimize:")
     path.write_text(before + "optimize:" + re.sub(r"(?m)^# ", "", section), encoding="utf-8")
     study = load_study(path)
-    take_in(study)  # this checks the section against the table
+    load_table(study)  # this checks the section against the table
     return study
 
 
@@ -98,14 +98,14 @@ def test_the_command_takes_settings_and_replaces_a_study_only_by_force(tmp_path)
     assert "--force" in refused.stderr
     assert command(*arguments, "--force", cwd=tmp_path).returncode == 0
     study = load_study(path)
-    assert (study.model.epochs, set(take_in(study).roles.inputs)) == (7, {"T", "P", "feed", "catalyst"})
+    assert (study.model.epochs, set(load_table(study).roles.inputs)) == (7, {"T", "P", "feed", "catalyst"})
 
 
 def test_the_target_may_be_in_a_second_table(tmp_path):
     frame = tank()
     frame[["stamp", "level"]][::10].to_csv(tmp_path / "lab.csv", index=False)
     path = started(tmp_path, frame.drop(columns="level"), "level", join=tmp_path / "lab.csv")
-    assert take_in(load_study(path)).table.frame["level"].count() == 150
+    assert load_table(load_study(path)).table.frame["level"].count() == 150
 
 
 def real_study(real_data, folder, name):

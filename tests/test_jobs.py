@@ -14,14 +14,14 @@ from prefect.settings import PREFECT_API_URL, temporary_settings
 from support import QUICK, in_turn, prepare, reactor, write_study
 
 import setpoint
-from setpoint.models.search.resuming import resuming
-from setpoint.models.search.selection import select
+from setpoint.training.search.resuming import resuming
+from setpoint.training.search.selection import select
 
 SEARCH = {"space": {"hidden": [[4], [8], [12], [16]]}, "folds": 4}
 
 
 def test_a_search_that_was_cut_off_runs_only_the_folds_that_are_left(tmp_path, monkeypatch):
-    monkeypatch.setattr("setpoint.models.search.resuming.WORTH_KEEPING", 0)
+    monkeypatch.setattr("setpoint.training.search.resuming.WORTH_KEEPING", 0)
     done, ran = prepare(reactor(), {"targets": ["yield"]}, model=QUICK | {"epochs": 30}, search=SEARCH), []
 
     def search(limit, digest="table"):
@@ -31,7 +31,7 @@ def test_a_search_that_was_cut_off_runs_only_the_folds_that_are_left(tmp_path, m
                 raise KeyboardInterrupt
 
         with resuming(counting, tmp_path, done.study, digest) as run:
-            return select(done.material, done.study, done.plan.tests[0].seen, 4, run)
+            return select(done.training_data, done.study, done.plan.tests[0].seen, 4, run)
 
     with pytest.raises(KeyboardInterrupt):
         search(10)

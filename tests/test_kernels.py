@@ -6,9 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from setpoint.models.kernels import layout
-from setpoint.models.kernels.descent import RULES, Optimiser, descend
-from setpoint.models.kernels.passes import squared_error
-from setpoint.predictor.network import Network, count_weights
+from setpoint.models.kernels.descent import RULES, Optimiser, descend, squared_error
+from setpoint.predictor.cores.network import Network, count_weights
 
 FUNCTIONS = {"sigmoid": lambda z: 1 / (1 + np.exp(-z)), "tanh": np.tanh, "relu": lambda z: z * (z > 0)}
 SLOPES = {"sigmoid": lambda z: 1 / (2 + 2 * np.cosh(z)), "tanh": lambda z: np.cosh(z) ** -2, "relu": lambda z: z > 0}

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from setpoint.common.errors import InputError
 from setpoint.data.assembly import assemble
-from setpoint.errors import InputError
 from setpoint.study.data import Data
 
 START = datetime(2024, 3, 14, 6)

@@ -21,9 +21,9 @@ from mlflow.store.db.utils import _get_alembic_config
 from support import command, reactor, write_study
 
 import setpoint
-from setpoint.environment import bypass_proxy_for_loopback
-from setpoint.jobs import LocalCores
-from setpoint.tracking.location import named_uri, sqlite_uri
+from setpoint.common.environment import bypass_proxy_for_loopback
+from setpoint.common.jobs import LocalCores
+from setpoint.common.store_location import named_uri, sqlite_uri
 from setpoint.tracking.store import Store
 
 STORE = Path(__file__).parent / "fixtures" / "format-1-1" / "store"

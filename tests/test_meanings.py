@@ -8,10 +8,10 @@ import pytest
 from support import model, reactor, tank, write_study
 
 import setpoint
-from setpoint.batch import predict_file, reading_options
-from setpoint.data.assembly import assemble
-from setpoint.errors import InputError
-from setpoint.intake import take_in
+from setpoint.commands.predict import predict_file
+from setpoint.common.errors import InputError
+from setpoint.data.assembly import assemble, reading_options
+from setpoint.preflight import load_table
 from setpoint.study.data import Data
 from setpoint.study.loading import load_study
 
@@ -29,8 +29,8 @@ def read(folder, frame, targets="purity", **data):
     return assemble(Data(path="t.csv", targets=targets, **data), folder)
 
 
-def intake(folder, frame, targets="purity", **data):
-    return take_in(load_study(write_study(folder, frame, {"targets": targets} | data)))
+def loaded(folder, frame, targets="purity", **data):
+    return load_table(load_study(write_study(folder, frame, {"targets": targets} | data)))
 
 
 def said(findings, code):
@@ -202,7 +202,7 @@ def test_where_case_may_matter_the_user_is_asked(tmp_path, pair):
 
 
 def test_keep_meets_every_spelling(tmp_path):
-    found = intake(tmp_path, plant().assign(grade=["Alpha", "Alpha", "ALPHA", "Beta"] * 15), keep="grade == 'ALPHA'")
+    found = loaded(tmp_path, plant().assign(grade=["Alpha", "Alpha", "ALPHA", "Beta"] * 15), keep="grade == 'ALPHA'")
     assert found.inspection.remaining.sum() == 45
 
 
@@ -217,7 +217,7 @@ def test_single_precision_reads_as_the_numbers_that_were_meant(tmp_path):
 
 
 def kept(folder, frame=None, **data):
-    found = intake(folder, plant() if frame is None else frame, time="time", **data).inspection
+    found = loaded(folder, plant() if frame is None else frame, time="time", **data).inspection
     return np.flatnonzero(found.remaining).tolist()
 
 
@@ -277,7 +277,7 @@ def test_excluded_rows_are_listed_and_are_still_predicted(tmp_path):
 @pytest.mark.parametrize("form", ["%Y-%m-%d %H:%M", "%a %b %d %H:%M:%S EST %Y", "[%d/%m/%Y %H:%M]", "%H:%M:%S"])
 def test_stamps_are_never_dropped_silently(tmp_path, form):
     frame = plant().assign(time=lambda rows: rows["time"].dt.strftime(form))
-    assert "'time'" in said(intake(tmp_path, frame).inspection.findings, "unused_stamps")
+    assert "'time'" in said(loaded(tmp_path, frame).inspection.findings, "unused_stamps")
     frame.to_csv(tmp_path / "t.csv", index=False)
     try:
         study = setpoint.init(tmp_path / "t.csv", "purity", output=tmp_path / "first.yaml")

@@ -3,12 +3,11 @@ import math
 import numpy as np
 import pytest
 
-from setpoint.errors import InputError
+from setpoint.common.errors import InputError
 from setpoint.evolution.ant_colony import AntColony
 from setpoint.evolution.firefly import Firefly
-from setpoint.evolution.fuzzy import adjusted_rate
 from setpoint.evolution.genetic import Genetic
-from setpoint.evolution.immune import Immune
+from setpoint.evolution.immune import Immune, adjusted_rate
 from setpoint.evolution.minimise import Minimiser, minimise
 
 SIZE, GENES, LOW, HIGH, GENERATIONS = 20, 6, -2.0, 3.0, 10

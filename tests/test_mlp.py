@@ -5,15 +5,13 @@ import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_limits
 
+from setpoint.common import storage
 from setpoint.models import MLP
-from setpoint.models.contract import DivergedError, Samples
-from setpoint.models.mlp import random_network
-from setpoint.models.trainers import gradient
-from setpoint.models.trainers.least_squares import jacobian, normal_equations
+from setpoint.models.base import DivergedError, Samples
+from setpoint.models.mlp.training import jacobian, normal_equations, random_network
 from setpoint.models.trainers.levenberg_marquardt import LeastSquares, LevenbergMarquardt
 from setpoint.models.trainers.loop import run_epochs
-from setpoint.predictor import storage
-from setpoint.predictor.network import Network
+from setpoint.predictor.cores.network import Network
 
 TRAINERS = ["adam", "nadam", "momentum", "lm"]
 ACTIVATIONS = ["sigmoid", "tanh", "relu"]
@@ -103,7 +101,7 @@ def test_the_seed_decides_every_bit(trainer):
 
 def test_returning_to_python_more_often_changes_nothing(monkeypatch):
     at_once = learn(*smooth_table(150), held=30, trainer="adam", epochs=60)
-    monkeypatch.setattr(gradient, "_WORK_PER_CALL", 1)
+    monkeypatch.setattr("setpoint.models.mlp.training._WORK_PER_CALL", 1)
     one_by_one = learn(*smooth_table(150), held=30, trainer="adam", epochs=60)
     np.testing.assert_array_equal(at_once.core.weights, one_by_one.core.weights)
 

@@ -5,14 +5,14 @@ from sklearn.linear_model import LinearRegression
 from sklearn.linear_model import Ridge as PeerRidge
 from support import QUICK, model, reactor
 
-from setpoint.errors import InputError
-from setpoint.jobs import LocalCores
-from setpoint.models import MLP, scoring
-from setpoint.models.baselines import Linear, PolynomialRidge
-from setpoint.models.contract import Samples
-from setpoint.models.least_squares import ridge
-from setpoint.models.search.leaderboard import leaderboard
+from setpoint.common import statistics
+from setpoint.common.errors import InputError
+from setpoint.common.jobs import LocalCores
+from setpoint.models import MLP
+from setpoint.models.base import Samples
+from setpoint.models.linear import Linear, PolynomialRidge, ridge
 from setpoint.predictor.predictor import Predictor
+from setpoint.training.search.leaderboard import leaderboard
 
 DATA = {"targets": ["yield", "waste"]}
 
@@ -24,8 +24,8 @@ def trained():
 
 def test_errors_in_the_users_units():
     measured, predicted = np.array([[1000.0], [2000], [3000], [np.nan]]), np.array([[1010.0], [1990], [3010], [5]])
-    assert scoring.mae(measured, predicted) == scoring.rmse(measured, predicted) == 10
-    assert scoring.r2(measured, predicted) == pytest.approx(1 - 300 / 2e6)
+    assert statistics.mae(measured, predicted) == statistics.rmse(measured, predicted) == 10
+    assert statistics.r2(measured, predicted) == pytest.approx(1 - 300 / 2e6)
 
 
 def test_least_squares_agrees_with_scikit_learn():

@@ -5,16 +5,15 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from setpoint.errors import InputError
-from setpoint.models.contract import Samples
-from setpoint.models.dynamics.coordinates import blank_model
-from setpoint.models.dynamics.derivatives import normal_equations
-from setpoint.models.dynamics.lanes import Lanes
-from setpoint.models.dynamics.record import Record, shortened
-from setpoint.models.dynamics.table import TRAINERS
-from setpoint.models.narx import NARX
-from setpoint.predictor import storage
-from setpoint.predictor.narx import Narx, has_full_lags
+from setpoint.common import storage
+from setpoint.common.errors import InputError
+from setpoint.models.base import Samples
+from setpoint.models.narx.derivatives import blank_model, normal_equations
+from setpoint.models.narx.estimator import NARX
+from setpoint.models.narx.population_loss import SimdPopulationLoss
+from setpoint.models.narx.training import TRAINERS
+from setpoint.models.narx.windows import SequenceWindows, shortened
+from setpoint.predictor.cores.narx import Narx, has_full_lags
 
 TAPS = np.array([[0, 0, 1], [0, 2, 3], [1, 1, 1]])
 CURVES = {"tanh": math.tanh, "sigmoid": lambda z: 1 / (1 + math.exp(-z)), "relu": lambda z: max(z, 0.0)}
@@ -121,7 +120,7 @@ def test_no_steady_state(model):
 def test_two_blocks_of_five_rows_and_two_lags_give_six_training_rows():
     samples = samples_of(noise(10), noise(10, seed=2), starts=(0, 5))
     assert np.flatnonzero(has_full_lags(samples.starts, 2)).tolist() == [2, 3, 4, 7, 8, 9]
-    record = Record.of(blank_model(TAPS[:1], 2, 0, "tanh", samples.y), samples)
+    record = SequenceWindows.of(blank_model(TAPS[:1], 2, 0, "tanh", samples.y), samples)
     np.testing.assert_array_equal(record.fitted, samples.y[[2, 3, 4, 7, 8, 9]])
     assert np.flatnonzero(record.restarts).tolist() == [0, 3]
 
@@ -130,7 +129,7 @@ def test_two_blocks_of_five_rows_and_two_lags_give_six_training_rows():
 def test_derivatives_equal_finite_differences(activation, output_lags):
     model, y = random_model(3, activation, output_lags, limit=0.4), noise(700, seed=2)
     y[50:60], y[::7, 0] = np.nan, np.nan
-    record = Record.of(model, samples_of(noise(700), y, starts=(0, 100)))
+    record = SequenceWindows.of(model, samples_of(noise(700), y, starts=(0, 100)))
 
     def errors(change=0):
         return record.errors(replace(model, weights=model.weights + change))[~np.isnan(record.fitted)]
@@ -150,7 +149,7 @@ def test_population_kernel_equals_the_plain_loop(activation):
     for model in models:
         runs = [plain_run(model, x[rows], y[rows][:4], 4) - y[rows][4:] for rows in (slice(90), slice(90, None))]
         expected.append(np.nanmean(np.vstack(runs) ** 2))
-    lanes = Lanes(models[0], Record.of(models[0], samples_of(x, y, starts=(0, 90))))
+    lanes = SimdPopulationLoss(models[0], SequenceWindows.of(models[0], samples_of(x, y, starts=(0, 90))))
     weights, ceilings = np.array([model.weights for model in models]), np.where(np.arange(19) < 9, 9.0, 0.1)
     np.testing.assert_allclose(lanes.losses(weights), expected, rtol=1e-4)
     np.testing.assert_allclose(lanes.losses(weights, ceilings), np.where(ceilings > 1, expected, np.inf), rtol=1e-4)

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from setpoint.decision.net_flow import default_thresholds, net_flow
-from setpoint.errors import InputError
+from setpoint.common.errors import InputError
+from setpoint.decision.ranking.net_flow import default_thresholds, net_flow
 
 quick = settings(max_examples=100, derandomize=True, deadline=None, database=None)
 

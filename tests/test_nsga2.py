@@ -11,7 +11,7 @@ from pymoo.algorithms.moo.nsga2 import NSGA2
 from pymoo.optimize import minimize
 from pymoo.problems import get_problem
 
-from setpoint.errors import InputError
+from setpoint.common.errors import InputError
 from setpoint.evolution.nsga2 import nsga2
 from setpoint.evolution.operators import polynomial_mutation, sbx, tournament
 from setpoint.evolution.survival import crowding_distance, ranks, repeated, survivors, thin

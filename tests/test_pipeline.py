@@ -16,8 +16,8 @@ from prefect.settings import PREFECT_API_URL, temporary_settings
 from support import QUICK, command, reactor, write_study
 
 import setpoint
+from setpoint.common.wording import number
 from setpoint.tracking.store import Store
-from setpoint.wording import number
 
 DATA = {"targets": ["yield", "waste"], "ranges": {"yield": [0, 100]}}
 OPTIMIZE = {

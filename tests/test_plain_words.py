@@ -10,13 +10,13 @@ import pytest
 from support import advise, model, reactor, write_study
 
 import setpoint
-from setpoint.decision.gains import MOST_SCENARIOS, gains
-from setpoint.decision.problem import Problem
-from setpoint.errors import InputError
-from setpoint.results.terminal import closing_lines
+from setpoint.common.errors import InputError
+from setpoint.common.formula import formula
+from setpoint.decision.explanation.gains import MOST_SCENARIOS, gains
+from setpoint.decision.problem.problem import Problem
+from setpoint.results.result import closing_lines
 from setpoint.study.categories import absent_categories
 from setpoint.study.data import Data
-from setpoint.study.formula import formula
 from setpoint.study.optimize import Optimize
 
 SMOOTH = {"kind": "polynomial", "members": 3}
@@ -88,8 +88,10 @@ def test_a_doubt_says_that_it_is_without_measurements():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"x": rng.normal(size=400), "y": rng.normal(size=400).cumsum()})
     for delay in ({}, {"target_delay": 1}):
-        doubts = model(frame, {"targets": ["y"], "ordered": True} | delay, model={"kind": "linear"}).predictor.doubts
-        assert ("no measurements" in doubts["y"]) == bool(delay)
+        no_skill = model(
+            frame, {"targets": ["y"], "ordered": True} | delay, model={"kind": "linear"}
+        ).predictor.no_skill
+        assert ("no measurements" in no_skill["y"]) == bool(delay)
 
 
 def test_typical_operation_may_miss_a_limit_by_the_margin_alone(predictor):
@@ -123,7 +125,7 @@ def test_suggest_warns_of_bounds_that_miss_the_data(tmp_path, bounds, warned):
 
 def test_export_names_its_optional_inputs(tmp_path):
     pytest.importorskip("onnx")
-    from setpoint.exporting import export
+    from setpoint.commands.export import export
 
     data = {"targets": ["waste"], "inputs": ["T", "P"], "ordered": True, "target_delay": 1}
     model(reactor(), data, model={"kind": "linear"}).predictor.save(tmp_path / "model")

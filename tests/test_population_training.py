@@ -7,10 +7,9 @@ from setpoint.evolution.genetic import Genetic
 from setpoint.evolution.minimise import minimise
 from setpoint.models import MLP
 from setpoint.models.kernels.population import PopulationLoss
-from setpoint.models.trainers.landscape import solve_output_layers
+from setpoint.models.mlp.training import random_network, solve_output_layers
 from setpoint.models.trainers.population import POPULATION_TRAINERS, Landscape, train_by_population
 from setpoint.models.trainers.settings import Settings
-from setpoint.models.trainers.start import random_network
 
 every_trainer = pytest.mark.parametrize("trainer", POPULATION_TRAINERS)
 X = np.random.default_rng(0).uniform(-2, 2, (500, 3))

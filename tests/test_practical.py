@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import advise, model
 
-from setpoint.decision.practical import Practical
-from setpoint.decision.question import Question
-from setpoint.errors import InputError
-from setpoint.predictor.columns import Columns
+from setpoint.common.columns import Columns
+from setpoint.common.errors import InputError
+from setpoint.decision.feasibility.repair import RepairOperator
+from setpoint.decision.problem.spec import OptimizationSpec
 from setpoint.predictor.domain import Sample
 from setpoint.study.loading import checked
 from setpoint.study.optimize import Optimize
@@ -27,21 +27,23 @@ TRUSTS = pytest.mark.parametrize("trust", ["data", "box"])
 def ask(table=TABLE, **section):
     columns = Columns.of(table, derived={"total": "a + b + load", "balance": "a - 3 * b"})
     section = checked(Optimize, {"objectives": {"y": "max"}} | section, "study")
-    return Question(section, columns, ("y",), Sample(columns.raw(table), np.arange(len(table), dtype=float)[:, None]))
+    return OptimizationSpec(
+        section, columns, ("y",), Sample(columns.raw(table), np.arange(len(table), dtype=float)[:, None])
+    )
 
 
 def repaired(seed=0, **section):
     """Random candidates after repair, and which of them are said to be fine."""
-    question = ask(**section)
-    scenario, bounds = question.scenarios[0], np.array([(v.low, v.high) for v in question.variables]).T
+    spec = ask(**section)
+    scenario, bounds = spec.scenarios[0], np.array([(v.low, v.high) for v in spec.variables]).T
     drawn = np.random.default_rng(seed).uniform(*bounds, (200, bounds.shape[1]))
-    genes = np.column_stack([v.to_genes(x) for v, x in zip(question.variables, drawn.T, strict=True)])
-    practical = Practical.of(question, scenario, bounds)
-    raw = practical.repair(question.rows(genes, scenario))
-    values = question.values(raw, np.zeros((len(raw), 1)))
-    fine = practical.excess(raw) == 0
-    assert practical.repair(raw)[fine] == pytest.approx(raw[fine], abs=1e-9)
-    assert not any(question.excess(text, values)[fine].any() for text in question.section.constraints)
+    genes = np.column_stack([v.to_genes(x) for v, x in zip(spec.variables, drawn.T, strict=True)])
+    repair_operator = RepairOperator.of(spec, scenario, bounds)
+    raw = repair_operator.repair(spec.rows(genes, scenario))
+    values = spec.values(raw, np.zeros((len(raw), 1)))
+    fine = repair_operator.excess(raw) == 0
+    assert repair_operator.repair(raw)[fine] == pytest.approx(raw[fine], abs=1e-9)
+    assert not any(spec.excess(text, values)[fine].any() for text in spec.section.constraints)
     return pd.DataFrame(values), fine
 
 
@@ -124,10 +126,10 @@ def test_a_listed_component_is_left_out_or_stays_on_its_list():
 def test_current_holds_what_nothing_else_sets():
     table = TABLE.copy()
     table.loc[299, "c"] = np.nan
-    question = ask(table, decisions={"a": "auto"}, current="last", fixed={"b": 1}, scenarios={"load": [2]})
-    held = {name: column[0] for name, column in question.columns.named(question.scenarios[0].row[None]).items()}
+    spec = ask(table, decisions={"a": "auto"}, current="last", fixed={"b": 1}, scenarios={"load": [2]})
+    held = {name: column[0] for name, column in spec.columns.named(spec.scenarios[0].row[None]).items()}
     assert [held[name] for name in ("b", "load", "c", "d", "kind")] == [1, 2, table["c"][298], table["d"][299], "C"]
-    assert question.current[0] == table["a"][299]
+    assert spec.current[0] == table["a"][299]
     assert np.isfinite(ask(decisions={"a": "auto"}, current={"B": 2, "kind": "b"}).current).sum() == 2
     assert ask(decisions={"a": "auto"}).current is None
 
@@ -163,11 +165,11 @@ def test_a_mistake_is_named_before_training(section, said):
 
 
 def test_an_impossible_sum_is_explained():
-    question = ask(decisions={name: {"bounds": [0, 9], "step": 1} for name in "ab"}, constraints=["a + b == 7.5"])
-    practical = Practical.of(question, question.scenarios[0], np.array([[0.0, 0], [9, 9]]))
-    closest = practical.repair(question.raw[:1])
-    assert practical.excess(closest)[0] > 0
-    assert "within the bounds, steps meets 'a + b == 7.5'" in practical.why_unmet(closest)
+    spec = ask(decisions={name: {"bounds": [0, 9], "step": 1} for name in "ab"}, constraints=["a + b == 7.5"])
+    repair_operator = RepairOperator.of(spec, spec.scenarios[0], np.array([[0.0, 0], [9, 9]]))
+    closest = repair_operator.repair(spec.raw[:1])
+    assert repair_operator.excess(closest)[0] > 0
+    assert "within the bounds, steps meets 'a + b == 7.5'" in repair_operator.why_unmet(closest)
 
 
 def trained(frame, y):

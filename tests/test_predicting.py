@@ -10,11 +10,12 @@ import pandas as pd
 import pytest
 from support import model, reactor, tank
 
-from setpoint.batch import predict_file, reading_options
-from setpoint.errors import InputError
-from setpoint.predictor.member import Blend
-from setpoint.predictor.timeline import Timeline
-from setpoint.predictor.trees import Trees
+from setpoint.commands.predict import predict_file
+from setpoint.common.errors import InputError
+from setpoint.common.timeline import Timeline
+from setpoint.data.assembly import reading_options
+from setpoint.predictor.blend import Blend
+from setpoint.predictor.cores.trees import Trees
 
 TANK = {"targets": ["level"], "time": "stamp"}
 
@@ -93,7 +94,7 @@ def test_a_run_does_not_depend_on_where_it_is_cut_into_blocks(settings, monkeypa
     predictor = trained(tank(400), TANK, **settings)
     x, timeline = predictor.columns.raw(tank(90, 1)), Timeline(np.isin(np.arange(90), [0, 20, 29, 41]))
     whole = [member.predict(x, timeline) for member in predictor.blend.members]
-    monkeypatch.setattr("setpoint.predictor.blocks._SLICE_ROWS", 10)
+    monkeypatch.setattr("setpoint.common.arrays._SLICE_ROWS", 10)
     np.testing.assert_allclose(predictor.blend.each(x, timeline), whole, rtol=1e-10)
 
 

@@ -7,14 +7,14 @@ from sklearn.neighbors import KNeighborsRegressor
 from statsmodels.tsa.seasonal import seasonal_decompose
 from support import model, reactor
 
-from setpoint.models import preparation
-from setpoint.models.contract import Samples
-from setpoint.models.forests import from_scikit_learn
+from setpoint.models.base import Samples
 from setpoint.models.rivals import Logistic, NearestNeighbours
+from setpoint.models.trees import from_scikit_learn
+from setpoint.predictor.cores.trees import Trees
 from setpoint.predictor.predictor import Predictor
 from setpoint.predictor.season import Season
-from setpoint.predictor.trees import Trees
 from setpoint.study.model import Model
+from setpoint.training import preparation
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(400, 2)) @ RNG.normal(size=(2, 5)) + 0.01 * RNG.normal(size=(400, 5))

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from setpoint.models.contract import Samples
-from setpoint.models.rbf import RBF
-from setpoint.models.rbf_output import OutputLayer
-from setpoint.models.rbf_polish import Parameters
-from setpoint.predictor import storage
-from setpoint.predictor.rbf import Rbf
+from setpoint.common import storage
+from setpoint.models.base import Samples
+from setpoint.models.rbf.centres import OutputLayer
+from setpoint.models.rbf.estimator import RBF
+from setpoint.models.rbf.growth import Parameters
+from setpoint.predictor.cores.rbf import Rbf
 
 TRAINERS = ["immune", "ols", "k-means"]
 FUNCTIONS = {

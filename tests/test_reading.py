@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from setpoint.common.errors import InputError
 from setpoint.data.reading import read_table
-from setpoint.errors import InputError
 from setpoint.study.data import Source
 
 NAN = np.nan
@@ -24,8 +24,8 @@ def read(tmp_path_factory):
 
     def read(content, name="log [1].csv", **keys):
         (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        wishes = {key: keys.pop(key) for key in ("numeric", "text", "only", "named", "habits") if key in keys}
-        return read_table(Source(path=name, **keys), folder, **wishes)
+        expected = {key: keys.pop(key) for key in ("numeric", "text", "only", "named", "dialect") if key in keys}
+        return read_table(Source(path=name, **keys), folder, **expected)
 
     return read
 
@@ -295,10 +295,10 @@ def test_date_and_time_columns_become_one_whichever_columns_are_wanted(read, tim
 
 
 def test_habits_settle_only_doubts_in_a_file_of_the_same_style(read):
-    habits = read("t;x\n13.06.2017 08:00;2,5\n14.06.2017 08:00;3\n", time="t").habits
+    dialect = read("t;x\n13.06.2017 08:00;2,5\n14.06.2017 08:00;3\n", time="t").dialect
 
     def first_row(row, separator=";"):
-        return read(f"t;x\n{row}\n{row}\n".replace(";", separator), time="t", habits=habits).frame.iloc[0].tolist()
+        return read(f"t;x\n{row}\n{row}\n".replace(";", separator), time="t", dialect=dialect).frame.iloc[0].tolist()
 
     assert first_row("01.06.2017 08:00;1,250") == [datetime(2017, 6, 1, 8), 1.25]
     assert first_row("01.26.2017 08:00;1,250.5") == [datetime(2017, 1, 26, 8), 1250.5]

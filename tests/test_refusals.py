@@ -6,7 +6,7 @@ import pytest
 from support import advise, model, reactor
 
 import setpoint
-from setpoint.batch import predict_file
+from setpoint.commands.predict import predict_file
 
 LINEAR = {"kind": "linear", "members": 2}
 

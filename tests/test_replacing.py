@@ -13,8 +13,7 @@ from typer.testing import CliRunner
 import setpoint
 from setpoint import InputError
 from setpoint.cli import app
-from setpoint.results.expected import written_by_run
-from setpoint.results.folder import publish, staging
+from setpoint.results.folder import publish, staging, written_by_run
 from setpoint.results.manifest import SUMMARY, files_in, local_artifacts, write_summary
 from setpoint.results.replacing import RECORD, Output, require_replaceable
 from setpoint.study.loading import load_study

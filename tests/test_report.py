@@ -9,18 +9,18 @@ import plotly.graph_objects as go
 import pytest
 from plotly.offline import get_plotlyjs
 
-from setpoint.decision.alternatives import Alternative
-from setpoint.decision.benefit import Benefit
-from setpoint.decision.evidence import Evidence, RealRow
-from setpoint.decision.explanation import Champion, Expectation, Setpoint
-from setpoint.decision.pressing import Limit
-from setpoint.decision.stability import Stability
-from setpoint.errors import Finding
-from setpoint.predictor.responses import Response
+from setpoint.common.errors import Finding
+from setpoint.decision.explanation.active_constraints import ActiveConstraint
+from setpoint.decision.explanation.alternatives import Alternative
+from setpoint.decision.explanation.benefit import Benefit
+from setpoint.decision.explanation.nearby_rows import NearbyRows, RealRow
+from setpoint.decision.explanation.recommendation import Expectation, Recommendation, Setpoint
+from setpoint.decision.ranking.ranked import Stability
 from setpoint.report import briefing, model_figures, style, tables
-from setpoint.report.content import Content, Curve, FrontView, Objective, Section, TargetView
+from setpoint.report.content import Content, Curve, FrontView, ObjectiveView, ReportSection, TargetView
 from setpoint.report.page import pictures, render
 from setpoint.results.result import Result
+from setpoint.training.local_effects import LocalEffect
 
 
 class Page(HTMLParser):
@@ -42,17 +42,17 @@ class Page(HTMLParser):
 
 def make_champion(scenario, decisions, objectives, words="as reasoned"):
     target, expected = next(iter(objectives.items()))
-    return Champion(
+    return Recommendation(
         scenario=scenario,
         decisions=decisions,
         targets={target: Expectation(expected, 81.25, 92.75)},
         objectives=objectives,
         status="supported",
         note=words,
-        support=Evidence(12, 3, {target: 2.5}),
+        support=NearbyRows(12, 3, {target: 2.5}),
         held={},
         gain=Benefit("typical", decisions, [], {}, words),
-        presses_on=[Limit("constraint", words, words)],
+        presses_on=[ActiveConstraint("constraint", words, words)],
         stability=Stability(1.0, 0.9, words),
         alternatives=[Alternative(7, decisions, objectives, objectives, words)],
         nearest=[RealRow(words, 17, 0.1, scenario | decisions, {target: 80.0})],
@@ -76,7 +76,7 @@ def make_front(objectives=("X", "productivity", "cost"), decisions=("V", "K", "T
         scenario_columns=["load"] if scenarios else [],
         decisions=list(decisions),
         targets=[target],
-        objectives=[Objective(name, "min" if index else "max") for index, name in enumerate(objectives)],
+        objectives=[ObjectiveView(name, "min" if index else "max") for index, name in enumerate(objectives)],
         held={"P": 1.0, "support": "silica"},
         thresholds=pd.DataFrame({"objective": objectives, "weight": 1 / len(objectives), "veto": 10.0}),
     )
@@ -101,7 +101,7 @@ def make_target(name="X", rows=400, stamps=False):
 
 def make_responses(names, targets=1):
     values = np.linspace(0, 1, 5)
-    return [Response(name, values, np.outer(values**n, np.ones(targets))) for n, name in enumerate(names, 1)]
+    return [LocalEffect(name, values, np.outer(values**n, np.ones(targets))) for n, name in enumerate(names, 1)]
 
 
 def make_content(**changes):
@@ -154,7 +154,9 @@ def test_fronts_of_any_shape(objectives, decisions, scenarios, size, figures):
 
 def test_a_scenario_without_a_champion_has_a_row_and_leaves_a_gap_in_the_curves():
     front = make_front(decisions=["T"], scenarios=2)
-    gap = Setpoint(scenario={"load": 50.0}, status="infeasible", note="Too hot.", support=Evidence(0, 0, {"X": np.nan}))
+    gap = Setpoint(
+        scenario={"load": 50.0}, status="infeasible", note="Too hot.", support=NearbyRows(0, 0, {"X": np.nan})
+    )
     page = Page(make_content(front=front, setpoints=[*front.champions, gap]))
     assert "Too hot." in page.text
     setting, _ = (go.Figure(figure).data[0] for figure in page.figures[:2])
@@ -198,7 +200,7 @@ def test_names_stay_plain_text(name):
         ordered=True,
         warnings=[Finding(name, name)],
         curves=[Curve(name, np.ones(3), np.ones(3))],
-        sections=[Section(name, name, pd.DataFrame({name: [name]}), [style.figure([], name, name)])],
+        sections=[ReportSection(name, name, pd.DataFrame({name: [name]}), [style.figure([], name, name)])],
         reproduce={name: name},
         setpoints=[replace(each, decisions=each.decisions | {f"{name} kind": name}) for each in front.champions],
     )
@@ -227,7 +229,7 @@ def test_what_the_figures_give_away_is_said_before_remarks_on_the_table():
 
 
 def test_a_target_that_is_predicted_by_chance_gets_no_response_curves():
-    content = make_content(responses=make_responses(["T"]))
+    content = make_content(local_effects=make_responses(["T"]))
     assert "inputs-1.svg" in pictures(content)
     assert "inputs-1.svg" not in pictures(replace(content, targets=[replace(make_target(), doubted=True)]))
 
@@ -235,7 +237,7 @@ def test_a_target_that_is_predicted_by_chance_gets_no_response_curves():
 def test_pictures_are_small_and_well_formed_whatever_the_names():
     name = "<b>&\x07"
     targets, responses = [make_target(name, stamps=True)], make_responses([name])
-    drawn = pictures(make_content(targets=targets, responses=responses, ordered=True))
+    drawn = pictures(make_content(targets=targets, local_effects=responses, ordered=True))
     assert set(drawn) == {f"{kind}.svg" for kind in ("front-1", "front-2", "front-3", "parity-1", "time-1", "inputs-1")}
     texts = {file: "".join(ElementTree.fromstring(svg).itertext()) for file, svg in drawn.items()}
     assert "<b>&" in texts["inputs-1.svg"]

@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 from test_report import make_content, make_front, make_responses, make_target
 
-from setpoint.errors import Finding
+from setpoint.common.errors import Finding
 from setpoint.report.page import render
 
 pytestmark = pytest.mark.slow
@@ -21,13 +21,13 @@ def crowded(scenarios, objectives):
         front=replace(front, held=dict.fromkeys(names[20:], 1.5)),
         setpoints=front.champions if scenarios else [],
         targets=[make_target(name, rows=60) for name in names[:4]],
-        responses=make_responses(names[20:22], targets=4),
+        local_effects=make_responses(names[20:22], targets=4),
         warnings=[Finding("odd", f"{name} looks odd. " * 6) for name in names[:20]],
     )
 
 
 CASES = {
-    "plain": lambda: make_content(ordered=True, targets=[make_target(stamps=True)], responses=make_responses("TP")),
+    "plain": lambda: make_content(ordered=True, targets=[make_target(stamps=True)], local_effects=make_responses("TP")),
     "crowded": lambda: crowded(0, 8),
     "scenarios": lambda: crowded(60, 1),
     "refused": lambda: make_content(

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from support import model, reactor
 
-from setpoint.predictor.gains import Lattice
-from setpoint.predictor.responses import MOST_INPUTS, responses
+from setpoint.predictor.gains import MonotoneLattice
+from setpoint.training.local_effects import MOST_INPUTS, local_effects
 
 
 @pytest.fixture(scope="module")
@@ -16,7 +16,7 @@ def predictor():
 
 
 def test_the_true_effects_are_found_among_idle_inputs(predictor):
-    found = {each.name: each for each in responses(predictor)}
+    found = {each.name: each for each in local_effects(predictor)}
     assert len(found) == MOST_INPUTS
     assert set(sorted(found, key=lambda name: -found[name].swing[0])[:3]) == {"T", "P", "catalyst"}
     heat, catalyst = found["T"], found["catalyst"]
@@ -27,7 +27,7 @@ def test_the_true_effects_are_found_among_idle_inputs(predictor):
 
 
 def test_a_declared_gain_holds_along_the_curve(predictor):
-    rising = Lattice.of(predictor.sample.raw, (predictor.columns.sources.index("T"),), [0], np.array([[1]]))
-    heat = next(each for each in responses(replace(predictor, lattices=(rising,))) if each.name == "T")
+    rising = MonotoneLattice.of(predictor.sample.raw, (predictor.columns.sources.index("T"),), [0], np.array([[1]]))
+    heat = next(each for each in local_effects(replace(predictor, lattices=(rising,))) if each.name == "T")
     assert np.diff(heat.change[:, 0]).min() >= -1e-9
     assert heat.swing[0] > 10

@@ -12,14 +12,14 @@ from support import command, reactor, tank, write_study
 
 import setpoint
 from setpoint.flows.embedded import run_flow
-from setpoint.flows.request import Request
+from setpoint.flows.request import FlowRequest
 from setpoint.results.manifest import summary_in
+from setpoint.retraining.current import Current
+from setpoint.retraining.identity import registry_state
+from setpoint.retraining.outcome import outcome_lines, outcome_markdown
 from setpoint.study.loading import load_study
 from setpoint.tracking.registry import Registered
-from setpoint.tracking.standing import standing_of
 from setpoint.tracking.store import Store
-from setpoint.upkeep.current import Current
-from setpoint.upkeep.outcome import outcome_lines, outcome_markdown
 
 DATA = {"targets": ["yield"], "ignore": ["waste"]}
 MODEL = {"kind": "polynomial"}
@@ -56,7 +56,7 @@ def test_a_changed_process_is_promoted_and_can_be_rolled_back(project, tmp_path)
     assert second.pareto["T"][0] > first.pareto["T"][0] + 5
     assert second.summary["moved"][0].startswith("The recommendation moved: T from")
     assert len(setpoint.load("models:/life@champion").sample.y) == 550
-    assert standing_of("life") == Registered(Store.open(), "life").standing()
+    assert registry_state("life") == Registered(Store.open(), "life").standing()
 
     assert "Version 1 of 'life' is the champion again" in setpoint.rollback(study)
     assert (Current.of("life").folder / "pareto.csv").read_bytes() == (first.folder / "pareto.csv").read_bytes()
@@ -67,7 +67,7 @@ def test_a_changed_process_is_promoted_and_can_be_rolled_back(project, tmp_path)
 
     study = study_of(project, "life", reactor(250), changed(300, 1), changed(3, 2), optimize=OPTIMIZE)
     waiting = setpoint.retrain(study)
-    assert (decision(waiting), standing_of("life").version) == ("kept", "1")
+    assert (decision(waiting), registry_state("life").version) == ("kept", "1")
     assert "3 new rows so far" in next(outcome_lines(waiting))
     assert decision(setpoint.retrain(study)) == "unchanged"
 
@@ -108,7 +108,7 @@ def test_faulty_and_drifting_rows_keep_the_champion_and_are_reported(project, cr
     assert "Drift in the new rows" in (moved.folder / "report.html").read_text(encoding="utf-8")
     alike = setpoint.retrain(study, pd.concat([reactor(250), new]))
     assert (decision(alike), alike.summary["duel"][0]["rows"]) == ("kept", 30)
-    assert standing_of("faults").version == "1"
+    assert registry_state("faults").version == "1"
 
 
 @pytest.mark.slow
@@ -129,13 +129,13 @@ def test_a_changed_study(project, crowned):
 def test_a_deployment_reads_for_itself_and_a_lost_champion_is_noticed(project, crowned):
     study = crowned("lost")
     shutil.rmtree(Current.of("lost").folder)
-    request = Request(load_study(study), None, 1)
+    request = FlowRequest(load_study(study), None, 1)
     assert summary_in(run_flow("retrain", "retrain_study", request))["decision"] == "unchanged"
-    assert current_run("lost") == standing_of("lost").run_id
+    assert current_run("lost") == registry_state("lost").run_id
     Store.open().client.delete_registered_model_alias("lost", "champion")
     assert summary_in(run_flow("retrain", "retrain_study", request))["decision"] == "promoted"
 
-    standing = standing_of("lost")
+    standing = registry_state("lost")
     with pytest.raises(OSError, match="disk"), Current.of("lost").replaced(standing.results):
         raise OSError("disk")
     assert current_run("lost") == standing.run_id
@@ -147,7 +147,7 @@ def test_a_deployment_reads_for_itself_and_a_lost_champion_is_noticed(project, c
 def test_a_first_model_of_noise_is_not_crowned(project):
     study = study_of(project, "<b>noise", reactor(250).assign(**{"yield": reactor(250, 9)["feed"]}))
     result = setpoint.retrain(study)
-    assert (decision(result), standing_of("<b>noise").version) == ("kept", None)
+    assert (decision(result), registry_state("<b>noise").version) == ("kept", None)
     assert outcome_markdown(result).startswith(r"## \<b\>noise: kept")
     assert decision(setpoint.retrain(study)) == "unchanged"
 

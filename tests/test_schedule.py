@@ -20,7 +20,7 @@ import pytest
 from support import command, reactor, write_study
 
 import setpoint
-from setpoint.flows.timetable import next_run, timetable
+from setpoint.flows.serving import next_run, timetable
 
 CHEAP = {"model": {"kind": "polynomial"}, "search": {"method": "none", "folds": 3}}
 OBSERVER = """

@@ -8,10 +8,10 @@ import pytest
 from support import model, prepare, reactor, tank, write_study
 
 import setpoint
-from setpoint.models.fitting import Fit, fit
-from setpoint.predictor.export.model import to_onnx
+from setpoint.predictor.onnx.model import to_onnx
 from setpoint.study.loading import load_study
 from setpoint.study.unused import unused_settings
+from setpoint.training.fitting import Fit, fit
 
 DATA = {"targets": ["level"], "time": "stamp"}
 RECURRENT = {"kind": "recurrent", "steps": 150}
@@ -19,7 +19,7 @@ RECURRENT = {"kind": "recurrent", "steps": 150}
 
 def fitted(frame, data, **settings):
     done = prepare(frame, data, model=settings)
-    return fit(done.material, Fit(done.study.model, done.dataset.measured, 0)), done.dataset
+    return fit(done.training_data, Fit(done.study.model, done.dataset.measured, 0)), done.dataset
 
 
 @pytest.mark.parametrize("history", [{}, {"lags": 3}, {"memory": 8}], ids=str)

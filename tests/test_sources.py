@@ -8,9 +8,9 @@ import pytest
 from support import command, model, reactor, tank, write_study
 
 import setpoint
-from setpoint.batch import predict_file, reading_options
-from setpoint.data.assembly import assemble
-from setpoint.errors import InputError
+from setpoint.commands.predict import predict_file
+from setpoint.common.errors import InputError
+from setpoint.data.assembly import assemble, reading_options
 from setpoint.study.data import Data
 
 SECRET = "s3cr3t/p@ss"

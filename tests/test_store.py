@@ -18,9 +18,9 @@ import requests
 from support import command, reactor, write_study
 
 import setpoint
+from setpoint.common.ownership import Owner, home_of_runs
+from setpoint.common.store_location import sqlite_uri
 from setpoint.tracking.faults import MachineError, explained
-from setpoint.tracking.location import sqlite_uri
-from setpoint.tracking.owner import Owner, home_of_runs
 from setpoint.tracking.runs import tracked
 from setpoint.tracking.store import Store
 from setpoint.tracking.tidying import tidy_default_store

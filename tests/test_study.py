@@ -4,9 +4,9 @@ import jsonschema
 import pytest
 import yaml
 
-from setpoint.errors import InputError
+from setpoint.common.errors import InputError
+from setpoint.common.formula import formula
 from setpoint.examples import catalog
-from setpoint.study.formula import formula
 from setpoint.study.loading import load_study
 from setpoint.study.schema import Study
 

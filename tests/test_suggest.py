@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 import setpoint
-from setpoint.errors import InputError
+from setpoint.common.errors import InputError
+from setpoint.experiments.acquisition import HypervolumeImprovement
 from setpoint.models.gaussian_process import Posterior
-from setpoint.planning.gain import Gain
 
 DECISIONS = {"T": [20, 120], "time": [1, 9]}
 
@@ -95,8 +95,8 @@ def test_in_time_order_only_a_notebook_has_runs_under_way(suggest):
     log = lab(120).assign(at=pd.date_range("2024-01-01", periods=120, freq="h"))
     sparse = log.assign(y=log["y"].where(log.index % 10 == 0))
     assert suggest(sparse, 1, {"time": "at"})[1]["rows"]["under_way"] == 0
-    notebook = log[:20].assign(y=log["y"].where(log.index < 17))
-    sheet, summary = suggest(notebook, 1, {"time": "at"})
+    experiment_table = log[:20].assign(y=log["y"].where(log.index < 17))
+    sheet, summary = suggest(experiment_table, 1, {"time": "at"})
     assert summary["rows"]["under_way"] == 3
     pasted = pd.concat([sparse, sheet.drop(columns=["at", "y", "run"])])
     assert suggest(pasted, 1, {"time": "at"})[1]["rows"]["under_way"] == 1
@@ -168,7 +168,7 @@ def test_the_gain_agrees_with_the_exact_hypervolume(objectives):
     rng = np.random.default_rng(0)
     points = rng.dirichlet(np.ones(objectives), 30)
     costs, broken = np.repeat(points[:, None], 512, axis=1), np.zeros((30, 512))
-    gain = Gain(costs, broken, rng)
+    gain = HypervolumeImprovement(costs, broken, rng)
     volumes = gain.volumes(costs, broken)
     gain.count(volumes[:2])
     exact = [moocore.hypervolume(points[[0, 1, last]], ref=gain.reference) for last in range(1, 30)]

@@ -7,8 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import advise, model, reactor
 
-from setpoint.predictor.corners import Corners
-from setpoint.predictor.domain import Domain
+from setpoint.predictor.domain import ApplicabilityDomain, Corners
 
 SMOOTH = {"kind": "polynomial", "members": 3}
 
@@ -25,13 +24,13 @@ def uniform(rows, names, seed=0):
 @pytest.mark.parametrize("others", [0, 18])
 def test_no_point_is_in_the_empty_corner_of_an_l(others):
     frame = uniform(900, ["a", "b", *(f"x{n}" for n in range(others))]).query("a < 0.5 or b < 0.5")
-    predictor, question = trained(frame, "3 * a + 3 * b"), {"decisions": {"a": "auto", "b": "auto"}}
-    (best,) = advise(predictor, **question, objectives={"y": "max"}).pareto.to_dict("records")
+    predictor, spec = trained(frame, "3 * a + 3 * b"), {"decisions": {"a": "auto", "b": "auto"}}
+    (best,) = advise(predictor, **spec, objectives={"y": "max"}).pareto.to_dict("records")
     assert min(best["a"], best["b"]) < 0.53
     assert best["y"] > 4.2
     rows = pd.DataFrame([frame.median()] * 2).assign(a=[0.8, 0.2], b=0.8)
     assert predictor.predict(rows)["in_domain"].tolist() == [False, True]
-    boxed = advise(predictor, **question, objectives={"y": "max"}, trust="box")
+    boxed = advise(predictor, **spec, objectives={"y": "max"}, trust="box")
     assert boxed.pareto[["a", "b"]].min(axis=None) > 0.95
     assert {finding.code for finding in boxed.findings} - {"unlike_nearest_rows"} == {"extrapolation"}
 
@@ -65,9 +64,9 @@ def test_the_parts_of_a_recipe_keep_their_sum_unasked():
 def test_a_constant_decision_and_one_that_follows_a_condition_are_held():
     frame = uniform(400, ["load", "free"]).eval("air = 5 * load + 2").assign(speed=7.0)
     frame["y"] = frame.eval("load + free") + np.random.default_rng(1).normal(0, 0.05, 400)
-    question = {"decisions": dict.fromkeys(["free", "air", "speed"], "auto"), "objectives": {"y": "max"}}
-    predictor = model(frame, {"targets": ["y"]}, model=SMOOTH, optimize=question).predictor
-    advice = advise(predictor, **question, scenarios={"load": [0.2, 0.8]})
+    spec = {"decisions": dict.fromkeys(["free", "air", "speed"], "auto"), "objectives": {"y": "max"}}
+    predictor = model(frame, {"targets": ["y"]}, model=SMOOTH, optimize=spec).predictor
+    advice = advise(predictor, **spec, scenarios={"load": [0.2, 0.8]})
     assert advice.pareto[["air", "speed"]].to_numpy() == pytest.approx(np.array([[3, 7], [6, 7]]), abs=1e-3)
     assert advice.pareto["free"].min() > 0.95
     said = " ".join(finding.message for finding in advice.findings if finding.code == "decision_held")
@@ -93,18 +92,18 @@ def test_a_scenario_beyond_the_data_says_so_and_spares_the_others():
 @pytest.mark.parametrize(("limits", "least", "most"), [("on_readings", 0.92, 0.985), ("on_average", 0.5, 0.85)])
 def test_readings_meet_a_limit_that_the_optimum_presses_against(limits, least, most):
     predictor = trained(uniform(1500, ["lime", "other"]), "300 - 200 * lime", noise=10)
-    question = {"decisions": {"lime": "auto"}, "objectives": {"lime": "min"}, "constraints": ["y <= 200"]}
-    lime = advise(predictor, **question, limits=limits).pareto["lime"][0]
+    spec = {"decisions": {"lime": "auto"}, "objectives": {"lime": "min"}, "constraints": ["y <= 200"]}
+    lime = advise(predictor, **spec, limits=limits).pareto["lime"][0]
     assert least < np.mean(300 - 200 * lime + np.random.default_rng(2).normal(0, 10, 20_000) <= 200) < most
 
 
 def test_a_limit_keeps_its_margin_beside_an_equality_and_a_sum_out_of_reach_is_named():
-    predictor, question = (
+    predictor, spec = (
         trained(uniform(500, "ab"), "a"),
         {"decisions": {"a": "auto", "b": "auto"}, "objectives": {"a": "max"}},
     )
-    assert advise(predictor, **question, constraints=["a + b == 1 and y <= 0.6"]).pareto["a"][0] < 0.47
-    assert "'a + b == 5'" in advise(predictor, **question, constraints=["a + b == 5"]).refusal
+    assert advise(predictor, **spec, constraints=["a + b == 1 and y <= 0.6"]).pareto["a"][0] < 0.47
+    assert "'a + b == 5'" in advise(predictor, **spec, constraints=["a + b == 5"]).refusal
 
 
 def test_a_limit_that_only_the_average_meets_is_refused_with_the_way_out():
@@ -136,6 +135,6 @@ def test_every_recommended_point_is_in_the_domain():
 def test_no_real_row_lies_in_a_corner_or_outside_the_box(rows, columns, digits, seed):
     rng = np.random.default_rng(seed)
     raw = (rng.normal(size=(rows, columns)) @ rng.normal(size=(columns, columns))).round(digits)
-    assert not Domain.of(raw, np.zeros(columns, bool), np.ones(3)).beyond_range(raw).any()
+    assert not ApplicabilityDomain.of(raw, np.zeros(columns, bool), np.ones(3)).beyond_range(raw).any()
     raw[rng.random(raw.shape) < 0.05] = np.nan
     assert not Corners.find(raw, np.arange(columns), np.arange(columns), 1.0, 0.0).excess(raw).any()

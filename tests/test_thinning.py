@@ -4,14 +4,15 @@ import numpy as np
 import pytest
 from support import prepare, reactor
 
-from setpoint.models import fitting, gaussian_process
-from setpoint.models.baselines import PolynomialRidge
-from setpoint.models.contract import Samples
-from setpoint.models.dynamics.record import shortened
+from setpoint.common.arrays import evenly, evenly_measured
+from setpoint.models import gaussian_process
+from setpoint.models.base import Samples
+from setpoint.models.linear import PolynomialRidge
+from setpoint.models.narx.windows import shortened
 from setpoint.models.rivals import NearestNeighbours
-from setpoint.predictor.blocks import evenly, evenly_measured
 from setpoint.predictor.domain import Sample
-from setpoint.predictor.warp import Warp
+from setpoint.predictor.encoding import AsinhTransform
+from setpoint.training import fitting
 
 
 def with_lab_values(rows, inputs=2):
@@ -55,7 +56,7 @@ def test_a_limit_on_rows():
     frame = reactor(600)
     frame.loc[frame.index % 15 > 0, "waste"] = np.nan
     done = prepare(frame, {"targets": ["yield", "waste"]}, model={"kind": "neighbours", "rows": 100})
-    core = fitting.fit(done.material, fitting.Fit(done.study.model, done.dataset.measured, 0)).member.core
+    core = fitting.fit(done.training_data, fitting.Fit(done.study.model, done.dataset.measured, 0)).member.core
     assert np.isfinite(core.y).sum(axis=0).tolist() == [100, 40]
 
 
@@ -69,4 +70,4 @@ def test_the_stretches_of_a_narx():
 def test_the_skew_of_a_target():
     y = np.full((20_000, 1), np.nan)
     y[1::500, 0] = np.geomspace(0.01, 1000, 40)
-    assert Warp.fit(y).knee == pytest.approx(Warp.fit(y[1::500]).knee)
+    assert AsinhTransform.fit(y).knee == pytest.approx(AsinhTransform.fit(y[1::500]).knee)

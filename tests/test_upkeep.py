@@ -6,25 +6,24 @@ import pytest
 from scipy.signal import lfilter
 from support import model, reactor, tank
 
-from setpoint.intake import take_in
+from setpoint.data.quality.column_profile import ColumnProfile
+from setpoint.preflight import load_table
+from setpoint.retraining.challenger import judge
+from setpoint.retraining.fingerprints import fingerprints, windowed
+from setpoint.retraining.review import drift, review
+from setpoint.retraining.training_record import TrainingRecord
 from setpoint.study.schema import Study
-from setpoint.upkeep.drift import drift
-from setpoint.upkeep.duel import judge
-from setpoint.upkeep.grounds import grounds, windowed
-from setpoint.upkeep.habits import Habits
-from setpoint.upkeep.ledger import Ledger
-from setpoint.upkeep.review import review
 
 OLD, NEW = reactor(250), reactor(80, 1)
 
 
 def reviewer(frame, data, kind):
     done = model(frame, data, model={"kind": kind})
-    ledger = Ledger.of(take_in(done.study, frame), done.predictor)
+    ledger = TrainingRecord.of(load_table(done.study, frame), done.predictor)
 
     def look(*frames, **retrain):
         study = Study(data=data, retrain=retrain)
-        return review(study, take_in(study, pd.concat(frames, ignore_index=True)), done.predictor, ledger, False)
+        return review(study, load_table(study, pd.concat(frames, ignore_index=True)), done.predictor, ledger, False)
 
     return look
 
@@ -106,7 +105,7 @@ def wandering(rng, rows):
 def test_a_wandering_signal_seldom_counts_as_drifted():
     rng = np.random.default_rng(0)
     series = [pd.Series(wandering(rng, 1200)) for _ in range(100)]
-    statuses = [drift({"x": Habits.of(x[:1000])}, x[1000:].to_frame("x"))["status"][0] for x in series]
+    statuses = [drift({"x": ColumnProfile.of(x[:1000])}, x[1000:].to_frame("x"))["status"][0] for x in series]
     assert statuses.count("drifted") <= 3
 
 
@@ -133,7 +132,7 @@ def test_no_target_may_be_much_worse():
 @pytest.mark.parametrize("window", [90, "90min"])
 def test_a_window_keeps_the_latest_rows(window):
     study = Study(data={"targets": ["level"], "time": "stamp"})
-    intake = take_in(study, tank(300)[::-1])
-    table = windowed(intake, window).table
+    loaded = load_table(study, tank(300)[::-1])
+    table = windowed(loaded, window).table
     assert (table.frame["stamp"].min(), len(table.rejected)) == (tank(300)["stamp"][210], 210)
-    assert grounds(study, intake) != grounds(Study(data=study.data, retrain={"window": window}), intake)
+    assert fingerprints(study, loaded) != fingerprints(Study(data=study.data, retrain={"window": window}), loaded)

@@ -11,7 +11,7 @@ import yaml
 from support import command, reactor, write_study
 
 from setpoint import InputError
-from setpoint.starter.workflow import install_source, write_workflow
+from setpoint.commands.init.workflow import install_source, write_workflow
 
 ROOT = Path(__file__).parents[1]
 ODD = "it's $(touch made) ${{ secrets.X }} #1 ü"

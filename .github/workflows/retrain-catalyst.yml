@@ -132,7 +132,7 @@ jobs:
               printf 'No earlier store was found, so this run began a new one.\n\n'
             fi
             if [[ -f "$RUNNER_TEMP/outcome/summary.json" ]]; then
-              python -P -c 'import pathlib, sys, setpoint, setpoint.upkeep.outcome as outcome
+              python -P -c 'import pathlib, sys, setpoint, setpoint.retraining.outcome as outcome
           print(outcome.outcome_markdown(setpoint.Result(pathlib.Path(sys.argv[1]))))' "$RUNNER_TEMP/outcome"
             else
               printf '## The run failed\n\n'

@@ -1,13 +1,18 @@
-"""A gated recurrence and its backward pass, for a batch of windows at once.
+"""Gradient descent for the gated recurrent network, on a batch of windows at once, in float32.
 
 Arrays are (steps, windows, ·) in float32. `units` holds each state's candidate, then each state's gate.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
+from setpoint.common.compiling import compiled
 from setpoint.models.kernels.activations import SIGMOID, TANH, activate
 from setpoint.models.kernels.matmul import matmul
 from setpoint.models.kernels.simd import LANES, at, fma, load, store, subroutine
+
+_kernel = compiled(fastmath={"contract", "reassoc", "nsz", "arcp"}, error_model="numpy")
 
 
 @subroutine
@@ -59,3 +64,184 @@ def roll_back(
                 earlier = at(by_state, (first - windows + window) * size)
                 for lane in range(0, size, LANES):
                     store(earlier, lane, load(earlier, lane) + load(passed, window * size + lane))
+
+
+class Parts(NamedTuple):
+    """Views of one flat array. `skip` and `readout` have a row for each target, so that their loops are long."""
+
+    entry: np.ndarray
+    loop: np.ndarray
+    skip: np.ndarray
+    hidden: np.ndarray
+    readout: np.ndarray
+
+
+class Scratch(NamedTuple):
+    """Room for one step. Each of the first four has a row for every row of every window."""
+
+    units: np.ndarray
+    nodes: np.ndarray
+    states: np.ndarray
+    by_state: np.ndarray
+    turned: np.ndarray  # flat, for a transposed matrix
+
+
+def scratch_for(parts: Parts, rows: int) -> Scratch:
+    size, width = len(parts.loop), parts.hidden.shape[1]
+    shapes = [(rows, 2 * size), (rows, width), (rows, size), (rows, size), (size * max(2 * size, width),)]
+    return Scratch(*(np.empty(shape, np.float32) for shape in shapes))
+
+
+class Course(NamedTuple):
+    """The whole record, in order."""
+
+    x: np.ndarray  # ends in a column of 1s
+    y: np.ndarray
+    starts: np.ndarray
+    states: np.ndarray  # before each row, as the last window over it left them
+
+
+@_kernel
+def descend(
+    course: Course,
+    parts: Parts,
+    slopes: Parts,
+    scratch: Scratch,
+    adam: np.ndarray,
+    firsts: np.ndarray,
+    length: int,
+    rates: np.ndarray,
+    losses: np.ndarray,
+    usual: float,
+) -> float:
+    """One step for each row of `firsts`, which holds the first rows of its windows.
+
+    `adam` has five rows: the weights, their gradient (which `parts` and `slopes` view), its two running means, and each
+    weight's decay. `usual` is the gradient's usual size, which is returned up to date.
+    """
+    windows, (weights, gradient, mean, square, decay) = firsts.shape[1], (adam[0], adam[1], adam[2], adam[3], adam[4])
+    x = np.empty((length * windows, course.x.shape[1]), np.float32)
+    y = np.empty((length * windows, course.y.shape[1]), np.float32)
+    before, restarts = np.empty((length, windows, len(parts.loop)), np.float32), np.empty((length, windows), np.bool_)
+    for step in range(len(firsts)):
+        for offset in range(length):
+            for window in range(windows):
+                source, row = firsts[step, window] + offset, offset * windows + window
+                restarts[offset, window] = course.starts[source]
+                for column in range(x.shape[1]):
+                    x[row, column] = course.x[source, column]
+                for column in range(y.shape[1]):
+                    y[row, column] = course.y[source, column]
+                for column in range(before.shape[2] if restarts[offset, window] or not offset else 0):
+                    before[offset, window, column] = course.states[source, column]
+        losses[step] = loss_and_gradient(parts, slopes, scratch, x, y, restarts, before)
+        for offset in range(length):
+            for window in range(windows):
+                for column in range(before.shape[2]):
+                    course.states[firsts[step, window] + offset, column] = before[offset, window, column]
+        size = 1e-30
+        for place in range(len(gradient)):
+            size += gradient[place] ** 2
+        size = np.sqrt(size)
+        usual = usual or size
+        cut = min(1.0, 2 * usual / size)  # a recurrence has rare, huge gradients
+        usual += 0.05 * (cut * size - usual)
+        for place in range(len(weights)):
+            slope = cut * gradient[place]
+            mean[place] = _flushed(mean[place] + 0.1 * (slope - mean[place]))
+            square[place] += 0.01 * (slope * slope + 1e-30 - square[place])
+            move = mean[place] / (np.sqrt(square[place]) + 1e-8) + decay[place] * weights[place]
+            weights[place] = _flushed(weights[place] - rates[step] * move)
+    return usual
+
+
+@_kernel
+def loss_and_gradient(
+    parts: Parts,
+    slopes: Parts,
+    scratch: Scratch,
+    x: np.ndarray,
+    y: np.ndarray,
+    restarts: np.ndarray,
+    before: np.ndarray,
+) -> float:
+    """The mean squared error. `slopes` receives the gradient of its half.
+
+    `before` comes with the states at which windows (re)start, and leaves with the state before every row.
+    """
+    (rows, inputs), size, width = x.shape, len(parts.loop), parts.hidden.shape[1]
+    units, nodes, states, by_state, turned = scratch
+    matmul(at(x, 0), (inputs, 1), at(parts.entry, 0), at(units, 0), (rows, inputs, 2 * size), False)
+    unroll(units, parts.loop, restarts, before, states)
+    matmul(at(x, 0), (inputs, 1), at(parts.hidden, 0), at(nodes, 0), (rows, inputs, width), False)
+    matmul(at(states, 0), (size, 1), at(parts.hidden, inputs * width), at(nodes, 0), (rows, size, width), True)
+    loss = _read_out(parts, slopes, x, y, states, nodes, by_state)
+    _turn(parts.hidden, inputs, turned)
+    matmul(at(nodes, 0), (width, 1), at(turned, 0), at(by_state, 0), (rows, width, size), True)
+    matmul(at(x, 0), (1, inputs), at(nodes, 0), at(slopes.hidden, 0), (inputs, rows, width), False)
+    matmul(at(states, 0), (1, size), at(nodes, 0), at(slopes.hidden, inputs * width), (size, rows, width), False)
+    _turn(parts.loop, 0, turned)
+    roll_back(units, turned, restarts, before, by_state)
+    matmul(at(x, 0), (1, inputs), at(units, 0), at(slopes.entry, 0), (inputs, rows, 2 * size), False)
+    matmul(at(before, 0), (1, size), at(units, 0), at(slopes.loop, 0), (size, rows, 2 * size), False)
+    return loss
+
+
+@_kernel
+def _read_out(
+    parts: Parts,
+    slopes: Parts,
+    x: np.ndarray,
+    y: np.ndarray,
+    states: np.ndarray,
+    nodes: np.ndarray,
+    by_state: np.ndarray,
+) -> float:
+    """The output layer, forward and back. `nodes` comes as sums, and leaves as the derivatives by them."""
+    (rows, inputs), size, width, zero = x.shape, states.shape[1], nodes.shape[1], np.float32(0)
+    skip, readout, by_skip, by_readout = parts.skip, parts.readout, slopes.skip, slopes.readout
+    by_skip.fill(0)
+    by_readout.fill(0)
+    by_state.fill(0)
+    cells, loss, by_node = 0, 0.0, np.zeros(width, np.float32)
+    for value in y.flat:
+        cells += not np.isnan(value)
+    for row in range(rows):
+        for target in range(y.shape[1]):
+            if np.isnan(y[row, target]):
+                continue
+            error = -y[row, target]
+            for i in range(inputs):
+                error += x[row, i] * skip[target, i]
+            for i in range(size):
+                error += states[row, i] * skip[target, np.uintp(inputs + i)]
+            for i in range(width):
+                error += max(nodes[row, i], zero) * readout[target, i]
+            loss += error * error / cells
+            error /= np.float32(cells)
+            for i in range(inputs):
+                by_skip[target, i] += error * x[row, i]
+            for i in range(size):
+                by_skip[target, np.uintp(inputs + i)] += error * states[row, i]
+                by_state[row, i] += error * skip[target, np.uintp(inputs + i)]
+            for i in range(width):
+                by_readout[target, i] += error * max(nodes[row, i], zero)
+                by_node[i] += error * readout[target, i]
+        for i in range(width):
+            nodes[row, i] = by_node[i] if nodes[row, i] > 0 else zero
+            by_node[i] = zero
+    return loss
+
+
+@_kernel
+def _turn(matrix: np.ndarray, first: int, turned: np.ndarray) -> None:
+    """Transposes the rows from `first` on."""
+    for row in range(first, len(matrix)):
+        for column in range(matrix.shape[1]):
+            turned[column * (len(matrix) - first) + row - first] = matrix[row, column]
+
+
+@_kernel
+def _flushed(value: float) -> float:
+    """Idle weights would decay into the denormal numbers, on which many processors crawl."""
+    return 0.0 if abs(value) < 1e-12 else value

@@ -7,7 +7,7 @@ import numpy as np
 
 from setpoint.models.kernels.activations import CODES
 from setpoint.models.kernels.simd import LANES
-from setpoint.predictor.network import Network
+from setpoint.predictor.cores.network import Network
 
 BLOCK = 2 * LANES  # rows that pass through the network together
 _CACHE_LINE = 64

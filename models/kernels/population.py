@@ -23,7 +23,7 @@ from setpoint.models.kernels.simd import (
     total,
     where_less,
 )
-from setpoint.predictor.network import Network
+from setpoint.predictor.cores.network import Network
 
 _ROWS = 4 * LANES  # in a block; `_output_error` keeps a sum for each of the four vectors
 

@@ -12,7 +12,7 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-from setpoint.compiling import compiled
+from setpoint.common.compiling import compiled
 
 LANES = 16
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from setpoint.compiling import compiled
+from setpoint.common.compiling import compiled
 
 
 @compiled(fastmath=True, error_model="numpy")

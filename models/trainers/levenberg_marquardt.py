@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
-from setpoint.models.contract import DivergedError
+from setpoint.models.base import DivergedError
 from setpoint.models.trainers.loop import Progress
 
 _FIRST_DECAY, _LEAST_DECAY, _MOST_DECAY = 0.3, 1e-6, 10.0

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from setpoint.models.contract import DivergedError
+from setpoint.models.base import DivergedError
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
+from setpoint.common.errors import InputError
+from setpoint.common.formula import formula
+from setpoint.common.names import find, matches
 from setpoint.data.joining import CLASH, join
 from setpoint.data.labels import merge_spellings
 from setpoint.data.long import Layout, long_layout, stacked_pairs, widen
@@ -13,20 +17,19 @@ from setpoint.data.quality_flags import apply_flags
 from setpoint.data.reading import read_table
 from setpoint.data.reading.columns import typed_table
 from setpoint.data.reading.frames import from_frame
-from setpoint.data.reading.request import Request
+from setpoint.data.reading.options import ReadOptions
 from setpoint.data.reading.spelling import is_below_limit
 from setpoint.data.resampling import resample
 from setpoint.data.table import Table
-from setpoint.errors import InputError
 from setpoint.study.data import Data, Source
-from setpoint.study.formula import formula
-from setpoint.study.names import find, matches
 
 QUERY = "the query"  # stands where a file's name would
+ORIGIN = {"path", "url", "query", "password_env"}  # where a table is, and not what it holds
+_OF_TRAINING = {"inputs", "ignore", "group", "derived", "keep", "exclude", "match_case", "expectations"}
 
 
 @dataclass(frozen=True)
-class Wishes:
+class ExpectedColumns:
     """What is known of the columns before any is read."""
 
     targets: Sequence[str] = ()
@@ -34,7 +37,7 @@ class Wishes:
     numeric: Sequence[str] = ()
     text: Sequence[str] = ()
     only: Sequence[str] | None = None
-    habits: Mapping[str, str] | None = None
+    dialect: Mapping[str, str] | None = None
 
 
 @dataclass(frozen=True)
@@ -49,14 +52,14 @@ def assemble(data: Data, folder: Path, frame: pd.DataFrame | None = None) -> Tab
     formulas = [*data.derived.values(), *([data.keep] if data.keep else [])]
     in_formulas = [name for text in formulas for name in formula(text).names]
     named = [*data.targets, *data.inputs, *data.group, *data.ignore, *data.ranges, *in_formulas]
-    table = put_together(data, folder, frame, Wishes(data.targets, named, numeric=data.targets)).table
+    table = put_together(data, folder, frame, ExpectedColumns(data.targets, named, numeric=data.targets)).table
     return merge_spellings(table, data, named)
 
 
-def put_together(data: Data, folder: Path, frame: pd.DataFrame | None, wishes: Wishes) -> Assembly:
-    if data.join and wishes.only is not None:
-        wishes = replace(wishes, only=[*wishes.only, *(name.removesuffix(CLASH) for name in wishes.only)])
-    first = _load(data, folder, frame, wishes, "data")
+def put_together(data: Data, folder: Path, frame: pd.DataFrame | None, expected: ExpectedColumns) -> Assembly:
+    if data.join and expected.only is not None:
+        expected = replace(expected, only=[*expected.only, *(name.removesuffix(CLASH) for name in expected.only)])
+    first = _load(data, folder, frame, expected, "data")
     table, time = first.table, first.condensed_by
     if table.frame.empty:
         return first
@@ -68,39 +71,39 @@ def put_together(data: Data, folder: Path, frame: pd.DataFrame | None, wishes: W
         source = data.join.model_copy(
             update={"timezone": data.join.timezone or data.timezone, "detection_limit": limits}
         )
-        lab = _load(source, folder, None, replace(wishes, only=None), "data.join").table
-        table = join(table, lab, data, wishes.named, must_match=wishes.only is None)
-        table = replace(table, habits=table.habits | lab.habits)
+        lab = _load(source, folder, None, replace(expected, only=None), "data.join").table
+        table = join(table, lab, data, expected.named, must_match=expected.only is None)
+        table = replace(table, dialect=table.dialect | lab.dialect)
     return Assembly(table, first.as_read, time)
 
 
 def read_source(source: Source, folder: Path, targets: Sequence[str]) -> Table:
     """One source, to be looked at before there is a study."""
-    return _load(source, folder, None, Wishes(targets, targets), "data").table
+    return _load(source, folder, None, ExpectedColumns(targets, targets), "data").table
 
 
-def _load(source: Source, folder: Path, frame: pd.DataFrame | None, wishes: Wishes, key: str) -> Assembly:
+def _load(source: Source, folder: Path, frame: pd.DataFrame | None, expected: ExpectedColumns, key: str) -> Assembly:
     rows = _rows(source, folder, frame, key)
     if source.long:
-        wishes = replace(wishes, only=None, text=[*wishes.text, source.long.tag])
-    table = _read(source, folder, rows, wishes)
-    if wishes.only is not None and not any(matches(name, list(table.frame)) for name in wishes.named):
-        table = _read(source, folder, rows, replace(wishes, only=None))  # they may be tags, in a column passed over
-    layout = None if table.frame.empty else long_layout(table.frame, source, wishes.named, key)
+        expected = replace(expected, only=None, text=[*expected.text, source.long.tag])
+    table = _read(source, folder, rows, expected)
+    if expected.only is not None and not any(matches(name, list(table.frame)) for name in expected.named):
+        table = _read(source, folder, rows, replace(expected, only=None))  # they may be tags, in a column passed over
+    layout = None if table.frame.empty else long_layout(table.frame, source, expected.named, key)
     if layout is None:
-        table = apply_flags(table, wishes.named)
+        table = apply_flags(table, expected.named)
         if not (pairs := stacked_pairs(table, source)):
             return Assembly(table, table, None)
-        wide = widen(*pairs, wishes.targets, align=key == "data")
+        wide = widen(*pairs, expected.targets, align=key == "data")
         return Assembly(replace(wide, frame=wide.frame.infer_objects(), units=table.units), table, pairs[1].time)
-    wide = widen(table, layout, wishes.targets, align=key == "data")
+    wide = widen(table, layout, expected.targets, align=key == "data")
     # Words mean something only for their own tag: a grade, or a result below that tag's detection limit.
     unread = [name for name, cells in wide.frame.items() if cells.isna().all() or cells.dtype.kind not in "fM"]
     if unread or any(finding.code in ("below_limit", "status_words") for finding in table.findings):
-        as_text = _read(source, folder, rows, replace(wishes, only=None, text=[layout.tag, layout.value]))
-        texts = widen(as_text, layout, wishes.targets, align=key == "data")
+        as_text = _read(source, folder, rows, replace(expected, only=None, text=[layout.tag, layout.value]))
+        texts = widen(as_text, layout, expected.targets, align=key == "data")
         low = [tag for tag, cells in texts.frame.select_dtypes("str").items() if _has_low_results(cells)]
-        wide = _typed_by_tag(wide, texts, list(dict.fromkeys(unread + low)), layout, source, wishes)
+        wide = _typed_by_tag(wide, texts, list(dict.fromkeys(unread + low)), layout, source, expected)
     return Assembly(wide, table, layout.time)
 
 
@@ -108,15 +111,17 @@ def _has_low_results(cells: pd.Series) -> bool:
     return any(map(is_below_limit, cells[~cells.str.contains(r"\d")].dropna().unique()))
 
 
-def _typed_by_tag(wide: Table, texts: Table, tags: list[str], layout: Layout, source: Source, wishes: Wishes) -> Table:
+def _typed_by_tag(
+    wide: Table, texts: Table, tags: list[str], layout: Layout, source: Source, expected: ExpectedColumns
+) -> Table:
     spelling = source.model_copy(update={"time": None, "time_format": None})
-    request = Request(spelling, wishes.numeric, wishes.text, wishes.only and tags, (), wishes.habits or {})
-    sheet = from_frame(texts.frame[[layout.time, *tags]], texts.label, request)
+    options = ReadOptions(spelling, expected.numeric, expected.text, expected.only and tags, (), expected.dialect or {})
+    sheet = from_frame(texts.frame[[layout.time, *tags]], texts.label, options)
     sheet.rows = texts.places["row"].to_numpy()
-    typed = typed_table(sheet, request)
+    typed = typed_table(sheet, options)
     findings = [finding for finding in wide.findings if finding.code != "below_limit"]
     findings += [finding for finding in typed.findings if finding.code == "below_limit"]
-    wide = replace(wide, findings=tuple(findings), habits=wide.habits | typed.habits)
+    wide = replace(wide, findings=tuple(findings), dialect=wide.dialect | typed.dialect)
     return wide.with_columns({tag: typed.frame[tag] for tag in tags if tag in typed.frame})
 
 
@@ -132,17 +137,27 @@ def _rows(source: Source, folder: Path, frame: pd.DataFrame | None, key: str) ->
     return sql.query_rows(source, folder, key) if frame is None else frame
 
 
-def _read(source: Source, folder: Path, rows: pd.DataFrame | None, wishes: Wishes) -> Table:
+def _read(source: Source, folder: Path, rows: pd.DataFrame | None, expected: ExpectedColumns) -> Table:
     table = read_table(
         source,
         folder,
         rows,
-        numeric=wishes.numeric,
-        text=wishes.text,
-        only=wishes.only,
-        named=wishes.named,
-        habits=wishes.habits,
+        numeric=expected.numeric,
+        text=expected.text,
+        only=expected.only,
+        named=expected.named,
+        dialect=expected.dialect,
     )
     if not source.url:
         return table
     return replace(table, places=table.places.assign(file=QUERY), rejected=table.rejected.assign(file=QUERY))
+
+
+def reading_options(data: Data, table: Table | None = None) -> dict[str, Any]:
+    """What a model keeps of the study's `data` section: how to read a table, but not where one is.
+
+    With them go the habits of the training `table`, for a new file that is too short to show its own.
+    """
+    exclude: dict[str, Any] = dict.fromkeys(ORIGIN | _OF_TRAINING, True) | {"join": ORIGIN}
+    options = data.model_dump(mode="json", exclude_defaults=True, exclude=exclude)
+    return options | ({"habits": table.dialect} if table and table.dialect else {})

@@ -3,16 +3,16 @@
 import numpy as np
 import pandas as pd
 
+from setpoint.common.columns import Columns
+from setpoint.common.errors import InputError
+from setpoint.common.timeline import Clock, Timeline, usual_step
+from setpoint.common.wording import count, quoted
 from setpoint.data.dataset import Cleaning, Dataset
-from setpoint.data.inspection.record import Inspection
-from setpoint.data.inspection.steps import inspect
+from setpoint.data.quality.inspection import Inspection
+from setpoint.data.quality.steps import inspect
 from setpoint.data.roles import Roles
 from setpoint.data.table import Table
-from setpoint.errors import InputError
-from setpoint.predictor.columns import Columns
-from setpoint.predictor.timeline import Clock, Timeline, usual_step
 from setpoint.study.data import Data
-from setpoint.wording import count, quoted
 
 FEWEST_ROWS = 6
 

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from setpoint.errors import Finding
-from setpoint.predictor.columns import Columns
-from setpoint.predictor.timeline import Clock, Timeline
+from setpoint.common.columns import Columns
+from setpoint.common.errors import Finding
+from setpoint.common.timeline import Clock, Timeline
 
 WARM_UP = 5000  # rows; more than a model of this step can remember
 

@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from setpoint.common.errors import InputError
+from setpoint.common.names import find, matches
+from setpoint.common.timeline import to_seconds, usual_step
+from setpoint.common.wording import count, number, quoted
 from setpoint.data.resampling import HELD_FOR, condense, in_time_order, latest_known
 from setpoint.data.table import Table
-from setpoint.errors import InputError
-from setpoint.predictor.timeline import to_seconds, usual_step
 from setpoint.study.data import Data, Join
-from setpoint.study.names import find, matches
 from setpoint.study.section import seconds
-from setpoint.wording import count, number, quoted
 
 CLASH = " (joined)"  # after the name of a joined column that the first table has too
 

@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterable
 
 import pandas as pd
 
+from setpoint.common.errors import InputError
+from setpoint.common.formula import formula
+from setpoint.common.names import fold, matches
+from setpoint.common.wording import quoted
 from setpoint.data.table import Table
-from setpoint.errors import InputError
 from setpoint.study.data import Data
-from setpoint.study.formula import formula
-from setpoint.study.names import fold, matches
-from setpoint.wording import quoted
 
 _ELEMENT = (
     "A[cglmrstu]|B[aeikr]?|C[adeflmorsu]?|Dy|E[rsu]|F[emr]?|G[ade]|H[efgo]?|I[nr]?|Kr?|L[airu]|M[dgno]|N[abdeiop]?|Os?"

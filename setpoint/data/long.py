@@ -8,18 +8,18 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from setpoint.data.detectors.signals import SAMPLE
+from setpoint.common.columns import level_name
+from setpoint.common.errors import InputError
+from setpoint.common.names import find, fold, matches, words_of
+from setpoint.common.signals import SAMPLE
+from setpoint.common.timeline import to_seconds, usual_step
+from setpoint.common.wording import count, number, quoted
 from setpoint.data.labels import case_may_matter, one_spelling
 from setpoint.data.quality_flags import MOST_MARKS, is_flag_name, without_bad_readings
-from setpoint.data.reading.request import MOST_COLUMNS
+from setpoint.data.reading.options import MOST_COLUMNS
 from setpoint.data.resampling import HELD_FOR, condense, in_time_order, latest_known, step_ends
 from setpoint.data.table import Table
-from setpoint.errors import InputError
-from setpoint.predictor.columns import level_name
-from setpoint.predictor.timeline import to_seconds, usual_step
 from setpoint.study.data import Source
-from setpoint.study.names import find, fold, matches, words_of
-from setpoint.wording import count, number, quoted
 
 ROUND_STEPS = np.array([1, 2, 5, 10, 15, 20, 30, 60, 120, 300, 600, 900, 1200, 1800, 3600, 7200, 14400, 28800, 86400])
 _TAG = re.compile(r"tag|point|variable|signal|sensor|channel|parameter|item|analyte|metric|name$")

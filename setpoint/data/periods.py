@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from setpoint.common.errors import InputError
+from setpoint.common.formula import formula
+from setpoint.common.names import find
 from setpoint.data.reading import read_table
-from setpoint.data.reading.zones import OFFSET
+from setpoint.data.reading.stamps import OFFSET
 from setpoint.data.table import Table
-from setpoint.errors import InputError
 from setpoint.study.data import Data, Source
-from setpoint.study.formula import formula
-from setpoint.study.names import find
 from setpoint.study.section import seconds
 
 _DAY = np.timedelta64(1, "D")
@@ -56,7 +56,7 @@ def _moment(written: str | float, stamps: pd.Series, table: Table, data: Data, k
     """A time in the study, read as a cell of the table would be."""
     source = Source(time="time", time_format=data.time_format, timezone=data.timezone)
     try:
-        read = read_table(source, Path(), pd.DataFrame({"time": [written]}), habits=table.habits).frame["time"]
+        read = read_table(source, Path(), pd.DataFrame({"time": [written]}), dialect=table.dialect).frame["time"]
     except InputError:
         read = pd.Series([pd.NaT])
     if read.isna().all() or ((read.dt.year.max() < 1971) != (stamps.dt.year.max() < 1971) and stamps.notna().any()):
@@ -64,8 +64,8 @@ def _moment(written: str | float, stamps: pd.Series, table: Table, data: Data, k
         raise InputError(
             f"{key}: {shown} is no time like those in '{stamps.name}'. Write '2024-01-25 08:00', in quotes."
         )
-    if read.dt.tz is None and stamps.dt.tz is not None and OFFSET in table.habits:
-        read = read.dt.tz_localize(timezone(timedelta(minutes=float(table.habits[OFFSET]))))
+    if read.dt.tz is None and stamps.dt.tz is not None and OFFSET in table.dialect:
+        read = read.dt.tz_localize(timezone(timedelta(minutes=float(table.dialect[OFFSET]))))
     if (read.dt.tz is None) != (stamps.dt.tz is None):
         raise InputError(f"{key}: of {written!r} and '{stamps.name}', only one has an offset. Set data.timezone.")
     return _plain(read)[0]

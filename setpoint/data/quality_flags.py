@@ -6,10 +6,10 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
+from setpoint.common.columns import level_name
+from setpoint.common.names import fold, matches, words_of
+from setpoint.common.wording import count, quoted
 from setpoint.data.table import Table
-from setpoint.predictor.columns import level_name
-from setpoint.study.names import fold, matches, words_of
-from setpoint.wording import count, quoted
 
 _GOOD = re.compile(r"good|ok|okay|valid|validity|validated|normal|gut|gültig|fehlerfrei|bon|g")
 _BAD = re.compile(

@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from setpoint.data.detectors.sensors import impossible
+from setpoint.common.errors import InputError
+from setpoint.common.names import matches
+from setpoint.common.timeline import GAP, to_seconds, usual_step
+from setpoint.common.wording import count, number, quoted
+from setpoint.data.quality.sensors import impossible
 from setpoint.data.table import Table
-from setpoint.errors import InputError
-from setpoint.predictor.timeline import GAP, to_seconds, usual_step
-from setpoint.study.names import matches
 from setpoint.study.section import seconds
-from setpoint.wording import count, number, quoted
 
 HELD_FOR = 3  # of a column's usual intervals; after that its last reading is too old to speak for the process
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from setpoint.common.columns import Columns, sources_of
+from setpoint.common.errors import InputError
+from setpoint.common.formula import formula
+from setpoint.common.names import find, matches
+from setpoint.common.wording import quoted
 from setpoint.data.periods import excluded, meets_keep
 from setpoint.data.table import Table
-from setpoint.errors import InputError
-from setpoint.predictor.columns import Columns, sources_of
 from setpoint.study.data import Data
-from setpoint.study.formula import formula
-from setpoint.study.names import find, matches
-from setpoint.wording import quoted
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from setpoint.common.errors import InputError
 from setpoint.data.dataset import Dataset
-from setpoint.errors import InputError
 
 SMALL_TABLE = 200  # below this, one test part is a lottery
 FEWEST_UNITS = 3

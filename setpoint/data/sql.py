@@ -8,11 +8,11 @@ import pandas as pd
 from sqlalchemy import URL, NullPool, create_engine, make_url
 from sqlalchemy.exc import ArgumentError, NoSuchModuleError, SQLAlchemyError
 
-from setpoint.credentials import SQL_PASSWORD, masked
-from setpoint.data.reading.request import MOST_ROWS
-from setpoint.errors import InputError
+from setpoint.common.credentials import SQL_PASSWORD, masked
+from setpoint.common.errors import InputError
+from setpoint.data.reading.options import MOST_ROWS
 from setpoint.study.data import Source
-from setpoint.study.secrets import refuse_secrets
+from setpoint.study.loading import refuse_secrets
 
 ROWS_AT_ONCE = 50_000
 

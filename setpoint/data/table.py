@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from setpoint.errors import Finding
+from setpoint.common.errors import Finding
 
 REJECTED_COLUMNS = ["file", "row", "reason"]
 _HASHED_AT_ONCE = 2**15
@@ -21,7 +21,7 @@ class Table:
     rejected: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=REJECTED_COLUMNS))
     units: dict[str, str] = field(default_factory=dict)  # by column, where the file has a row of units
     descriptions: dict[str, str] = field(default_factory=dict)  # by column: what its other header rows say
-    habits: dict[str, str] = field(default_factory=dict)  # what the cells proved about a spelling that reads two ways
+    dialect: dict[str, str] = field(default_factory=dict)  # what the cells proved about a spelling that reads two ways
 
     @property
     def label(self) -> str:

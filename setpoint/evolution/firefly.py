@@ -13,8 +13,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from setpoint.compiling import compiled
-from setpoint.errors import InputError
+from setpoint.common.compiling import compiled
+from setpoint.common.errors import InputError
 from setpoint.evolution.method import Box, Scored
 
 _LEVY_INDEX = 1.5

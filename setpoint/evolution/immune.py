@@ -1,5 +1,8 @@
 """The fuzzy immune algorithm of Meng et al. (2015). Its equations are lost, so all of them are reconstructed.
 
+The paper's nine labels survive, but not its table, so the rules are reconstructed: the more alike the population, the
+more a rate should rise, and the higher the rate already is, the less.
+
 Parents are drawn by affinity over concentration. The next population is the memory pool, the best offspring, and a few
 fresh antibodies in place of the worst.
 """
@@ -8,15 +11,40 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from setpoint.compiling import compiled
-from setpoint.evolution.fuzzy import adjusted_rate
+from setpoint.common.compiling import compiled
 from setpoint.evolution.method import Box, Scored, mutate_toward_bounds, roulette
 
+LABELS = ("NH", "NL", "NM", "NS", "ZE", "PS", "PM", "PL", "PH")
+_PEAKS = np.linspace(-1, 1, len(LABELS))
+_RANKS = np.arange(len(LABELS)) - LABELS.index("ZE")
+# The label of the change, by the spread's label (rows) and the rate's (columns).
+_RULES = np.clip(-np.add.outer(_RANKS, _RANKS), _RANKS[0], _RANKS[-1]) - _RANKS[0]
+_CHANGES = np.linspace(-1, 1, 81)
+_LARGEST_CHANGE = 0.25  # of the rate's range, in one generation
 CROSSOVER_RATES, MUTATION_RATES = (0.7, 1.0), (0.001, 0.05)
 _MEMORY_SHARE = 0.4  # the paper's 20 of 50
 _FRESH_SHARE, _DIFFERENTIAL_SHARE = 0.1, 0.3
 _DIFFERENTIAL_STEP = 0.5
 _RADIUS = 0.3  # of the median distance from the best, so that similarity keeps its meaning as the population closes in
+
+
+def _memberships(value: np.ndarray | float) -> np.ndarray:
+    """Triangles that reach zero at their neighbours' peaks: (labels, ...)."""
+    return np.maximum(0, 1 - np.abs(np.subtract.outer(_PEAKS, value)) / (_PEAKS[1] - _PEAKS[0]))
+
+
+_SHAPES = _memberships(_CHANGES)
+
+
+def adjusted_rate(rate: float, limits: tuple[float, float], spread: float) -> float:
+    """The next generation's rate. `spread` runs from 0, where all are equally fit, to 1."""
+    low, high = limits
+    firing = np.minimum.outer(_memberships(2 * spread - 1), _memberships(2 * (rate - low) / (high - low) - 1))
+    strengths = np.zeros(len(LABELS))
+    np.maximum.at(strengths, _RULES, firing)
+    outline = np.minimum(_SHAPES, strengths[:, None]).max(axis=0)
+    centroid = float(outline @ _CHANGES / outline.sum())
+    return min(max(rate + _LARGEST_CHANGE * (high - low) * centroid, low), high)
 
 
 @dataclass(frozen=True)

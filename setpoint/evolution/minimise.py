@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from setpoint.errors import InputError
-from setpoint.evolution.checks import numbers, whole_number
-from setpoint.evolution.method import Box, Method, Scored
+from setpoint.common.errors import InputError
+from setpoint.evolution.method import Box, Method, Scored, numbers, whole_number
 
 # (candidates (n, d), ceilings (n,)) -> (n,). It may give inf as soon as a candidate is sure to pass its ceiling.
 Loss = Callable[[np.ndarray, np.ndarray], np.ndarray]

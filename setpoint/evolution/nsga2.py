@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from setpoint.errors import InputError
-from setpoint.evolution.checks import numbers, whole_number
+from setpoint.common.errors import InputError
+from setpoint.evolution.method import numbers, whole_number
 from setpoint.evolution.operators import tournament
 from setpoint.evolution.space import Space
 from setpoint.evolution.survival import effective_violation, ranks, survivors

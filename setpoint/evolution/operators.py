@@ -6,7 +6,7 @@ where later codes reshape the distribution near them: a process optimum often li
 
 import numpy as np
 
-from setpoint.compiling import compiled
+from setpoint.common.compiling import compiled
 
 
 def tournament(size: int, winners: int, rng: np.random.Generator) -> np.ndarray:

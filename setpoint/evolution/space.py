@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from setpoint.errors import InputError
-from setpoint.evolution.checks import numbers, whole_number
+from setpoint.common.errors import InputError
+from setpoint.evolution.method import numbers, whole_number
 from setpoint.evolution.operators import polynomial_mutation, random_reset, sbx, uniform_crossover
 
 

@@ -4,8 +4,8 @@ import moocore
 import numpy as np
 from numpy.typing import ArrayLike
 
-from setpoint.compiling import compiled
-from setpoint.evolution.checks import whole_number
+from setpoint.common.compiling import compiled
+from setpoint.evolution.method import whole_number
 
 
 def survivors(x: np.ndarray, f: np.ndarray, violation: np.ndarray, count: int) -> np.ndarray:

@@ -4,7 +4,7 @@ from importlib import import_module, resources
 from pathlib import Path
 from types import ModuleType
 
-from setpoint.errors import InputError, suggestion
+from setpoint.common.errors import InputError, suggestion
 from setpoint.results.replacing import Output
 
 # An example's name, and the package that holds its simulator and its study files.

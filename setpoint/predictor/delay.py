@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from setpoint.predictor.storage import stored
-from setpoint.predictor.timeline import Timeline
+from setpoint.common.storage import stored
+from setpoint.common.timeline import Timeline
 
 
 @dataclass(frozen=True)

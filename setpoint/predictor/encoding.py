@@ -5,11 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from setpoint.predictor.blocks import clip
-from setpoint.predictor.network import Network
-from setpoint.predictor.storage import fingerprint, stored
-from setpoint.predictor.warp import Warp
+from setpoint.common.arrays import clip
+from setpoint.common.storage import fingerprint, stored
+from setpoint.predictor.cores.network import Network
 
+_SKEWED = 1.2
+_KNEES = np.logspace(0, -4, 9)  # as shares of the column's range
 _MOST_SPREADS = 8
 REACH = 0.4  # of the range seen
 FILL_STEPS = 5
@@ -17,13 +18,58 @@ FILL_STEPS = 5
 
 @stored
 @dataclass(frozen=True)
+class AsinhTransform:
+    """asinh((value − origin) / knee): straight below the knee, logarithmic above it, and defined everywhere."""
+
+    columns: np.ndarray
+    origin: np.ndarray
+    knee: np.ndarray
+
+    @classmethod
+    def fit(cls, values: np.ndarray) -> "AsinhTransform | None":
+        """None if no column is skewed."""
+        found = [(place, *shape) for place, column in enumerate(values.T) if (shape := _shape(column))]
+        columns, origin, knee = np.array(found).reshape(-1, 3).T
+        return cls(columns.astype(int), origin, knee) if found else None
+
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        values = values.copy()
+        values[:, self.columns] = np.arcsinh((values[:, self.columns] - self.origin) / self.knee)
+        return values
+
+    def undo(self, values: np.ndarray) -> np.ndarray:
+        values = values.copy()
+        values[..., self.columns] = self.origin + self.knee * np.sinh(clip(values[..., self.columns], -50, 50))
+        return values
+
+
+def _shape(column: np.ndarray) -> tuple[float, float] | None:
+    """The origin and the mildest knee that even out the column. Zeros, as of an absent ingredient, do not count."""
+    column = column[np.isfinite(column)]
+    column = column[:: len(column) // 5000 + 1]
+    present = column[column != 0]
+    if len(np.unique(present)) < 5 or _skew(present) < _SKEWED:
+        return None
+    origin = 0.0 if 0 < present.min() < np.ptp(present) else present.min()
+    knees = _KNEES * np.ptp(present)
+    skews = np.array([_skew(np.arcsinh((present - origin) / knee)) for knee in knees])
+    return origin, knees[np.argmax(np.abs(skews) <= max(np.abs(skews).min() + 0.05, 0.25))]
+
+
+def _skew(values: np.ndarray) -> float:
+    centred = values - values.mean()
+    return np.mean(centred**3) / np.mean(centred**2) ** 1.5
+
+
+@stored
+@dataclass(frozen=True)
 class Scale:
     centre: np.ndarray
     spread: np.ndarray
-    warp: Warp | None = None  # comes first
+    warp: AsinhTransform | None = None  # comes first
 
     @classmethod
-    def standard(cls, values: np.ndarray, warp: Warp | None = None) -> "Scale":
+    def standard(cls, values: np.ndarray, warp: AsinhTransform | None = None) -> "Scale":
         """Zero mean and unit spread over the cells that are not missing."""
         known = np.ma.masked_invalid(warp.apply(values) if warp else values, copy=False)
         centre, spread = known.mean(axis=0).filled(0.0), known.std(axis=0).filled(0.0)
@@ -58,7 +104,7 @@ class Encoder:
         low, high = np.fmin.reduce(x), np.fmax.reduce(x)
         numeric = np.flatnonzero(~categorical & (high > low))
         fill = np.array([np.nanmedian(x[:, column]) for column in numeric])
-        scale = Scale.standard(x[:, numeric], Warp.fit(x[:, numeric]) if unskew else None)
+        scale = Scale.standard(x[:, numeric], AsinhTransform.fit(x[:, numeric]) if unskew else None)
         # A column that is nearly always zero has a tiny spread, which would turn its few other values into spikes.
         spreads = np.ptp(scale.apply(np.array([low, high])[:, numeric]), axis=0)
         scale = replace(scale, spread=scale.spread * np.maximum(spreads / _MOST_SPREADS, 1))

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from setpoint.predictor.blocks import in_blocks
+from setpoint.common.arrays import in_blocks
+from setpoint.common.storage import stored
 from setpoint.predictor.encoding import REACH
-from setpoint.predictor.storage import stored
 
 Steady = Callable[[np.ndarray], np.ndarray]  # from raw rows to (rows, targets)
 KNOTS = {1: 17, 2: 9, 3: 6, 4: 4, 5: 3}  # along each input, by the number of inputs with a gain on one target
@@ -16,7 +16,7 @@ _ROWS_AT_ONCE = 32_768
 
 @stored
 @dataclass(frozen=True)
-class Gain:
+class DeclaredGain:
     """A declared sign, and what the data say to it."""
 
     column: int  # in a raw array
@@ -33,7 +33,7 @@ class Gain:
 
 @stored
 @dataclass(frozen=True)
-class Reaction:
+class FeedbackLoop:
     """An input that moved in answer to a target."""
 
     column: int
@@ -45,7 +45,7 @@ class Reaction:
 
 @stored
 @dataclass(frozen=True)
-class Lattice:
+class MonotoneLattice:
     """The blend is evaluated on a grid of the declared inputs, made monotone there, and interpolated."""
 
     columns: tuple[int, ...]
@@ -55,7 +55,7 @@ class Lattice:
     signs: np.ndarray  # (columns, targets)
 
     @classmethod
-    def of(cls, raw: np.ndarray, columns: tuple[int, ...], targets: list[int], signs: np.ndarray) -> "Lattice":
+    def of(cls, raw: np.ndarray, columns: tuple[int, ...], targets: list[int], signs: np.ndarray) -> "MonotoneLattice":
         seen = [values[np.isfinite(values)] for values in raw[:, list(columns)].T]
         knots = tuple(_knots(values, KNOTS[len(columns)]) for values in seen)
         centres = tuple(int(np.abs(own - np.median(values)).argmin()) for own, values in zip(knots, seen, strict=True))

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from setpoint.compiling import compiled
-from setpoint.predictor.blocks import evenly, slices
-from setpoint.predictor.storage import stored
-from setpoint.predictor.timeline import Timeline
+from setpoint.common.arrays import evenly, slices
+from setpoint.common.compiling import compiled
+from setpoint.common.storage import stored
+from setpoint.common.timeline import Timeline
 
 MOST_FEATURES = 240
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from setpoint.predictor.blocks import clip
-from setpoint.predictor.storage import stored
+from setpoint.common.arrays import clip
+from setpoint.common.storage import stored
 
 COVERAGE = 0.9
 

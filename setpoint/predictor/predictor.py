@@ -11,19 +11,19 @@ import numpy as np
 import pandas as pd
 from pandas.api.internals import create_dataframe_from_blocks
 
-from setpoint.errors import InputError
-from setpoint.predictor import storage
-from setpoint.predictor.blocks import clip
-from setpoint.predictor.columns import Columns
-from setpoint.predictor.domain import Domain, Sample
-from setpoint.predictor.gains import Gain, Lattice, Reaction
+from setpoint.common import storage
+from setpoint.common.arrays import clip
+from setpoint.common.columns import Columns
+from setpoint.common.errors import InputError
+from setpoint.common.timeline import Clock, Timeline
+from setpoint.predictor.blend import Blend
+from setpoint.predictor.distance import NeighbourDistance
+from setpoint.predictor.domain import ApplicabilityDomain, Sample
+from setpoint.predictor.gains import DeclaredGain, FeedbackLoop, MonotoneLattice
 from setpoint.predictor.intervals import Forecast, Intervals
-from setpoint.predictor.member import Blend
-from setpoint.predictor.remoteness import Remoteness
-from setpoint.predictor.timeline import Clock, Timeline
 
 if TYPE_CHECKING:
-    from setpoint.predictor.feedback import Feedback  # it imports numba, which a static model does without
+    from setpoint.predictor.bias_update import BiasUpdate  # it imports numba, which a static model does without
 
 
 @dataclass(frozen=True)
@@ -50,19 +50,19 @@ class Predictor:
     columns: Columns
     targets: tuple[str, ...]
     blend: Blend
-    remoteness: Remoteness
+    neighbour_distance: NeighbourDistance
     intervals: Intervals
     limits: np.ndarray  # (2, targets): no prediction or interval leaves them
-    domain: Domain
+    domain: ApplicabilityDomain
     sample: Sample
     rmse: np.ndarray  # on rows that were not fitted, for each target
     clock: Clock | None = None
-    feedback: "tuple[Feedback, ...]" = ()
+    bias_updates: "tuple[BiasUpdate, ...]" = ()
     reading: dict[str, Any] = field(default_factory=dict)  # the study's `data` options, which new files are read with
-    doubts: dict[str, str] = field(default_factory=dict)  # for a target that may carry no recommendation, why
-    gains: tuple[Gain, ...] = ()
-    lattices: tuple[Lattice, ...] = ()  # they make the gains hold that the data do not contradict
-    reactions: tuple[Reaction, ...] = ()
+    no_skill: dict[str, str] = field(default_factory=dict)  # for a target that may carry no recommendation, why
+    gains: tuple[DeclaredGain, ...] = ()
+    lattices: tuple[MonotoneLattice, ...] = ()  # they make the gains hold that the data do not contradict
+    feedback_loops: tuple[FeedbackLoop, ...] = ()
 
     def predict(self, frame: pd.DataFrame | Mapping[str, Any]) -> pd.DataFrame:
         """For each row, in the same order: `<target>`, `<target>_low`, `<target>_high` and `in_domain`.
@@ -73,12 +73,12 @@ class Predictor:
         raw = self.columns.raw(frame, self.missing_codes)
         order: slice | np.ndarray = slice(None)
         timeline = Timeline.unbroken(len(raw))
-        if self.clock and (self.blend.dynamic or self.feedback):
+        if self.clock and (self.blend.dynamic or self.bias_updates):
             order, timeline = self.clock.read(frame, self.reading.get("timezone"))
         forecast = self.forecast(raw := raw[order], timeline)
         estimate, inside = self.with_intervals(forecast), np.empty((1, len(raw)), bool)
         inside[0, order] = self.domain.excess(raw, forecast.distance) == 0
-        if self.feedback:
+        if self.bias_updates:
             measured = self.columns.measured(frame, self.targets, self.missing_codes)
             estimate = self.corrected(estimate, raw, measured[order], timeline)
         values = np.empty((len(self.outputs), len(raw)))
@@ -100,7 +100,7 @@ class Predictor:
         if self.lattices and len(raw):
             kept = self._keeping_gains(raw, mean, timeline if self.blend.dynamic else None)
             mean, spread = kept, np.hypot(spread, kept - mean)  # where a gain bends the blend, it is less sure
-        return Forecast(mean, spread, self.remoteness(x) if distance is None else distance)
+        return Forecast(mean, spread, self.neighbour_distance(x) if distance is None else distance)
 
     def as_fitted(self, raw: np.ndarray) -> np.ndarray:
         """The blend's steady state, whatever gains are declared."""
@@ -120,10 +120,10 @@ class Predictor:
 
     def corrected(self, free: Estimate, raw: np.ndarray, measured: np.ndarray, timeline: Timeline) -> Estimate:
         """The free run, corrected by each measurement from the moment that it is known."""
-        if not self.feedback:
+        if not self.bias_updates:
             return free
         x, mean, half = self.columns.to_inputs(raw), free.expected.copy(), free.half_width.copy()
-        for feedback in self.feedback:
+        for feedback in self.bias_updates:
             own = np.s_[:, feedback.target]
             mean[own], half[own] = feedback.correct(x, mean[own], half[own], measured[own], timeline)
         return Estimate.within(self.limits, mean, half)

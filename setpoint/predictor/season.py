@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from setpoint.errors import InputError
-from setpoint.predictor.storage import stored
-from setpoint.predictor.timeline import usual_step
+from setpoint.common.errors import InputError
+from setpoint.common.storage import stored
+from setpoint.common.timeline import usual_step
 
 MOST_PHASES = 96
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from setpoint.decision.explanation import SUPPORTED
-from setpoint.decision.refusals import INFEASIBLE, NOT_COVERED, REFUSED
+from setpoint.common.wording import count, number, quoted
+from setpoint.decision.explanation.recommendation import SUPPORTED
+from setpoint.decision.feasibility.refusals import INFEASIBLE, NOT_COVERED, REFUSED
 from setpoint.report.content import Content, TargetView
-from setpoint.wording import count, number, quoted
 
 MOST_TARGETS = 3
 LEAST_COVERAGE, FEWEST_TO_JUDGE_COVERAGE = 0.8, 30

@@ -5,17 +5,17 @@ from itertools import combinations
 import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
-from setpoint.predictor.blocks import evenly
+from setpoint.common.arrays import evenly
 from setpoint.report import style
 from setpoint.report.front_figures import MOST_OBJECTIVES_IN_ALL_PAIRS
 from setpoint.report.page import MOST_SCENARIOS_DRAWN
 from setpoint.report.templates import figure_json, template
-from setpoint.results.changes import Change, Side
+from setpoint.results.changes import Difference, Side
 
 _LOOKS = {"A": (style.BLUE, "circle"), "B": (style.VERMILION, "diamond-open")}
 
 
-def render(a: Side, b: Side, changes: dict[str, list[Change]], notes: list[str]) -> str:
+def render(a: Side, b: Side, changes: dict[str, list[Difference]], notes: list[str]) -> str:
     scenarios = sorted(
         a.fronts | b.fronts, key=lambda each: each not in a.fronts or each not in b.fronts
     )  # shared first

@@ -6,20 +6,20 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from setpoint.common.arrays import evenly
 from setpoint.data.dataset import Dataset
-from setpoint.models.search.comparison import Swept
-from setpoint.models.search.leaderboard import label, spelt
-from setpoint.models.search.trials import Trial
-from setpoint.predictor.blocks import evenly
 from setpoint.report import style
-from setpoint.report.content import Section
+from setpoint.report.content import ReportSection
+from setpoint.training.search.comparison import Swept
+from setpoint.training.search.leaderboard import label, spelt
+from setpoint.training.search.trials import Trial
 
 ERROR = "Validation RMSE over spread"
 COLOURS = [style.BLUE, style.ORANGE, style.GREEN, style.VERMILION, style.SKY, style.GREY, style.INK]
 MOST_PANELS, MOST_CURVE_POINTS = 12, 300
 
 
-def comparison(dataset: Dataset, trials: list[Trial]) -> Section:
+def comparison(dataset: Dataset, trials: list[Trial]) -> ReportSection:
     """The delivered settings and their rivals, with the measures that the papers use."""
     trials = sorted((trial for trial in trials if not trial.diverged), key=lambda trial: trial.error)
     rows = [
@@ -33,10 +33,10 @@ def comparison(dataset: Dataset, trials: list[Trial]) -> Section:
     if learners := [trial for trial in trials if len(trial.learned.curve) > 1]:
         figures.append(_convergence(learners))
     text = "Each model on the same validation folds. A deviation is an error as a percentage of the measured value."
-    return Section("The models compared", text, pd.DataFrame(rows), figures, wide=True)
+    return ReportSection("The models compared", text, pd.DataFrame(rows), figures, wide=True)
 
 
-def sweep(swept: Swept) -> Section:
+def sweep(swept: Swept) -> ReportSection:
     table = swept.table.map(lambda cell: "-".join(map(str, cell)) if isinstance(cell, list) else cell)
     *outer, last = names = list(swept.sweep.over)
     if not outer:
@@ -51,7 +51,7 @@ def sweep(swept: Swept) -> Section:
             for values, rows in (groups[place] for place in evenly(len(groups), MOST_PANELS))
         ]
     text = "One fit for each point, scored on validation rows: RMSE over the target's spread, so lower is better."
-    return Section(f"Sweep of {', '.join(names)}", text, table.nsmallest(5, "validation_error"), figures)
+    return ReportSection(f"Sweep of {', '.join(names)}", text, table.nsmallest(5, "validation_error"), figures)
 
 
 def _deviations(measured: np.ndarray, predicted: np.ndarray) -> dict[str, float]:

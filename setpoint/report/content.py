@@ -10,13 +10,13 @@ if TYPE_CHECKING:
     from pandas import DataFrame
     from plotly.graph_objects import Figure
 
-    from setpoint.decision.explanation import Champion, Setpoint
-    from setpoint.errors import Finding
-    from setpoint.predictor.responses import Response
+    from setpoint.common.errors import Finding
+    from setpoint.decision.explanation.recommendation import Recommendation, Setpoint
+    from setpoint.training.local_effects import LocalEffect
 
 
 @dataclass(frozen=True)
-class Objective:
+class ObjectiveView:
     name: str
     goal: str  # "min" or "max"
 
@@ -26,11 +26,11 @@ class FrontView:
     """The ranked operating points."""
 
     table: DataFrame  # pareto.csv; `rank` restarts at 1 in each scenario
-    champions: list[Champion]
+    champions: list[Recommendation]
     scenario_columns: list[str]
     decisions: list[str]
     targets: list[str]
-    objectives: list[Objective]
+    objectives: list[ObjectiveView]
     held: dict[str, float | str]  # the inputs that the optimiser did not move
     thresholds: DataFrame  # the weights and thresholds of the ranking, shown as they are
 
@@ -56,7 +56,7 @@ class Curve:
 
 
 @dataclass(frozen=True)
-class Section:
+class ReportSection:
     """Further evidence that a stage adds. Pass users' names in its figures through `style.label`."""
 
     title: str
@@ -79,13 +79,13 @@ class Content:
     leaderboard: DataFrame | None
     rows: dict[str, int]
     split: str  # a sentence on how the test rows were chosen
-    sections: list[Section]
+    sections: list[ReportSection]
     reproduce: dict[str, str]
     setpoints: list[Setpoint] = field(default_factory=list)  # one for each scenario, if the study has any
     decision: str = ""  # what a retraining decided, and why
     obstacles: frozenset[str] = frozenset()  # the scenarios' statuses, when none has a champion
-    responses: list[Response] = field(default_factory=list)
+    local_effects: list[LocalEffect] = field(default_factory=list)
     gains: DataFrame | None = None  # gains.csv
     rejected: dict[str, int] = field(default_factory=dict)  # rows left out, by reason
     dropped: dict[str, str] = field(default_factory=dict)  # columns left out, each with the reason
-    upkeep: list[Section] = field(default_factory=list)  # the grounds of a retraining's decision
+    upkeep: list[ReportSection] = field(default_factory=list)  # the grounds of a retraining's decision

@@ -5,30 +5,30 @@ from itertools import combinations
 import numpy as np
 import plotly.graph_objects as go
 
-from setpoint.models.search.anova import SIGNIFICANCE, Analysis
-from setpoint.models.search.factorial import Design, Factor
+from setpoint.common.wording import count, number
 from setpoint.report import style
-from setpoint.report.content import Section
-from setpoint.wording import count, number
+from setpoint.report.content import ReportSection
+from setpoint.training.search.anova import SIGNIFICANCE, Analysis
+from setpoint.training.search.factorial import Design, Factor
 
 RESPONSE = "Mean validation R²"
 MOST_INTERACTIONS, MOST_BARS = 6, 15
 
 
-def sections(design: Design, analysis: Analysis, response: np.ndarray, confirmed: float) -> list[Section]:
+def sections(design: Design, analysis: Analysis, response: np.ndarray, confirmed: float) -> list[ReportSection]:
     """`response` is as measured, with NaN for a run that diverged; `confirmed` is the R² of `analysis.best`."""
     summary = f"{_runs(design, response)} {_confirmation(design, analysis, confirmed)}"
     mains = [_main_effect(design, analysis.response, place) for place in range(len(design.factors))]
-    found = [Section("Factorial search: main effects", summary, figures=_on_one_scale(mains))]
+    found = [ReportSection("Factorial search: main effects", summary, figures=_on_one_scale(mains))]
     if pairs := _strongest_pairs(design, analysis):
         text = "Where the lines are not parallel, the effect of one setting depends on the other. Strongest first."
         figures = [_interaction(design, analysis.response, *pair) for pair in pairs]
-        found.append(Section("Factorial search: interactions", text, figures=_on_one_scale(figures)))
+        found.append(ReportSection("Factorial search: interactions", text, figures=_on_one_scale(figures)))
     pareto = [_pareto(analysis)] if analysis.effects["t"].notna().any() else []
     return [
         *found,
-        Section("Factorial search: effects", _about_effects(analysis), analysis.effects, pareto),
-        Section("Factorial search: analysis of variance", _about_curvature(analysis), analysis.anova),
+        ReportSection("Factorial search: effects", _about_effects(analysis), analysis.effects, pareto),
+        ReportSection("Factorial search: analysis of variance", _about_curvature(analysis), analysis.anova),
     ]
 
 

@@ -1,4 +1,4 @@
-"""Figures of how well the model predicts, and how it learned."""
+"""Figures of how well the model predicts, how it learned, and how each target follows the inputs."""
 
 from itertools import cycle
 from typing import Any
@@ -7,15 +7,17 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from setpoint.predictor.blocks import evenly
+from setpoint.common.arrays import evenly
 from setpoint.report import style
 from setpoint.report.content import Curve, TargetView
+from setpoint.training.local_effects import LocalEffect
 
 # Test rows are drawn last, on top. The symbols tell the two apart without colour.
 PARTS = [("validation", style.ORANGE, "circle-open"), ("test", style.BLUE, "circle")]
 MOST_EPOCHS_DRAWN = 300
 MOST_CURVES = 5
 CLOSE_UP_ROWS = 200
+MOST_BARS, MOST_INPUT_CURVES = 10, 5
 
 
 def rows_to_draw(predictions: pd.DataFrame, most: int) -> pd.DataFrame:
@@ -112,3 +114,29 @@ def _by_part(rows: pd.DataFrame, x: pd.Series, y: pd.Series) -> list[dict[str, A
 
 def _guide(x: list[float], y: list[float]) -> dict[str, Any]:
     return style.line(x, y, "no error", style.INK, dash="dash", width=1) | {"hoverinfo": "skip", "showlegend": False}
+
+
+def strongest(responses: list[LocalEffect], target: int) -> list[LocalEffect]:
+    moving = [each for each in responses if each.swing[target] > 0]
+    return sorted(moving, key=lambda each: -each.swing[target])[:MOST_BARS]
+
+
+def importance(ranked: list[LocalEffect], target: int, name: str) -> go.Figure:
+    names, swings = [each.name for each in ranked], [each.swing[target] for each in ranked]
+    return style.bars(names, swings, [style.BLUE] * len(ranked), f"Swing in {name}")
+
+
+def effect_curves(ranked: list[LocalEffect], target: int, name: str) -> list[go.Figure]:
+    """All on one scale, so that a weak input looks weak."""
+    changes = np.concatenate([each.change[:, target] for each in ranked[:MOST_INPUT_CURVES]])
+    low, high = np.nanmin(changes), np.nanmax(changes)
+    scale = {"range": [low - 0.06 * (high - low), high + 0.06 * (high - low)], "zeroline": True}
+    figures = []
+    for each in ranked[:MOST_INPUT_CURVES]:
+        trace = style.points(each.values, each.change[:, target], each.name, style.BLUE, size=9)
+        across = {"type": "category"}
+        if each.values.dtype.kind == "f":
+            trace, across = style.line(each.values, each.change[:, target], each.name, style.BLUE), {}
+            trace |= {"mode": "lines+markers", "marker": {"size": 4}}
+        figures.append(style.figure([trace], each.name, f"Change in {name}", xaxis=across, yaxis=scale))
+    return figures

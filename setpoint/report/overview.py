@@ -1,25 +1,25 @@
 """The first screen's tables. They are cut to fit it, and the page gives them in full further down."""
 
-from setpoint.decision.benefit import Change
-from setpoint.decision.explanation import Setpoint
-from setpoint.predictor.blocks import evenly
+from setpoint.common.arrays import evenly
+from setpoint.common.wording import count
+from setpoint.decision.explanation.benefit import OutcomeChange
+from setpoint.decision.explanation.recommendation import Setpoint
 from setpoint.report.content import FrontView
 from setpoint.report.style import short
-from setpoint.report.tables import MISSING, Table, cell, expected, interval, outcomes, with_interval
-from setpoint.wording import count
+from setpoint.report.tables import MISSING, TableView, cell, expected, interval, outcomes, with_interval
 
 MOST_ROWS, MOST_SCENARIOS, MOST_HELD = 6, 5, 4
 MOST_CONDITIONS, MOST_SETTINGS, MOST_COLUMNS = 2, 5, 8
 
 
-def settings(front: FrontView) -> Table:
+def settings(front: FrontView) -> TableView:
     """What to set, when there is one champion."""
     champion = front.champions[0]
     rows = [[name, cell(champion.decisions[name]), cell(champion.gain.decisions[name])] for name in front.decisions]
-    return Table(["Decision", "Set to", champion.gain.over.capitalize()], rows, [False, True, True])
+    return TableView(["Decision", "Set to", champion.gain.over.capitalize()], rows, [False, True, True])
 
 
-def expectations(front: FrontView) -> Table:
+def expectations(front: FrontView) -> TableView:
     """What to expect, when there is one champion."""
     champion = front.champions[0]
     changes = champion.gain.objectives
@@ -27,16 +27,18 @@ def expectations(front: FrontView) -> Table:
         [name, cell(expected(champion, name)), interval(champion.targets.get(name)), _gain(changes.get(name))]
         for name in _objectives_first(front)
     ]
-    return Table(["Outcome", "Expect", "90% interval", f"Beside {champion.gain.over}"], rows, [False, True, True, True])
+    return TableView(
+        ["Outcome", "Expect", "90% interval", f"Beside {champion.gain.over}"], rows, [False, True, True, True]
+    )
 
 
-def cut(table: Table) -> Table:
+def cut(table: TableView) -> TableView:
     most = 44 if len(table.header) < 4 else 24
     rows = [[short(text, most) for text in row] for row in table.rows[:MOST_ROWS]]
-    return Table(table.header, rows, table.numeric, len(table.rows) - len(rows))
+    return TableView(table.header, rows, table.numeric, len(table.rows) - len(rows))
 
 
-def scenarios(setpoints: list[Setpoint], front: FrontView) -> tuple[Table, str]:
+def scenarios(setpoints: list[Setpoint], front: FrontView) -> tuple[TableView, str]:
     """An even choice of the scenarios, and a phrase for what did not fit."""
     shown = [setpoints[place] for place in evenly(len(setpoints), MOST_SCENARIOS)]
     given = sorted(front.scenario_columns, key=lambda name: len({each.scenario[name] for each in setpoints}) == 1)
@@ -59,7 +61,7 @@ def scenarios(setpoints: list[Setpoint], front: FrontView) -> tuple[Table, str]:
         "more decision": len(front.decisions) - len(moved),
         "more outcome": len(outcomes(front)) - len(results),
     }
-    table = Table(header, rows, [False] * len(header), groups=[group for group in groups if group[1]])
+    table = TableView(header, rows, [False] * len(header), groups=[group for group in groups if group[1]])
     return table, ", ".join(count(amount, noun) for noun, amount in hidden.items() if amount)
 
 
@@ -75,7 +77,7 @@ def _objectives_first(front: FrontView) -> list[str]:
     return sorted(outcomes(front), key=lambda name: all(objective.name != name for objective in front.objectives))
 
 
-def _gain(change: Change | None) -> str:
+def _gain(change: OutcomeChange | None) -> str:
     if change is None or cell(change.gain) == MISSING:
         return MISSING
     if not change.gain:

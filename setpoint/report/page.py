@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
-from setpoint.decision.explanation import EXTRAPOLATION, Champion
-from setpoint.predictor.blocks import evenly
-from setpoint.report import briefing, front_figures, model_figures, overview, response_figures, setpoint_figures, tables
+from setpoint.common.arrays import evenly
+from setpoint.common.wording import assignments
+from setpoint.decision.explanation.recommendation import EXTRAPOLATION, Recommendation
+from setpoint.report import briefing, front_figures, model_figures, overview, tables
 from setpoint.report.content import Content, FrontView
 from setpoint.report.pictures import picture
 from setpoint.report.templates import template
-from setpoint.wording import assignments
 
 # These keep the file small and the browser quick, however large the study.
 MOST_SCENARIOS_DRAWN = 12
@@ -26,11 +26,11 @@ MOST_PICTURES = 3  # of each kind
 @dataclass(frozen=True)
 class _Scenario:
     title: str
-    champion: Champion
+    champion: Recommendation
     size: int
     projections: list[go.Figure]
     decision_space: list[go.Figure]
-    best: tables.Table
+    best: tables.TableView
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def render(content: Content) -> str:
         front=front,
         scenarios=_scenarios(front) if front else [],
         extrapolation=front and any(champion.status == EXTRAPOLATION for champion in front.champions),
-        curves=setpoint_figures.curves(content.setpoints),
+        curves=front_figures.scenario_curves(content.setpoints),
         fits=_fits(content),
         losses=model_figures.losses(content.curves),
         bands=front_figures.BANDS,
@@ -111,8 +111,8 @@ def _fits(content: Content, first: int | None = None) -> list[_Fit]:
             [model_figures.over_time(target.name, rows), *model_figures.close_up(target)] if content.ordered else []
         )
         influences = []
-        if not target.doubted and (ranked := response_figures.strongest(content.responses, place)):
-            influences.append(response_figures.importance(ranked, place, target.name))
-            influences += response_figures.curves(ranked, place, target.name)
+        if not target.doubted and (ranked := model_figures.strongest(content.local_effects, place)):
+            influences.append(model_figures.importance(ranked, place, target.name))
+            influences += model_figures.effect_curves(ranked, place, target.name)
         fits.append(_Fit(target.name, figures, over_time, len(rows) < len(target.predictions), influences))
     return fits

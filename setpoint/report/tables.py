@@ -4,16 +4,16 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from setpoint.decision.explanation import Champion, Expectation, Setpoint
+from setpoint.common.wording import assignments, number
+from setpoint.decision.explanation.recommendation import Expectation, Recommendation, Setpoint
 from setpoint.report.content import FrontView, TargetView
-from setpoint.wording import assignments, number
 
 MOST_ROWS = 200
 MISSING = "–"
 
 
 @dataclass(frozen=True)
-class Table:
+class TableView:
     header: list[str]
     rows: list[list[str]]
     numeric: list[bool]  # by column; numbers are set flush right
@@ -29,12 +29,12 @@ def cell(value: object) -> str:
     return number(value)
 
 
-def from_frame(frame: pd.DataFrame) -> Table:
+def from_frame(frame: pd.DataFrame) -> TableView:
     if frame.index.name is not None or not pd.api.types.is_integer_dtype(frame.index):  # an index that says something
         frame = frame.reset_index(names=frame.index.name or "", allow_duplicates=True)
     rows = [[cell(value) for value in row] for row in frame.head(MOST_ROWS).itertuples(index=False, name=None)]
     numeric = [dtype.kind in "iuf" for dtype in frame.dtypes]
-    return Table([str(name) for name in frame.columns], rows, numeric, len(frame) - len(rows))
+    return TableView([str(name) for name in frame.columns], rows, numeric, len(frame) - len(rows))
 
 
 def outcomes(front: FrontView) -> list[str]:
@@ -43,7 +43,7 @@ def outcomes(front: FrontView) -> list[str]:
     return [name for name in names if name not in front.decisions]
 
 
-def setpoints(rows: list[Setpoint], front: FrontView | None) -> Table:
+def setpoints(rows: list[Setpoint], front: FrontView | None) -> TableView:
     """What to set and to expect, one row a scenario."""
     shown = rows[:MOST_ROWS]
     groups: dict[str, list[tuple[str, list]]] = {
@@ -56,20 +56,20 @@ def setpoints(rows: list[Setpoint], front: FrontView | None) -> Table:
     columns = [column for group in groups.values() for column in group]
     cells = [[cell(value) for value in row] for row in zip(*(values for _, values in columns), strict=True)]
     spans = [(title, len(group)) for title, group in groups.items() if group]
-    return Table([title for title, _ in columns], cells, [False] * len(columns), len(rows) - len(shown), spans)
+    return TableView([title for title, _ in columns], cells, [False] * len(columns), len(rows) - len(shown), spans)
 
 
-def support(rows: list[Setpoint]) -> Table:
+def support(rows: list[Setpoint]) -> TableView:
     """How well the data back each scenario."""
     header = ["When", *(f"RMSE nearby, {name}" for name in rows[0].support.errors), "Note"]
     cells = [
         [assignments(each.scenario.items()), *map(cell, each.support.errors.values()), each.note]
         for each in rows[:MOST_ROWS]
     ]
-    return Table(header, cells, [False, *[True] * (len(header) - 2), False], len(rows) - len(cells))
+    return TableView(header, cells, [False, *[True] * (len(header) - 2), False], len(rows) - len(cells))
 
 
-def gains(frame: pd.DataFrame) -> Table:
+def gains(frame: pd.DataFrame) -> TableView:
     titles = {"gain": "Change for one unit", "over_range": "Change over the range", "agreement": "Models that agree"}
     titles |= {"overall_effect": "Change over all the data", "model_error": "Model error"}
     shown = frame.assign(agreement=frame["agreement"].map("{:.0%}".format, na_action="ignore"))
@@ -77,24 +77,24 @@ def gains(frame: pd.DataFrame) -> Table:
     return from_frame(shown.rename(columns=lambda name: titles.get(name, name.capitalize())))
 
 
-def pairs(values: dict[str, int] | dict[str, str], *header: str) -> Table:
+def pairs(values: dict[str, int] | dict[str, str], *header: str) -> TableView:
     return from_frame(pd.DataFrame(list(values.items()), columns=list(header)))
 
 
-def nearest(champion: Champion) -> Table:
+def nearest(champion: Recommendation) -> TableView:
     inputs = [*champion.scenario, *champion.decisions]
     header = ["File", "Row", *inputs, *(f"Measured {name}" for name in champion.targets)]
     rows = [[real.file, real.row, *map(real.inputs.get, inputs), *real.targets.values()] for real in champion.nearest]
-    return Table(header, [list(map(cell, row)) for row in rows], [place > 0 for place in range(len(header))])
+    return TableView(header, [list(map(cell, row)) for row in rows], [place > 0 for place in range(len(header))])
 
 
-def alternatives(champion: Champion) -> Table:
+def alternatives(champion: Recommendation) -> TableView:
     header = ["Rank", *(f"Set {name}" for name in champion.decisions), "Beside the champion"]
     rows = [[other.rank, *other.decisions.values(), other.text] for other in champion.alternatives]
-    return Table(header, [list(map(cell, row)) for row in rows], [True] * (len(header) - 1) + [False])
+    return TableView(header, [list(map(cell, row)) for row in rows], [True] * (len(header) - 1) + [False])
 
 
-def accuracy(targets: list[TargetView]) -> Table:
+def accuracy(targets: list[TargetView]) -> TableView:
     header = [
         "Target",
         "Typical error (RMSE)",
@@ -114,7 +114,7 @@ def accuracy(targets: list[TargetView]) -> Table:
         if key in targets[0].metrics:
             header.append(title)
             rows = [[*row, cell(target.metrics[key])] for row, target in zip(rows, targets, strict=True)]
-    return Table(header, rows, [place not in (0, 2) for place in range(len(header))])
+    return TableView(header, rows, [place not in (0, 2) for place in range(len(header))])
 
 
 def expected(setpoint: Setpoint, name: str) -> float | None:

@@ -6,8 +6,8 @@ import jinja2
 import plotly.graph_objects as go
 from plotly.io.json import to_json_plotly
 
+from setpoint.common.wording import assignments
 from setpoint.report import style, tables
-from setpoint.wording import assignments
 
 
 def figure_json(figure: go.Figure) -> str:

@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from setpoint.common.wording import number
 from setpoint.data.dataset import Dataset
-from setpoint.decision.question import Question
-from setpoint.decision.ranking import Advice
-from setpoint.models.search.selection import Selection
-from setpoint.models.testing import Assessment
-from setpoint.report.content import FrontView, Objective, TargetView
-from setpoint.wording import number
+from setpoint.decision.explanation.advice import Advice
+from setpoint.decision.problem.spec import OptimizationSpec
+from setpoint.report.content import FrontView, ObjectiveView, TargetView
+from setpoint.training.evaluation import Assessment
+from setpoint.training.search.selection import Selection
 
 MOST_MODELS, MOST_TARGETS = 15, 3  # on the leaderboard
 
@@ -29,11 +29,11 @@ def target_views(dataset: Dataset, assessment: Assessment, validated: np.ndarray
             }
         ).dropna(subset=["measured", "predicted"])
         scores = assessment.metrics[target], assessment.baselines[target]
-        views.append(TargetView(target, *scores, table, doubted=target in assessment.doubts))
+        views.append(TargetView(target, *scores, table, doubted=target in assessment.no_skill))
     return views
 
 
-def front_view(question: Question, advice: Advice) -> FrontView:
+def front_view(spec: OptimizationSpec, advice: Advice) -> FrontView:
     held: dict[str, float | str] = {}
     for name in advice.held[0]:
         values = [each[name] for each in advice.held]
@@ -41,10 +41,10 @@ def front_view(question: Question, advice: Advice) -> FrontView:
     return FrontView(
         table=advice.pareto,
         champions=advice.explained,
-        scenario_columns=list(question.scenarios[0].given),
-        decisions=[variable.name for variable in question.variables],
-        targets=list(question.targets),
-        objectives=[Objective(name, objective.goal) for name, objective in question.objectives.items()],
+        scenario_columns=list(spec.scenarios[0].given),
+        decisions=[variable.name for variable in spec.variables],
+        targets=list(spec.targets),
+        objectives=[ObjectiveView(name, objective.goal) for name, objective in spec.objectives.items()],
         held=held,
         thresholds=advice.thresholds,
     )

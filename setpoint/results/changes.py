@@ -6,13 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from setpoint.credentials import masked
-from setpoint.errors import InputError
+from setpoint.common.credentials import masked
+from setpoint.common.errors import InputError
+from setpoint.common.wording import assignments, number, quoted
 from setpoint.results.result import Result
 from setpoint.study.loading import saved_study
 from setpoint.study.optimize import Objective
 from setpoint.study.schema import Study
-from setpoint.wording import assignments, number, quoted
 
 STUDY = "study-as-run.yaml"
 _SCORES = {"rmse": "RMSE", "mae": "MAE", "r2": "R²", "coverage": "coverage"}
@@ -42,7 +42,7 @@ class Side:
 
 
 @dataclass(frozen=True)
-class Change:
+class Difference:
     name: str
     first: str
     second: str
@@ -51,7 +51,7 @@ class Change:
         return f"{self.name}: {self.first} -> {self.second}"
 
 
-def changes(a: Side, b: Side) -> dict[str, list[Change]]:
+def changes(a: Side, b: Side) -> dict[str, list[Difference]]:
     views = {"Study": _settings, "Data": _data, "Test errors": _errors, "Recommendation": _recommendation}
     return {subject: _differences(view(a), view(b)) for subject, view in views.items()}
 
@@ -70,8 +70,8 @@ def cautions(a: Side, b: Side) -> list[str]:
     return notes
 
 
-def _differences(first: dict[str, str], second: dict[str, str]) -> list[Change]:
-    pairs = [Change(name, first.get(name, "–"), second.get(name, "–")) for name in first | second]
+def _differences(first: dict[str, str], second: dict[str, str]) -> list[Difference]:
+    pairs = [Difference(name, first.get(name, "–"), second.get(name, "–")) for name in first | second]
     pairs.sort(key=lambda pair: pair.name not in first or pair.name not in second)  # what both have comes first
     return [pair for pair in pairs if pair.first != pair.second]
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from setpoint.tracking.owner import Owner
+from setpoint.common.ownership import Owner
 
 _PREFIX = ".setpoint-"
 _PLAN = "swap.json"

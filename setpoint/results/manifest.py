@@ -6,8 +6,8 @@ import re
 from pathlib import Path
 from typing import Any
 
+from setpoint.common.store_location import default_root
 from setpoint.results.tables import write_json
-from setpoint.tracking.location import default_root
 
 SUMMARY = "summary.json"
 UNVERIFIED = "unverified"  # in place of a hash: setpoint wrote the file, but nothing tells whether it has changed

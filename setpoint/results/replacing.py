@@ -14,7 +14,7 @@ from datetime import datetime
 from itertools import count
 from pathlib import Path
 
-from setpoint.errors import InputError
+from setpoint.common.errors import InputError
 from setpoint.results import drafts
 from setpoint.results.manifest import SUMMARY, UNVERIFIED, content_hash, files_in, manifest
 

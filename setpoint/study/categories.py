@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterator, Mapping
 
 import pandas as pd
 
-from setpoint.errors import Finding, InputError, suggestion
+from setpoint.common.errors import Finding, InputError, suggestion
+from setpoint.common.formula import formula
+from setpoint.common.names import find, fold, matches
 from setpoint.study.data import Data
-from setpoint.study.formula import formula
-from setpoint.study.names import find, fold, matches
 
 Levels = Mapping[str, Collection[str]]
 

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
+from setpoint.common.wording import quoted
 from setpoint.study.section import Duration, Section, Several, Word
-from setpoint.wording import quoted
 
 _GRADIENT = {"batch_size", "learning_rate", "momentum"}
 _POPULATION = {"population", "refine"}

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
+from setpoint.common.wording import quoted
 from setpoint.study.section import Bounds, FormulaText, Section, Several, Word
-from setpoint.wording import quoted
 
 MOST_SCENARIOS = 1000
 Value = float | str

@@ -1,17 +1,26 @@
-"""The study file as a whole."""
+"""The study file as a whole, and the column names that it mentions."""
 
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from pydantic import ConfigDict, Field, NonNegativeInt, PrivateAttr, ValidationError, field_validator, model_validator
 
-from setpoint.credentials import masked
+from setpoint.common.credentials import masked
+from setpoint.common.formula import formula
 from setpoint.study.data import Data, Split
 from setpoint.study.model import HISTORY, PREPARATION, Model
 from setpoint.study.optimize import Optimize
-from setpoint.study.retrain import Retrain
 from setpoint.study.search import TRAINING_SHARE, Search, Sweep
-from setpoint.study.section import Section
+from setpoint.study.section import Duration, Section, Several
+
+
+class Retrain(Section):
+    min_rows: int = Field(20, ge=10)
+    """How many new measurements it takes to train and judge a challenger."""
+    window: Annotated[int, Field(ge=10)] | Duration | None = None
+    """Train on the last so many rows, or on a time such as 90d. Default: on all rows."""
+    accept: Several[str] = ()
+    """Columns whose new readings are right, though they look frozen or in other units."""
 
 
 def describe(error: ValidationError) -> str:
@@ -106,3 +115,15 @@ class Study(Section):
                     "a NARX model, lags and dead time need rows in time order: set data.time or data.ordered"
                 )
         return self
+
+
+def in_optimize(study: Study) -> list[str]:
+    if not (section := study.optimize):
+        return []
+    texts = [*section.constraints, section.where, *(objective.formula for objective in section.objectives.values())]
+    in_formulas = [name for text in texts if text for name in formula(text).names]
+    return [*section.decisions, *section.objectives, *section.fixed, *section.scenarios[0], *in_formulas]
+
+
+def in_gains(study: Study) -> list[str]:
+    return list(study.model.gains or ())

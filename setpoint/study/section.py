@@ -5,8 +5,8 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
 
-from setpoint.errors import suggestion
-from setpoint.study.formula import formula
+from setpoint.common.errors import suggestion
+from setpoint.common.formula import formula
 
 T = TypeVar("T")
 _UNITS = {

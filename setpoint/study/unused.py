@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from setpoint.errors import Finding
+from setpoint.common.errors import Finding
 from setpoint.study.model import TRAINER_SETTINGS, Model
 from setpoint.study.schema import Study
 from setpoint.study.search import Search

@@ -7,9 +7,9 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from setpoint.credentials import masked
-from setpoint.errors import InputError
-from setpoint.tracking.location import default_root, named_uri
+from setpoint.common.credentials import masked
+from setpoint.common.errors import InputError
+from setpoint.common.store_location import default_root, named_uri
 
 _NO_ROOM = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
 _MAKE_ROOM = "Make room, and run the command again."

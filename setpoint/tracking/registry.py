@@ -1,4 +1,4 @@
-"""The model folder as an MLflow model, and its versions in the registry."""
+"""A study's model in the registry, and finding a run's results by its id or its model's address."""
 
 import tempfile
 from contextlib import suppress
@@ -7,18 +7,53 @@ from pathlib import Path
 
 from mlflow.exceptions import MlflowException
 
-from setpoint.errors import InputError
+from setpoint.common.errors import InputError
+from setpoint.common.store_location import default_root
+from setpoint.common.wording import quoted
 from setpoint.predictor.predictor import Predictor
+from setpoint.tracking.champion import CHAMPION, NOTE, DecisionRecord, RegistryState, fetch_results, fetched_model, lost
 from setpoint.tracking.faults import explained
-from setpoint.tracking.finding import run_of_model
 from setpoint.tracking.runs import Tracker
-from setpoint.tracking.standing import CHAMPION, NOTE, Note, Standing, fetched_model, lost
 from setpoint.tracking.store import Store
 
 _ABSENT = "RESOURCE_DOES_NOT_EXIST"
 
 
-def register(tracker: Tracker, note: Note) -> str:
+@explained()
+def download_results(address: str, folder: Path) -> Path:
+    store = Store.open()
+    run_id = run_of_model(store, address) if address.startswith("models:/") else _starting_with(store, address)
+    if (status := store.client.get_run(run_id).info.status) != "FINISHED" and not store.client.list_artifacts(run_id):
+        raise InputError(f"The run {run_id} has no results; it is {status}.")
+    return fetch_results(run_id, folder)
+
+
+def _starting_with(store: Store, prefix: str) -> str:
+    ids = [run.info.run_id for run in store.runs("tags.`setpoint.command` LIKE '%'")]  # child runs have no command
+    if not (found := [run_id for run_id in ids if run_id.startswith(prefix)]):
+        raise InputError(f"'{prefix}' is neither a results folder nor the id of a run in the MLflow store.")
+    if len(found) > 1:
+        raise InputError(f"'{prefix}' starts the ids of several runs: {quoted(found)}.")
+    return found[0]
+
+
+def run_of_model(store: Store, uri: str) -> str:
+    """`models:/NAME@ALIAS` or `models:/NAME/VERSION`."""
+    address = uri.removeprefix("models:/")
+    name, mark, which = address.rpartition("@" if "@" in address else "/")
+    if not mark:
+        raise InputError(f"{uri}: write models:/NAME@champion or models:/NAME/VERSION.")
+    find = store.client.get_model_version_by_alias if mark == "@" else store.client.get_model_version
+    try:
+        return find(name, which).run_id
+    except MlflowException as error:
+        if error.error_code not in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
+            raise  # the store has failed, and the model may well exist
+        where = f" in {default_root()}" if store.root else ""
+        raise InputError(f"There is no model {uri}{where}: {error.message}") from None
+
+
+def register(tracker: Tracker, note: DecisionRecord) -> str:
     """A new version from the run's `model` artifact."""
     with suppress(MlflowException):  # it exists already; any other fault shows in the next call
         tracker.client.create_registered_model(tracker.name)
@@ -33,27 +68,27 @@ class Registered:
     store: Store
     name: str
 
-    def standing(self) -> Standing:
+    def standing(self) -> RegistryState:
         try:
             model = self.store.client.get_registered_model(self.name)
         except MlflowException as error:
             if error.error_code != _ABSENT:
                 raise
-            return Standing()
+            return RegistryState()
         if CHAMPION in model.aliases:
             return self.version(str(model.aliases[CHAMPION]))
-        return Standing(note=Note.parse(model.tags.get(NOTE)))
+        return RegistryState(note=DecisionRecord.parse(model.tags.get(NOTE)))
 
-    def version(self, number: str) -> Standing:
+    def version(self, number: str) -> RegistryState:
         try:
             found = self.store.client.get_model_version(self.name, number)
         except MlflowException as error:
             if error.error_code != _ABSENT:
                 raise
             raise InputError(f"Version {number} of '{self.name}' is no longer in the registry.") from None
-        return Standing(number, found.run_id, Note.parse(found.tags.get(NOTE)))
+        return RegistryState(number, found.run_id, DecisionRecord.parse(found.tags.get(NOTE)))
 
-    def write(self, version: str | None, note: Note) -> None:
+    def write(self, version: str | None, note: DecisionRecord) -> None:
         """Without a champion, the note stays with the model's name."""
         if version:
             self.store.client.set_model_version_tag(self.name, version, NOTE, note.text)

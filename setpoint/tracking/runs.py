@@ -1,8 +1,11 @@
-"""One parent run, and a child run for each model that was tried."""
+"""One parent run with a child for each model that was tried, and how MLflow's UI shows them."""
 
 import json
+import re
+import textwrap
 import time
-from collections.abc import Iterator, Mapping
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -12,16 +15,65 @@ from mlflow.entities import Dataset, DatasetInput, Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
 
 from setpoint import __version__
-from setpoint.predictor.blocks import evenly
-from setpoint.results.result import Result
-from setpoint.tracking.description import VIEW, outcome_tags, view_of_runs
+from setpoint.common.arrays import evenly
+from setpoint.common.ownership import Owner, home_of_runs
+from setpoint.common.wording import number
+from setpoint.results.result import Result, closing_lines
 from setpoint.tracking.faults import explained
-from setpoint.tracking.keys import Keys
-from setpoint.tracking.owner import Owner, home_of_runs
 from setpoint.tracking.store import Store
 
+_MOST_TARGETS = 3
+_LONGEST_TAG = 5000
+VIEW = "mlflow.sharedViewState.runs"
+VIEW_ADDRESS = "#/experiments/{}/runs?workflowType=machine_learning&viewStateShareKey=runs"
+_SHOWN, _MOST_SHOWN = ("test.rmse.", "front.hypervolume", "champion.", "rows.used"), 12
 CURVE_POINTS = 60
 LONGEST_PARAM = 6000
+
+
+class Keys:
+    """Gives each name a key of its own, the same one each time."""
+
+    def __init__(self) -> None:
+        self.by_name: dict[str, str] = {}
+
+    def __call__(self, name: str) -> str:
+        if name not in self.by_name:
+            slug = re.sub(r"[^\w\- ]+", "_", unicodedata.normalize("NFC", name)).strip("_ ")[:150] or "column"
+            taken, key, number = {key.casefold() for key in self.by_name.values()}, slug, 1
+            while key.casefold() in taken:
+                number += 1
+                key = f"{slug}_{number}"
+            self.by_name[name] = key
+        return self.by_name[name]
+
+
+def view_of_runs(earlier: str | None, metrics: Iterable[str]) -> str:
+    """The UI's table with the columns that matter, those of earlier runs included."""
+    columns = [f"metrics.`{key}`" for key in metrics if key.startswith(_SHOWN)]
+    columns += json.loads(earlier or "{}").get("selectedColumns", [])
+    columns = list(dict.fromkeys(["params.`data_hash`", *columns]))[:_MOST_SHOWN]
+    name = "attributes.`Run Name`"
+    # The table loads 100 runs at a time, folded child runs included. The filter leaves those out.
+    view = {"searchFilter": "tags.`setpoint.command` LIKE '%'", "selectedColumns": columns}
+    return json.dumps(view | {"columnOrder": [name], "columnWidths": {name: 380}})
+
+
+def outcome_tags(result: Result, command: str) -> dict[str, str]:
+    summary = result.summary
+    outcome = [summary["decision"]] if "decision" in summary else []
+    if errors := [number(scores["rmse"]) for scores in summary["metrics"].values()]:
+        outcome.append(f"RMSE {', '.join(errors[:_MOST_TARGETS])}{', …' * (len(errors) > _MOST_TARGETS)}")
+    if summary.get("refusal"):
+        outcome.append("no recommendation")
+    *lines, _report_path = closing_lines(result)
+    wrapped = [part for line in lines for part in textwrap.wrap(line, 120, subsequent_indent="    ")]
+    return {
+        "mlflow.runName": " · ".join([f"{command} {summary['run_id'][:6]}", *outcome]),
+        # The description is Markdown. Indented, users' names stay text.
+        "mlflow.note.content": textwrap.indent("\n".join(wrapped), "    ")[:_LONGEST_TAG],
+        "setpoint.status": result.status,
+    }
 
 
 class Tracker:

@@ -14,8 +14,8 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from mlflow.store.db.utils import _get_alembic_config, _initialize_tables, _make_parent_dirs_if_sqlite, _upgrade_db
 
+from setpoint.common.store_location import DATABASE, connect, sqlite_uri
 from setpoint.tracking.faults import MachineError
-from setpoint.tracking.location import DATABASE, connect, sqlite_uri
 
 
 def bring_up_to_date(root: Path) -> None:

@@ -17,10 +17,10 @@ from mlflow.exceptions import MlflowException
 from mlflow.utils.credentials import get_default_host_creds
 from mlflow.utils.rest_utils import http_request
 
-from setpoint.errors import InputError
+from setpoint.common.errors import InputError
+from setpoint.common.ownership import Owner
+from setpoint.common.store_location import checkpoint, connect, default_root, follow_move, named_uri, sqlite_uri
 from setpoint.tracking.faults import MachineError, explained
-from setpoint.tracking.location import checkpoint, connect, default_root, follow_move, named_uri, sqlite_uri
-from setpoint.tracking.owner import Owner
 from setpoint.tracking.schema import bring_up_to_date, require_up_to_date
 
 logging.getLogger("mlflow").setLevel(logging.CRITICAL)  # errors reach the caller; MLflow would add its tracebacks

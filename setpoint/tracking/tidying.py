@@ -3,8 +3,8 @@
 import sqlite3
 from contextlib import suppress
 
-from setpoint.tracking.location import connect, default_root, follow_move, named_uri
-from setpoint.tracking.owner import Owner
+from setpoint.common.ownership import Owner
+from setpoint.common.store_location import connect, default_root, follow_move, named_uri
 
 _OF_OPEN_RUNS = "SELECT run_uuid, key, value FROM runs JOIN tags USING (run_uuid) WHERE status = 'RUNNING'"
 

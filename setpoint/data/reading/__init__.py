@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pandas as pd
 
+from setpoint.common.errors import InputError
 from setpoint.data.reading.columns import typed_table
 from setpoint.data.reading.files import read_files
 from setpoint.data.reading.frames import from_frame
-from setpoint.data.reading.request import Request
+from setpoint.data.reading.options import ReadOptions
 from setpoint.data.reading.sheet import stacked
 from setpoint.data.table import Table
-from setpoint.errors import InputError
 from setpoint.study.data import Source
 
 
@@ -24,7 +24,7 @@ def read_table(
     text: Collection[str] = (),
     only: Collection[str] | None = None,
     named: Collection[str] = (),
-    habits: Mapping[str, str] | None = None,
+    dialect: Mapping[str, str] | None = None,
 ) -> Table:
     """`frame`, if given, stands in for the files, and keeps all its rows.
 
@@ -32,9 +32,9 @@ def read_table(
     `named` are further names that the study uses: they choose among header rows and among sheets.
     `habits` are those of an earlier table. They settle only what this one leaves in doubt.
     """
-    request = Request(source, numeric, text, only, named, habits or {})
+    options = ReadOptions(source, numeric, text, only, named, dialect or {})
     try:
-        sheets = read_files(request, folder) if frame is None else [from_frame(frame, "DataFrame", request)]
-        return typed_table(stacked(sheets), request)
+        sheets = read_files(options, folder) if frame is None else [from_frame(frame, "DataFrame", options)]
+        return typed_table(stacked(sheets), options)
     except MemoryError:
         raise InputError("The table does not fit in this machine's memory. Export fewer rows or columns.") from None

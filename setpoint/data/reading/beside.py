@@ -4,32 +4,31 @@ from dataclasses import replace
 
 import numpy as np
 
-from setpoint.data.detectors.signals import stretches
-from setpoint.data.reading.cells import Cells
-from setpoint.data.reading.heading import Heading
-from setpoint.data.reading.naming import name_columns
-from setpoint.data.reading.request import Request
+from setpoint.common.errors import Finding, InputError
+from setpoint.common.names import fold
+from setpoint.common.signals import stretches
+from setpoint.common.wording import quoted
+from setpoint.data.reading.heading import Heading, name_columns
+from setpoint.data.reading.options import ReadOptions
+from setpoint.data.reading.sheet import Cells
 from setpoint.data.reading.stamps import has_dates
-from setpoint.errors import Finding, InputError
-from setpoint.study.names import fold
-from setpoint.wording import quoted
 
 
 def without_side_blocks(
-    label: str, heading: Heading, columns: list[Cells], request: Request
+    label: str, heading: Heading, columns: list[Cells], options: ReadOptions
 ) -> tuple[Heading, list[Finding]]:
     """Their `columns` are emptied. An empty column may also part inputs from results, so most blocks stay."""
     used = [bool(cells.filled().any()) for cells in columns]
-    names = name_columns(heading.rows, used, label, request.without_names())[0]
-    names |= dict(enumerate(request.source.names[: len(columns)]))
+    names = name_columns(heading.rows, used, label, options.without_names())[0]
+    names |= dict(enumerate(options.source.names[: len(columns)]))
     blocks = [range(*ends) for ends in stretches(np.isin(np.arange(len(columns)), list(names)))]
     if len(blocks) < 2 or not any(used):
         return heading, []
 
     def known(block: range) -> int:
         words = {names[place] for place in block}.union(*(row[block.start : block.stop] for row in heading.rows))
-        return len(request.named.intersection(map(fold, words)) - request.stamps) + 2 * sum(
-            fold(names[place]) in request.named - request.stamps for place in block
+        return len(options.named.intersection(map(fold, words)) - options.stamps) + 2 * sum(
+            fold(names[place]) in options.named - options.stamps for place in block
         )
 
     def rows(block: range) -> np.ndarray:
@@ -44,14 +43,14 @@ def without_side_blocks(
     for block in (block for block in blocks if block != main and any(used[block.start : block.stop])):
         own = stamps(block)
         if clock is not None and own == block.start and not columns[own].text.equals(columns[clock].text):
-            asked = {fold(names[place]) for place in block} & request.named
-            if asked & request.stamps or (asked and request.takes_all):
+            asked = {fold(names[place]) for place in block} & options.named
+            if asked & options.stamps or (asked and options.takes_all):
                 raise InputError(
                     f"{label}: '{names[own]}' and '{names[clock]}' are the stamps of two tables that stand side by "
                     "side. Use the columns of one, or save the other apart and give it as data.join."
                 )
             beside += block if not asked else []
-        elif not (known(block) or request.stamps & {fold(names[place]) for place in block}):
+        elif not (known(block) or options.stamps & {fold(names[place]) for place in block}):
             beside += block if not 0.7 * last <= rows(block)[-1] <= 1.2 * last + 2 else []
     if not beside:
         return heading, []

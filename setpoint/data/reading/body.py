@@ -4,17 +4,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from setpoint.data.detectors.signals import present
+from setpoint.common.errors import InputError
+from setpoint.common.signals import present
 from setpoint.data.reading.beside import without_side_blocks
-from setpoint.data.reading.cells import TEXT, Cells, mask, matching
-from setpoint.data.reading.heading import Heading
-from setpoint.data.reading.naming import describe_columns, name_columns
+from setpoint.data.reading.heading import Heading, describe_columns, name_columns
 from setpoint.data.reading.numbers import read_numbers
-from setpoint.data.reading.request import Request
-from setpoint.data.reading.sheet import Sheet
+from setpoint.data.reading.options import ReadOptions
+from setpoint.data.reading.sheet import TEXT, Cells, Sheet, mask, matching
 from setpoint.data.reading.spelling import STATUS, is_value, kind_of
 from setpoint.data.reading.stamps import has_dates
-from setpoint.errors import InputError
 
 TOTALS = (
     r"(?i)^(?:(?:grand|sub|daily|monthly)[ -]?)?(?:totals?|totale|sum|summe|gesamt|average|avg|mean|median"
@@ -26,10 +24,10 @@ SUMMARY = rf"{TOTALS}|^\W*(?:r?sd|cv|n|range|variance|target|lo[dq]|[ul][sc]l|(?
 LONGEST_FOOTER = 50
 
 
-def to_sheet(label: str, heading: Heading, columns: list[Cells], ragged: dict[int, str], request: Request) -> Sheet:
+def to_sheet(label: str, heading: Heading, columns: list[Cells], ragged: dict[int, str], options: ReadOptions) -> Sheet:
     """`columns` have a cell for each row below the header, and are used up. `ragged` rows are empty in them."""
     size = len(columns[0]) if columns else 0
-    heading, beside = without_side_blocks(label, heading, columns, request)
+    heading, beside = without_side_blocks(label, heading, columns, options)
     filled = np.zeros(size, np.int16)
     for cells in columns:
         filled += cells.filled()
@@ -43,9 +41,9 @@ def to_sheet(label: str, heading: Heading, columns: list[Cells], ragged: dict[in
         for place in range(len(columns)):
             columns[place] = columns[place].keeping(keep)
     names, units, findings = name_columns(
-        heading.rows, [bool(cells.filled().any()) for cells in columns], label, request
+        heading.rows, [bool(cells.filled().any()) for cells in columns], label, options
     )
-    wanted = request.worth_reading(list(names.values()))
+    wanted = options.worth_reading(list(names.values()))
     taken = {name: columns[place] for place, name in names.items() if name in wanted}
     columns.clear()
     sheet = Sheet([label], taken, np.flatnonzero(keep) + heading.start + 1, units, findings=findings + beside)

@@ -5,39 +5,39 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from setpoint.common.errors import InputError
+from setpoint.common.names import fold
+from setpoint.common.wording import count
+from setpoint.data.reading.options import ReadOptions
 from setpoint.data.reading.regions import WORDS, Page, Region
-from setpoint.data.reading.request import Request
 from setpoint.data.reading.sheet import Sheet
-from setpoint.errors import InputError
-from setpoint.study.names import fold
-from setpoint.wording import count
 
 RIVAL_ROWS = 10  # a block of statistics has the table's names too, but fewer rows than this
 
 
-def merit(region: Region, request: Request) -> tuple[int, bool, int]:
-    return len(request.named & region.words), region.is_table, region.rows * len(region.columns)
+def merit(region: Region, options: ReadOptions) -> tuple[int, bool, int]:
+    return len(options.named & region.words), region.is_table, region.rows * len(region.columns)
 
 
 def read_chosen(
-    page: Page, regions: list[Region], read: Callable[[Region], Sheet], label: str, request: Request
+    page: Page, regions: list[Region], read: Callable[[Region], Sheet], label: str, options: ReadOptions
 ) -> list[Sheet]:
     """The table that has most of the study's names, or else most cells, and all that repeat its header."""
-    best = max(regions, key=lambda region: merit(region, request))
+    best = max(regions, key=lambda region: merit(region, options))
     tables = [region for region in regions if region.is_table or region is best]
-    key, listing = f"{request.section}.table", _listing(tables)
-    if request.source.table:
-        chosen = [region for region in tables if region in _asked_for(tables, label, request)]
+    key, listing = f"{options.section}.table", _listing(tables)
+    if options.source.table:
+        chosen = [region for region in tables if region in _asked_for(tables, label, options)]
     else:
         chosen = [region for region in regions if region is best or region.header == best.header != frozenset()]
-        known, rows = merit(best, request)[0], sum(region.rows for region in chosen)
-        for rival in (region for region in tables if region not in chosen and merit(region, request)[0] == known):
+        known, rows = merit(best, options)[0], sum(region.rows for region in chosen)
+        for rival in (region for region in tables if region not in chosen and merit(region, options)[0] == known):
             if 2 * rival.rows >= rows or (known and rival.rows >= RIVAL_ROWS):
                 raise InputError(f"{label} holds {listing}. Choose one, as in {key}: 1, or several to stack.")
     sheets = list(map(read, chosen))
-    if not request.source.table and any(region not in chosen for region in tables):
+    if not options.source.table and any(region not in chosen for region in tables):
         sheets[0].note("table_chosen", f"{label} holds {listing}. Table {tables.index(best) + 1} is read; see {key}.")
-    elif not request.source.table and len({region.title for region in chosen}) > 1:
+    elif not options.source.table and len({region.title for region in chosen}) > 1:
         sheets[0].note("tables_stacked", f"{label} holds {listing}. They are read as one; {key} chooses among them.")
     for region in regions:
         if region.start > chosen[0].start and region not in chosen and region not in tables:
@@ -46,11 +46,11 @@ def read_chosen(
     return sheets
 
 
-def require_one_record(frame: pd.DataFrame, sheet: Sheet, request: Request) -> None:
+def require_one_record(frame: pd.DataFrame, sheet: Sheet, options: ReadOptions) -> None:
     """Two logs of the same hours under one header are two units, unless a column says which is which."""
     stamps, labels = list(frame.select_dtypes(["datetime", "datetimetz"])), list(frame.select_dtypes("str"))
     bounds = [*sheet.starts, len(frame)]
-    for place in range(1, len(sheet.files)) if stamps and request.takes_all and not request.source.table else ():
+    for place in range(1, len(sheet.files)) if stamps and options.takes_all and not options.source.table else ():
         if sheet.files[place] != sheet.files[place - 1]:
             continue
         earlier, later = (frame[bounds[at] : bounds[at + 1]] for at in (place - 1, place))
@@ -62,18 +62,18 @@ def require_one_record(frame: pd.DataFrame, sheet: Sheet, request: Request) -> N
         if is_log and not told_apart and 2 * differing > min(len(earlier), len(later)):
             raise InputError(
                 f"{sheet.place(bounds[place])}: a second table begins, with the same header and other readings for "
-                f"the same times. Choose one, as in {request.section}.table: 1, or several to stack."
+                f"the same times. Choose one, as in {options.section}.table: 1, or several to stack."
             )
 
 
-def _asked_for(tables: list[Region], label: str, request: Request) -> list[Region]:
+def _asked_for(tables: list[Region], label: str, options: ReadOptions) -> list[Region]:
     chosen = []
-    for wanted in request.source.table:
+    for wanted in options.source.table:
         found = [
             region for place, region in enumerate(tables, 1) if fold(str(wanted)) in (str(place), fold(region.title))
         ]
         if not found:
-            raise InputError(f"{request.section}.table: there is no '{wanted}'. {label} holds {_listing(tables)}.")
+            raise InputError(f"{options.section}.table: there is no '{wanted}'. {label} holds {_listing(tables)}.")
         chosen += found
     return chosen
 

@@ -8,21 +8,19 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from setpoint.data.detectors.signals import is_smooth
+from setpoint.common.columns import SINGLE_PRECISION
+from setpoint.common.errors import InputError
+from setpoint.common.names import fold, matches
+from setpoint.common.signals import is_smooth
+from setpoint.common.wording import count, quoted
 from setpoint.data.quality_flags import MOST_MARKS, is_flag_name, may_be_flag
-from setpoint.data.reading.cells import TEXT, Cells, mask, matching
 from setpoint.data.reading.choice import require_one_record
-from setpoint.data.reading.numbers import Readings, read_numbers
-from setpoint.data.reading.request import Request
-from setpoint.data.reading.sentinels import FEWEST_LEVELS, sentinels
-from setpoint.data.reading.sheet import Sheet
+from setpoint.data.reading.numbers import FEWEST_LEVELS, Readings, read_numbers, sentinels
+from setpoint.data.reading.options import ReadOptions
+from setpoint.data.reading.sheet import TEXT, Cells, Sheet, mask, matching
 from setpoint.data.reading.spelling import NOTHING, STATUS, is_below_limit
 from setpoint.data.reading.stamps import stamp_columns
 from setpoint.data.table import REJECTED_COLUMNS, Table
-from setpoint.errors import InputError
-from setpoint.predictor.columns import SINGLE_PRECISION
-from setpoint.study.names import fold, matches
-from setpoint.wording import count, quoted
 
 SMALL = 2_000_000  # cells; pandas works faster on one block, but making it takes a copy
 _OUTCOMES = {
@@ -34,35 +32,35 @@ _OUTCOMES = {
 }
 
 
-def typed_table(sheet: Sheet, request: Request) -> Table:
-    declared = [str(value).strip() for value in request.source.missing]
+def typed_table(sheet: Sheet, options: ReadOptions) -> Table:
+    declared = [str(value).strip() for value in options.source.missing]
     for name, cells in sheet.columns.items() if declared else ():
         words = pc.is_in(pc.utf8_lower(cells.text), pa.array([word.lower() for word in declared], TEXT))
         sheet.columns[name] = cells.without_text(mask(words))
-    typed: dict[str, pd.Series | np.ndarray] = {**stamp_columns(sheet, request)}
+    typed: dict[str, pd.Series | np.ndarray] = {**stamp_columns(sheet, options)}
     names, readings = list(sheet.columns), {}
     for name in [name for name in names if name not in typed]:
-        cells = sheet.columns[name] = _truths_as_numbers(sheet.columns[name], fold(name) in request.text)
-        if fold(name) not in request.text and _is_numeric(
-            cells, found := read_numbers(cells.text, cells.numbers), name, request
+        cells = sheet.columns[name] = _truths_as_numbers(sheet.columns[name], fold(name) in options.text)
+        if fold(name) not in options.text and _is_numeric(
+            cells, found := read_numbers(cells.text, cells.numbers), name, options
         ):
             readings[name] = found
         else:
             typed[name] = cells.without_text(matching(cells.text, NOTHING)).as_text().to_pandas().astype("str")
     codes = read_numbers(pa.array(declared, TEXT)).values(".")
-    is_log = getattr(request.source, "ordered", False) or any(cells.dtype.kind == "M" for cells in typed.values())
-    numbers = _Numbers(sheet, request, set().union(*(found.marks for found in readings.values())), codes, is_log)
+    is_log = getattr(options.source, "ordered", False) or any(cells.dtype.kind == "M" for cells in typed.values())
+    numbers = _Numbers(sheet, options, set().union(*(found.marks for found in readings.values())), codes, is_log)
     for name in list(readings):
         typed[name] = numbers.column(name, sheet.columns.pop(name), readings.pop(name))
     numbers.report()
-    if len(marks := {request.source.decimal} if request.source.decimal else numbers.marks) == 1:
-        sheet.habits[numbers.habit] = min(marks)
+    if len(marks := {options.source.decimal} if options.source.decimal else numbers.marks) == 1:
+        sheet.dialect[numbers.habit] = min(marks)
     small = len(sheet.rows) * len(names) < SMALL
     frame = pd.DataFrame({name: typed[name] for name in names}, pd.RangeIndex(len(sheet.rows)), copy=small)
-    require_one_record(frame, sheet, request)
+    require_one_record(frame, sheet, options)
     rejected = pd.DataFrame(sheet.rejected, columns=REJECTED_COLUMNS)
     units = {name: unit for name, unit in sheet.units.items() if name in typed}
-    return Table(frame, sheet.places(), tuple(sheet.findings), rejected, units, sheet.descriptions, sheet.habits)
+    return Table(frame, sheet.places(), tuple(sheet.findings), rejected, units, sheet.descriptions, sheet.dialect)
 
 
 def _truths_as_numbers(cells: Cells, stays_text: bool) -> Cells:
@@ -74,8 +72,8 @@ def _truths_as_numbers(cells: Cells, stays_text: bool) -> Cells:
     return Cells.of_numbers(numbers)
 
 
-def _is_numeric(cells: Cells, readings: Readings, name: str, request: Request) -> bool:
-    if fold(name) in request.numeric or (legible := readings.legible).all():
+def _is_numeric(cells: Cells, readings: Readings, name: str, options: ReadOptions) -> bool:
+    if fold(name) in options.numeric or (legible := readings.legible).all():
         return True
     words = ~legible & ~matching(cells.text, STATUS)
     values = np.concatenate([cells.numbers[~np.isnan(cells.numbers)], readings.values(".")[legible]])
@@ -95,7 +93,7 @@ def _below_limit(cells: Cells, among: np.ndarray) -> np.ndarray:
 @dataclass
 class _Numbers:
     sheet: Sheet
-    request: Request
+    options: ReadOptions
     marks: set[str]  # the decimal marks that the whole table proves
     declared: np.ndarray
     is_log: bool
@@ -104,7 +102,7 @@ class _Numbers:
     @property
     def habit(self) -> str:
         """A file with semicolons says nothing about the decimal mark of one without."""
-        return f"{self.request.section}: decimal mark{' among semicolons' * self.sheet.semicolons}"
+        return f"{self.options.section}: decimal mark{' among semicolons' * self.sheet.semicolons}"
 
     def column(self, name: str, cells: Cells, readings: Readings) -> np.ndarray:
         values = cells.numbers
@@ -131,7 +129,7 @@ class _Numbers:
 
     def _limits(self, name: str, cells: Cells, below: np.ndarray, values: np.ndarray, readings: Readings) -> np.ndarray:
         """What stands for each result that is `below` a limit which its cell does not state."""
-        limits, habit = self.request.source.detection_limit, f"detection limit of {name}"
+        limits, habit = self.options.source.detection_limit, f"detection limit of {name}"
         if declared := matches(name, limits):
             return np.full(below.sum(), limits[declared[0]])
         stated = np.unique(values[cells.at[readings.limits & matching(cells.text, "^[^>≥]")]])
@@ -140,13 +138,13 @@ class _Numbers:
             key = f"{self._key('detection_limit')}: {{{name!r}: NUMBER}}"
             problem = f"seems to be below a detection limit. Set {key}; or list it in {self._key('missing')}"
             raise self._error(name, cells, asked, problem)
-        if not self.request.takes_all:  # a short file's lowest reading may be far above the limit
-            limit = float(self.request.habits.get(habit, "nan"))
+        if not self.options.takes_all:  # a short file's lowest reading may be far above the limit
+            limit = float(self.options.dialect.get(habit, "nan"))
         else:
             limit = np.fmin.reduce(values, initial=np.nan)
         limit = stated[0] if len(stated) == 1 else limit
         if (below & ~unsure).any():
-            self.sheet.habits[habit] = str(limit)
+            self.sheet.dialect[habit] = str(limit)
         return np.where(unsure[below], np.nan, limit)
 
     def _account_for_words(self, name: str, cells: Cells, failed: np.ndarray, values: np.ndarray) -> None:
@@ -156,14 +154,14 @@ class _Numbers:
         are_status = words.sum() < np.isfinite(values).sum()
         are_status &= self.is_log or not self._is_result(name) or is_smooth(values)
         unread = failed & ~known & (~words if are_status else True)
-        if unread.any() and fold(name) in self.request.needed:
+        if unread.any() and fold(name) in self.options.needed:
             raise self._error(name, cells, unread, f"is not a number. Correct it, or list it in {self._key('missing')}")
         self._count("unread_cells", name, cells, unread)
         self._count("status_words", name, cells, failed & ~unread & ~matching(cells.text, "(?i)^nan$"))
 
     def _is_result(self, name: str) -> bool:
         """A target of a table to learn from."""
-        return self.request.takes_all and fold(name) in self.request.numeric
+        return self.options.takes_all and fold(name) in self.options.numeric
 
     def report(self) -> None:
         for code, columns in self.seen.items():
@@ -174,7 +172,7 @@ class _Numbers:
             self.sheet.note(code, f"{where} {_OUTCOMES[code].format(listed)}.")
 
     def _mark(self, name: str, cells: Cells, readings: Readings) -> str:
-        if given := self.request.source.decimal:
+        if given := self.options.source.decimal:
             if (other := readings.legible & np.isnan(readings.by_mark[given])).any() and readings.ambiguous.any():
                 raise self._error(name, cells, other, f"does not fit {self._key('decimal')}")
             return given
@@ -184,7 +182,7 @@ class _Numbers:
             return min(marks)
         if not marks and not self.sheet.semicolons and not matching(cells.text.filter(ambiguous), ",").any():
             return "."
-        if not marks and (usual := self.request.habits.get(self.habit)):
+        if not marks and (usual := self.options.dialect.get(self.habit)):
             self.sheet.note("decimal_mark", f"'{name}' reads both ways; '{usual}' is the decimal mark, as in training.")
             return usual
         problem = f"may have a decimal mark or a thousands mark. Set {self._key('decimal')} to '.' or ','"
@@ -196,7 +194,7 @@ class _Numbers:
             self.seen.setdefault(code, {})[name] = int(cells.at[flags.argmax()]), found
 
     def _key(self, key: str) -> str:
-        return f"{self.request.section}.{key}"
+        return f"{self.options.section}.{key}"
 
     def _error(self, name: str, cells: Cells, flags: np.ndarray, problem: str) -> InputError:
         first = int(flags.argmax())

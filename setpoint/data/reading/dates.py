@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from setpoint.data.reading.cells import floats, mask, matching
+from setpoint.data.reading.sheet import floats, mask, matching
 from setpoint.data.reading.spelling import CLOCK, MONTHS, STAMP
 
 ORDERS = {"day first": "cba", "month first": "cab", "year first": "abc"}  # which parts are year, month and day

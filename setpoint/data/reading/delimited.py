@@ -11,48 +11,46 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from setpoint.common.errors import InputError
+from setpoint.common.names import fold
+from setpoint.common.wording import count
 from setpoint.data.reading.body import to_sheet
-from setpoint.data.reading.cells import TEXT, Cells, GrowingCells, floats
 from setpoint.data.reading.choice import read_chosen
-from setpoint.data.reading.heading import MOST_ROWS, Heading, find_heading
-from setpoint.data.reading.naming import header_from_title
+from setpoint.data.reading.heading import MOST_ROWS, Heading, find_heading, header_from_title
+from setpoint.data.reading.options import ReadOptions, require_within_limits
 from setpoint.data.reading.regions import BLANK, Page, Region, find_regions, line_kinds
-from setpoint.data.reading.request import Request, require_within_limits
 from setpoint.data.reading.separators import Separator, split
-from setpoint.data.reading.sheet import Sheet
+from setpoint.data.reading.sheet import TEXT, Cells, GrowingCells, Sheet, floats
 from setpoint.data.reading.spelling import is_value
 from setpoint.data.reading.streams import OPEN_QUOTE, TextFile
-from setpoint.errors import InputError
-from setpoint.study.names import fold
-from setpoint.wording import count
 
 USUALLY_SHORT = 0.2  # when this share of lines stops early, the export leaves off empty cells at the end
 
 
-def read_delimited(path: Path, label: str, request: Request) -> list[Sheet]:
-    if (given := request.source.separator) in ('"', "\n", "\r"):
-        raise InputError(f"{request.section}.separator: {given!r} cannot separate cells.")
+def read_delimited(path: Path, label: str, options: ReadOptions) -> list[Sheet]:
+    if (given := options.source.separator) in ('"', "\n", "\r"):
+        raise InputError(f"{options.section}.separator: {given!r} cannot separate cells.")
     try:
-        with closing(TextFile(path, label, request)) as file:
+        with closing(TextFile(path, label, options)) as file:
             declared = re.fullmatch(r'"?sep=([^"])"?[;,\t]*', "".join(file.lines(0, 1)))
             kinds = np.concatenate([np.empty(0, np.int8), *map(line_kinds, file.blocks(0))])
             kinds[: bool(declared)] = BLANK
             page = Page(kinds, file.lines, given or (declared[1] if declared else None))
-            regions = find_regions(page, request.named)
+            regions = find_regions(page, options.named)
             regions[0].start = max(regions[0].start, bool(declared))
-            return read_chosen(page, regions, lambda region: _read(file, region, request), label, request)
+            return read_chosen(page, regions, lambda region: _read(file, region, options), label, options)
     except csv.Error as error:
         raise InputError(f"{label} is not a table ({error}).") from None
 
 
-def _read(file: TextFile, region: Region, request: Request) -> Sheet:
+def _read(file: TextFile, region: Region, options: ReadOptions) -> Sheet:
     label, separator = file.label, region.separator
     head = file.lines(region.start, min(region.stop, region.start + MOST_ROWS))
     grid = [split(line, separator) for line in head]
     require_within_limits(label, columns=max(map(_used_width, grid), default=0))
-    heading = find_heading(grid, request)
+    heading = find_heading(grid, options)
     above, below = head[: heading.start], head[heading.start :]
-    heading, width = _fit_header(heading.moved(region.start), grid[len(above) :], separator, label, request)
+    heading, width = _fit_header(heading.moved(region.start), grid[len(above) :], separator, label, options)
     if not heading.rows:
         heading = replace(heading, rows=header_from_title("\n".join(above), width))
     lines = [row for row in grid[len(above) :] if any(map(is_value, row))]
@@ -60,10 +58,10 @@ def _read(file: TextFile, region: Region, request: Request) -> Sheet:
     pads = isinstance(separator, str) and short > 1 and short >= USUALLY_SHORT * len(lines)
     body = _Body(label, heading.start, separator, [GrowingCells() for _ in range(width)], pads)
     body.add_lines(below)
-    plain = _plain_numbers(heading, lines, separator, request)
+    plain = _plain_numbers(heading, lines, separator, options)
     for block in file.blocks(region.start + len(head), region.stop):
         body.add_block(block, plain, len(lines[-1]) if lines else width)
-    sheet = to_sheet(label, heading, [body.columns.pop(0).done() for _ in range(width)], body.ragged, request)
+    sheet = to_sheet(label, heading, [body.columns.pop(0).done() for _ in range(width)], body.ragged, options)
     sheet.semicolons = separator == ";"
     if body.padded:
         message = f"{label} has {count(body.padded, 'line')} with too few cells; the last columns count as missing."
@@ -76,7 +74,7 @@ def _used_width(row: list[str]) -> int:
 
 
 def _fit_header(
-    heading: Heading, rows: list[list[str]], separator: Separator, label: str, request: Request
+    heading: Heading, rows: list[list[str]], separator: Separator, label: str, options: ReadOptions
 ) -> tuple[Heading, int]:
     """The table's width. A header that does not fit the data would put names on the wrong columns."""
     rows = [row for row in rows if any(map(is_value, row))] or [row for row in rows if _used_width(row)]
@@ -87,25 +85,25 @@ def _fit_header(
         fitting = [row[1:] if row[0] == "#" else row for row in heading.rows]
         fitting = [row for row in fitting if len(row) == usual]
         return replace(heading, rows=fitting), usual
-    if heading.rows and named < width and not request.source.names:
+    if heading.rows and named < width and not options.source.names:
         if 2 * sum(_used_width(row) > named for row in rows) <= len(rows):
             return heading, named
         raise InputError(
             f"{label}: the header has {count(named, 'cell')}, but the rows below row {heading.start} have {width}. "
-            f"Set {request.section}.names, or {request.section}.separator if it is not {separator!r}."
+            f"Set {options.section}.names, or {options.section}.separator if it is not {separator!r}."
         )
-    return heading, max(width, *map(_used_width, heading.rows), min(len(request.source.names), usual), 0)
+    return heading, max(width, *map(_used_width, heading.rows), min(len(options.source.names), usual), 0)
 
 
-def _plain_numbers(heading: Heading, lines: list[list[str]], separator: Separator, request: Request) -> set[int]:
+def _plain_numbers(heading: Heading, lines: list[list[str]], separator: Separator, options: ReadOptions) -> set[int]:
     """The columns whose text need not be kept, since the first lines show a decimal point beyond doubt."""
     cells = [cell for row in lines[:50] for cell in row]
-    if request.source.decimal == "," or any(re.search(r"\d,\d", cell) for cell in cells):
+    if options.source.decimal == "," or any(re.search(r"\d,\d", cell) for cell in cells):
         return set()
     if separator != "," and not any(re.fullmatch(r"-?\d+\.(\d\d?|\d{4,})", cell) for cell in cells):
         return set()
-    as_written = request.text | request.stamps
-    headers = (*heading.rows, request.source.names)
+    as_written = options.text | options.stamps
+    headers = (*heading.rows, options.source.names)
     return heading.valued - {place for row in headers for place, name in enumerate(row) if fold(name) in as_written}
 
 

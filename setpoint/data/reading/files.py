@@ -9,20 +9,20 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from setpoint.common.errors import InputError
+from setpoint.common.wording import count
 from setpoint.data.reading.delimited import read_delimited
 from setpoint.data.reading.frames import parquet_rows, read_parquet
-from setpoint.data.reading.request import NoRowsError, Request, require_within_limits
+from setpoint.data.reading.options import NoRowsError, ReadOptions, require_within_limits
 from setpoint.data.reading.sheet import Sheet
 from setpoint.data.reading.streams import count_lines
 from setpoint.data.reading.workbook import read_workbook
-from setpoint.errors import InputError
-from setpoint.wording import count
 
 _DAMAGED = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
 
 
-def read_files(request: Request, folder: Path) -> list[Sheet]:
-    paths = _find(request, folder)
+def read_files(options: ReadOptions, folder: Path) -> list[Sheet]:
+    paths = _find(options, folder)
     distinct = len({path.name for path in paths}) == len(paths)
     labels = {path: path.name if distinct else str(path) for path in paths}
     sheets: list[Sheet] = []
@@ -34,7 +34,7 @@ def read_files(request: Request, folder: Path) -> list[Sheet]:
             require_within_limits(label, rows)
         for path, label in labels.items():
             read = {"workbook": read_workbook, "parquet": read_parquet, "text": read_delimited}[_format(path)]
-            sheets += (tables := read(path, label, request))
+            sheets += (tables := read(path, label, options))
             if rejected := sorted(row for table in tables for row in table.rejected):
                 where = (
                     f"{count(len(rejected), 'row')} outside the table (first: row {rejected[0][1]}, {rejected[0][2]})"
@@ -54,18 +54,18 @@ def read_files(request: Request, folder: Path) -> list[Sheet]:
     return filled
 
 
-def _find(request: Request, folder: Path) -> list[Path]:
-    if not request.source.path:
-        raise InputError(f"{request.section}.path: this is required.")
+def _find(options: ReadOptions, folder: Path) -> list[Path]:
+    if not options.source.path:
+        raise InputError(f"{options.section}.path: this is required.")
     paths: list[Path] = []
-    for pattern in request.source.path:
+    for pattern in options.source.path:
         written = Path(pattern).expanduser() if pattern.startswith(("~/", "~\\")) else Path(pattern)
         names = [str(written)] if (folder / written).is_file() else glob(str(written), root_dir=folder, recursive=True)  # noqa: PTH207
         found = [folder / name for name in sorted(names, key=_natural_order)]
         found = [path for path in found if path.is_file() and not path.name.startswith("~$")]  # Excel's lock files
         if not found:
             hint = f" It is a folder: write {written / '*.csv'}." if (folder / written).is_dir() else ""
-            raise InputError(f"{request.section}.path: there is no file '{pattern}' in {folder}.{hint}")
+            raise InputError(f"{options.section}.path: there is no file '{pattern}' in {folder}.{hint}")
         paths += found
     return list({path.resolve(): path for path in paths}.values())
 

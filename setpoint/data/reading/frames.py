@@ -8,10 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from setpoint.data.reading.cells import TEXT, Cells
-from setpoint.data.reading.naming import name_columns
-from setpoint.data.reading.request import Request, require_within_limits
-from setpoint.data.reading.sheet import Sheet
+from setpoint.data.reading.heading import name_columns
+from setpoint.data.reading.options import ReadOptions, require_within_limits
+from setpoint.data.reading.sheet import TEXT, Cells, Sheet
 
 
 def parquet_rows(path: Path) -> int:
@@ -20,23 +19,23 @@ def parquet_rows(path: Path) -> int:
     return metadata.num_rows
 
 
-def read_parquet(path: Path, label: str, request: Request) -> list[Sheet]:
+def read_parquet(path: Path, label: str, options: ReadOptions) -> list[Sheet]:
     with pq.ParquetFile(path) as file:
-        return [from_frame(file.read().to_pandas(), label, request)]
+        return [from_frame(file.read().to_pandas(), label, options)]
 
 
-def from_frame(frame: pd.DataFrame, label: str, request: Request) -> Sheet:
+def from_frame(frame: pd.DataFrame, label: str, options: ReadOptions) -> Sheet:
     """Rows are numbered as they would be below a header in a spreadsheet."""
     require_within_limits(label, *frame.shape)
     named = any(name is not None and name not in frame.columns for name in frame.index.names)
-    if named or (isinstance(frame.index, pd.DatetimeIndex) and frame.index.name is None and request.stamps):
+    if named or (isinstance(frame.index, pd.DatetimeIndex) and frame.index.name is None and options.stamps):
         frame = frame.reset_index(allow_duplicates=True)
     if frame.columns.nlevels == 1 and any(isinstance(name, str) for name in frame.columns):
-        request = request.without_names()
+        options = options.without_names()
     levels = range(frame.columns.nlevels)
     header = [[str(name).strip() for name in frame.columns.get_level_values(level)] for level in levels]
-    names, units, findings = name_columns(header, [True] * frame.shape[1], label, request)
-    wanted = request.worth_reading(list(names.values()))
+    names, units, findings = name_columns(header, [True] * frame.shape[1], label, options)
+    wanted = options.worth_reading(list(names.values()))
     columns = {name: _cells(frame.iloc[:, place]) for place, name in names.items() if name in wanted}
     return Sheet([label], columns, np.arange(len(frame)) + 2, units, findings=findings)
 

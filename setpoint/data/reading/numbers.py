@@ -1,4 +1,4 @@
-"""Numbers as people and plants write them."""
+"""Numbers as people and plants write them, and the codes that instruments write in place of one."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from setpoint.data.reading.cells import floats, mask, matching
+from setpoint.data.reading.sheet import floats, mask, matching
 from setpoint.data.reading.spelling import GROUPING, MINUS, NUMBER, UNIT
 
 _REWRITES = (
@@ -25,6 +25,12 @@ _NAMED_LIMIT = (  # ND (0.5), <0.5 LOD, and 0.5 U for undetected
 )
 _SPACE = "[ \u00a0\u202f]"
 _SUFFIX = rf"^(?P<number>.*\d)(?P<unit>{_SPACE}*[%‰°€].*|{_SPACE}+[a-zA-Zµμ].*)$"
+_NINES = [999, 999.9, 999.99, 6999, 7999, 9999, 9999.9, 9999.99, 99999, 99999.9, 999999, 9999999]
+KNOWN = np.array(
+    [*_NINES, *np.negative(_NINES), -99, -99.9, -99.99, -999.25, 888.8, -88.8, 8888, 32767, -32767, -32768, 65535]
+)
+OVERFLOW = 1e30  # such as 3.4e38, the largest single-precision number, or a multimeter's 9.9e37
+FEWEST_ALIKE, FEWEST_LEVELS = 3, 10
 
 
 @dataclass(frozen=True)
@@ -96,3 +102,26 @@ def _without_unit(text: pa.Array, bare: np.ndarray) -> tuple[pa.Array, str]:
     if len(units) != 1 or (units == ["%"] and len(bare) and np.abs(bare).max() <= 1 and bare.any()):  # 0.12 beside 12 %
         return text, ""
     return pc.if_else(pa.array(measured & mask(pc.ends_with(text, units[0]))), parts.field("number"), text), units[0]
+
+
+def sentinels(values: np.ndarray) -> np.ndarray:
+    """The well-known codes among the values, if they stand apart from the column's real readings."""
+    ends = np.array([np.fmin.reduce(values, initial=np.nan), np.fmax.reduce(values, initial=np.nan)])
+    if not (_suspect(ends) | np.isinf(ends)).any():
+        return np.empty(0)
+    suspect = _suspect(values)
+    codes, times = np.unique(values[suspect], return_counts=True)
+    real = values[~suspect & np.isfinite(values)]
+    if not len(real):
+        return codes[(times >= FEWEST_ALIKE) | (codes <= -999) | (codes >= OVERFLOW)]
+    low, high = real.min(), real.max()
+    gap = np.maximum(low - codes, codes - high)
+    far = (gap > 3 * (high - low)) & (gap > 0.3 * np.abs(codes))
+    stuck = (times >= FEWEST_ALIKE) & (gap > 0.25 * (high - low)) & (gap > 0.1 * np.abs(codes))
+    stuck &= len(np.unique(real[:1000])) > FEWEST_LEVELS  # else it may be a level of a design
+    return codes[far | stuck | ((codes <= -999) & (low > codes / 2))]
+
+
+def _suspect(values: np.ndarray) -> np.ndarray:
+    near = np.isin(np.round(np.clip(values, -1e9, 1e9), 3), KNOWN)  # single precision turns 888.8 into 888.79999
+    return near | ((np.abs(values) >= OVERFLOW) & np.isfinite(values))

@@ -13,11 +13,11 @@ from itertools import zip_longest
 import numpy as np
 import pyarrow as pa
 
-from setpoint.data.reading.cells import matching
+from setpoint.common.names import fold
 from setpoint.data.reading.heading import is_comment
 from setpoint.data.reading.separators import SAMPLE_LINES, Separator, find_separator, split
+from setpoint.data.reading.sheet import matching
 from setpoint.data.reading.spelling import is_units, is_value, kind_of
-from setpoint.study.names import fold
 
 BLANK, WORDS, LABEL_FIRST, VALUE_FIRST = range(4)
 MOST_RUNS = 300  # the longest, and the one after each, are looked at; the others continue what is above them

@@ -2,39 +2,72 @@
 
 import re
 from itertools import pairwise
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from setpoint.data.reading.cells import Cells, matching
+from setpoint.common.errors import InputError
+from setpoint.common.names import fold, words_of
+from setpoint.common.timeline import localise
 from setpoint.data.reading.dates import Dates, best_orders, is_regular, read_clock, read_dates
 from setpoint.data.reading.numbers import read_numbers
-from setpoint.data.reading.request import Request
-from setpoint.data.reading.sheet import Sheet
+from setpoint.data.reading.options import ReadOptions
+from setpoint.data.reading.sheet import Cells, Sheet, matching
 from setpoint.data.reading.spelling import STATUS, TIME_OF_DAY, is_value, kind_of
-from setpoint.data.reading.zones import in_zone
-from setpoint.errors import InputError
-from setpoint.study.names import fold, words_of
 
+OFFSET = "offset of all stamps, in minutes"  # among a table's habits
 SECONDS_IN = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86400, "excel": 86400}
 EXCEL_1970, EXCEL_2100 = 25569, 73051
 _OTHER_UNITS = {"ms", "min", "mins", "minutes", "h", "hr", "hrs", "hours", "d", "day", "days"}
 _DAY = np.timedelta64(1, "D")
 
 
-def stamp_columns(sheet: Sheet, request: Request) -> dict[str, pd.Series]:
+def in_zone(clock: np.ndarray, offsets: np.ndarray, name: str, sheet: Sheet, options: ReadOptions) -> pd.Series:
+    """Stamps with offsets are in UTC unless the study names a zone. Without either, they have no zone."""
+    stated, key = ~np.isnan(offsets) & ~np.isnat(clock), f"{options.section}.timezone"
+    unstated = ~stated & ~np.isnat(clock)
+    if not options.source.timezone and not stated.any():
+        return pd.Series(clock)
+    utc = pd.Series(clock - np.nan_to_num(offsets).astype("m8[m]")).dt.tz_localize("UTC")
+    if not options.source.timezone:
+        if unstated.any():
+            raise InputError(
+                f"{sheet.place(int(unstated.argmax()))}: '{name}' has no offset, unlike others. Set {key}."
+            )
+        if np.ptp(offsets[stated]) == 0 and options.section == "data":
+            sheet.dialect[OFFSET] = str(offsets[stated][0])
+        return utc
+    try:
+        zone = ZoneInfo(options.source.timezone)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise InputError(f"{key}: '{options.source.timezone}' is not known. Write it like Europe/Berlin.") from None
+    local, unsure = localise(np.where(unstated, clock, np.datetime64("NaT")), zone)
+    if (skipped := unstated & local.isna().to_numpy()).any():
+        row = int(skipped.argmax())
+        raise InputError(
+            f"{sheet.place(row)}: {pd.Timestamp(clock[row])} in '{name}' never came in {zone.key}, as the clocks went "
+            f"forward. If this clock ignores summer time, set {key} to a fixed zone, such as Etc/GMT-1 for UTC+1."
+        )
+    if unsure:
+        message = f"'{name}' does not show which pass of the repeated autumn hour is meant ({sheet.place(unsure[0])})"
+        sheet.note("repeated_hour", f"{message}; the first is assumed.")
+    return local.mask(stated, utc.dt.tz_convert(zone))
+
+
+def stamp_columns(sheet: Sheet, options: ReadOptions) -> dict[str, pd.Series]:
     """A column that only held the time of day for a stamp leaves the sheet, unless the study names it."""
-    reader = _Reader(sheet, request)
-    columns = {name: reader.required(name) for name in sheet.columns if fold(name) in request.stamps}
+    reader = _Reader(sheet, options)
+    columns = {name: reader.required(name) for name in sheet.columns if fold(name) in options.stamps}
     for name, following in pairwise([*sheet.columns, ""]):
         of_its_tag = (
-            following and following not in columns and request.takes(following) and has_dates(sheet.columns[name])
+            following and following not in columns and options.takes(following) and has_dates(sheet.columns[name])
         )
-        if not (request.takes(name) or of_its_tag) or (name in reader.merged and fold(name) not in request.named):
+        if not (options.takes(name) or of_its_tag) or (name in reader.merged and fold(name) not in options.named):
             del sheet.columns[name]
     for name, cells in sheet.columns.items():
-        if fold(name) not in request.stamps | request.numeric | request.text and has_dates(cells):
+        if fold(name) not in options.stamps | options.numeric | options.text and has_dates(cells):
             try:
                 columns[name] = reader.zoned(name, *reader.dated(name))
             except InputError as error:
@@ -56,14 +89,14 @@ def _has_clocks(cells: Cells) -> bool:
 
 
 class _Reader:
-    def __init__(self, sheet: Sheet, request: Request) -> None:
-        self.sheet, self.request, self.key = sheet, request, f"{request.section}.time_format"
-        self.format = request.source.time_format
+    def __init__(self, sheet: Sheet, options: ReadOptions) -> None:
+        self.sheet, self.options, self.key = sheet, options, f"{options.section}.time_format"
+        self.format = options.source.time_format
         self.order: str | None = None  # that of the columns read so far
         self.merged: set[str] = set()  # times of day that have become part of a stamp
 
     def zoned(self, name: str, clock: np.ndarray, offsets: np.ndarray) -> pd.Series:
-        return in_zone(clock, offsets, name, self.sheet, self.request)
+        return in_zone(clock, offsets, name, self.sheet, self.options)
 
     def required(self, name: str) -> pd.Series:
         cells, names = self.sheet.columns[name], list(self.sheet.columns)
@@ -105,13 +138,13 @@ class _Reader:
             self.order = orders[0]
         order = orders[0] if len(orders) == 1 else self._settle(name, text, dates, orders)
         if order == self.order:
-            self.sheet.habits[self._habit(text)] = order
+            self.sheet.dialect[self._habit(text)] = order
         return dates.by_order[order], dates.offsets
 
     def _habit(self, text: pa.Array) -> str:
         """01.06.2017 says nothing about 01/06/2017, which another program wrote."""
         first = "".join(text.drop_null()[:1].to_pylist())
-        return f"{self.request.section}: dates with '{first.lstrip('0123456789')[:1]}'"
+        return f"{self.options.section}: dates with '{first.lstrip('0123456789')[:1]}'"
 
     def _settle(self, name: str, text: pa.Array, dates: Dates, orders: list[str]) -> str:
         if self.order and self.order in orders:
@@ -119,7 +152,7 @@ class _Reader:
         one, other = (dates.by_order[order] for order in orders[:2])
         row = int(np.argmax((one != other) & ~np.isnat(one)))
         regular = [order for order in orders if is_regular(dates.by_order[order])]
-        if len(regular) != 1 and (usual := self.request.habits.get(self._habit(text))) in orders:
+        if len(regular) != 1 and (usual := self.options.dialect.get(self._habit(text))) in orders:
             self.order = usual
             self.sheet.note("date_order", f"'{name}' reads both ways; it is read {usual}, as in training.")
             return usual
@@ -149,14 +182,14 @@ class _Reader:
         if any(kind_of(word) != "number" or not is_value(word) for word in _first(cells)):
             return None
         readings, values = read_numbers(cells.text), cells.numbers.copy()
-        values[cells.at] = readings.values(self.request.source.decimal or min(readings.marks, default="."))
+        values[cells.at] = readings.values(self.options.source.decimal or min(readings.marks, default="."))
         self._require_legible(name, self._text(name), ~np.isfinite(values))
         low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
         if not self.format and any(1900 * size <= low <= high < 2100 * size for size in (1e4, 1e8, 1e10)):
             return None  # digits such as 20240131
         unit = self.format or ("excel" if EXCEL_1970 < low <= high < EXCEL_2100 else "seconds")
         said = _OTHER_UNITS.intersection(words_of(f"{name} {self.sheet.units.get(name, '')}"))
-        if said and not self.format and unit == "seconds" and low < 1e8 and self.request.source.counts_time:
+        if said and not self.format and unit == "seconds" and low < 1e8 and self.options.source.counts_time:
             raise InputError(f"'{name}' seems not to count seconds. Set {self.key} to one of {', '.join(SECONDS_IN)}.")
         per_second = next((size for size in (1e9, 1e6, 1e3) if low > 1e8 * size and not self.format), 1)
         seconds = (values - EXCEL_1970 * (unit == "excel")) * SECONDS_IN[unit] / per_second
@@ -168,7 +201,7 @@ class _Reader:
         if unit == "excel":  # its days are often written with too few digits to hit the second
             return self.zoned(name, np.round(seconds).astype("M8[s]").astype("M8[us]"), np.full(len(values), np.nan))
         clock = np.round(seconds * 1e6).astype("M8[us]")
-        return self.zoned(name, clock, np.zeros(len(clock))) if self.request.source.timezone else pd.Series(clock)
+        return self.zoned(name, clock, np.zeros(len(clock))) if self.options.source.timezone else pd.Series(clock)
 
     def _clocks(self, name: str, elapsed: bool = False) -> np.ndarray:
         clock = read_clock(text := self._text(name), elapsed)

@@ -16,8 +16,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from charset_normalizer import from_bytes
 
-from setpoint.data.reading.request import MOST_ROWS, Request
-from setpoint.errors import InputError
+from setpoint.common.errors import InputError
+from setpoint.data.reading.options import MOST_ROWS, ReadOptions
 
 BLOCK, LONGEST_LINE, MOST_LINES_IN_A_CELL = 2**22, 2**22, 100
 # Code pages cannot be told apart by a few degree signs, so any other is named in the study.
@@ -39,9 +39,9 @@ def count_lines(path: Path) -> int:
 class TextFile:
     """One line is one row. Reading on is cheap; going back to an earlier block reads the file again."""
 
-    def __init__(self, path: Path, label: str, request: Request) -> None:
-        self.path, self.label, self.key = path, label, f"{request.section}.encoding"
-        self.encoding = request.source.encoding or _encoding(path)
+    def __init__(self, path: Path, label: str, options: ReadOptions) -> None:
+        self.path, self.label, self.key = path, label, f"{options.section}.encoding"
+        self.encoding = options.source.encoding or _encoding(path)
         self._first, self._block, self._following = 0, _as_lines(""), self._read()
 
     def blocks(self, start: int, stop: float = np.inf) -> Iterator[pa.Array]:

@@ -1,1 +1,0 @@
-"""How a NARX is fitted: finding its lags, and training it on the error of its free run."""

@@ -1,0 +1,129 @@
+"""The mean, and linear and polynomial ridge regression, from sums over blocks of rows."""
+
+from collections.abc import Callable
+from functools import reduce
+from itertools import combinations_with_replacement
+from math import comb
+
+import numpy as np
+
+from setpoint.common.arrays import evenly_measured
+from setpoint.models.base import Learned, Regressor, Samples
+from setpoint.predictor.cores.polynomial import Polynomial, products
+
+PENALTIES = np.logspace(-7, 2, 19)  # for each row, on features of about unit spread
+NO_PENALTY = np.array([1e-10])
+_BLOCKS, _CHUNK, _NEAR = 5, 4096, 0.02
+MOST_PRODUCTS = 250
+_SCREENING_ROWS = 20_000
+
+
+def ridge(
+    samples: Samples, expand: Callable[[np.ndarray], np.ndarray], penalties: np.ndarray = PENALTIES
+) -> tuple[np.ndarray, np.ndarray]:
+    """Weights (features, targets) on `expand(x)` and intercepts, with each target's penalty cross-validated."""
+    known = np.isfinite(samples.y)
+    together = [np.arange(known.shape[1])] if (known == known[:, :1]).all() else np.arange(known.shape[1])[:, None]
+    solutions = []
+    for targets in together:
+        rows = known[:, targets[0]]
+        blocks = samples.blocks
+        if blocks is None or len(np.unique(blocks[rows])) < 2:
+            blocks = np.cumsum(rows) % _BLOCKS
+        labels = np.unique(blocks[rows]) if rows.any() else [0]
+        sums = np.array([_sums(samples, expand, np.flatnonzero(rows & (blocks == b)), targets) for b in labels])
+        total = sums.sum(axis=0)
+        errors = np.zeros((len(penalties), len(targets)))
+        for block in sums if min(len(sums), len(penalties)) > 1 else ():
+            fits = _solve(total - block, len(targets), penalties)
+            size = fits.shape[1]
+            errors += np.einsum("pft,pft->pt", fits, block[:size, :size] @ fits - 2 * block[:size, size:])
+        # Among penalties that do about as well, the firmest holds up best on rows unlike these.
+        errors += np.diag(total)[-len(targets) :]
+        firmest = (
+            len(penalties)
+            - 1
+            - (errors <= errors.min(axis=0) + _NEAR * np.abs(errors.min(axis=0)))[::-1].argmax(axis=0)
+        )
+        fits = _solve(total, len(targets), penalties)
+        solutions.append(fits[firmest, :, np.arange(len(targets))].T)
+    solution = np.hstack(solutions)
+    return solution[1:], solution[0]
+
+
+def _sums(
+    samples: Samples, expand: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, targets: np.ndarray
+) -> np.ndarray:
+    """All products of the columns [1, features, targets], summed over these rows."""
+    chunks = np.array_split(rows, len(rows) // _CHUNK + 1)
+    tables = (np.column_stack([np.ones(len(c)), expand(samples.x[c]), samples.y[np.ix_(c, targets)]]) for c in chunks)
+    return reduce(np.add, (table.T @ table for table in tables))
+
+
+def _solve(sums: np.ndarray, targets: int, penalties: np.ndarray) -> np.ndarray:
+    """(penalties, 1 + features, targets), with the intercept first and unpenalised."""
+    rows = max(sums[0, 0], 1)
+    means = sums[0, 1:] / rows
+    covariance = sums[1:, 1:] / rows - np.outer(means, means)
+    strengths, axes = np.linalg.eigh(covariance[:-targets, :-targets])
+    along_axes = axes.T @ covariance[:-targets, -targets:]
+    weights = axes @ (along_axes / (np.maximum(strengths, 0) + penalties[:, None])[:, :, None])
+    return np.concatenate([(means[-targets:] - means[:-targets] @ weights)[:, None], weights], axis=1)
+
+
+def out_of_block_ridge(x: np.ndarray, y: np.ndarray, blocks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Weights with no intercept, and each row's prediction by a fit without its block, at the best penalty."""
+    own = [blocks == label for label in np.unique(blocks)]
+    table = np.column_stack([np.ones(len(y)), x, y])
+    sums = np.array([table[rows].T @ table[rows] for rows in own])
+    sums[:, 0, 1:] = sums[:, 1:, 0] = 0  # means of zero leave no intercept
+    total, predicted = sums.sum(axis=0), np.empty((len(y), len(PENALTIES)))
+    for rows, block in zip(own, sums, strict=True):
+        predicted[rows] = x[rows] @ _solve(total - block, 1, PENALTIES)[:, 1:, 0].T
+    best = ((predicted - y[:, None]) ** 2).sum(axis=0).argmin()
+    return _solve(total, 1, PENALTIES)[best, 1:, 0], predicted[:, best]
+
+
+class Mean(Regressor):
+    def learn(self, samples: Samples, rng: np.random.Generator) -> Learned:
+        mean = np.ma.masked_invalid(samples.y).mean(axis=0).filled(0.0)
+        return Learned(Polynomial(np.empty((0, 1), int), np.empty((0, len(mean))), mean))
+
+
+class Linear(Regressor):
+    def learn(self, samples: Samples, rng: np.random.Generator) -> Learned:
+        return _regress(samples, 1, NO_PENALTY)
+
+
+class Ridge(Regressor):
+    def learn(self, samples: Samples, rng: np.random.Generator) -> Learned:
+        return _regress(samples, 1, PENALTIES)
+
+
+class PolynomialRidge(Regressor):
+    """Every feature, and the products of those that relate most to the targets."""
+
+    def __init__(self, degree: int = 2) -> None:
+        self.degree = degree
+
+    def learn(self, samples: Samples, rng: np.random.Generator) -> Learned:
+        return _regress(samples, self.degree, PENALTIES)
+
+
+def _regress(samples: Samples, degree: int, penalties: np.ndarray) -> Learned:
+    terms = _terms(samples, degree)
+    return Learned(Polynomial(terms, *ridge(samples, lambda x: products(x, terms), penalties)))
+
+
+def _terms(samples: Samples, degree: int) -> np.ndarray:
+    features = samples.x.shape[1]
+    terms: list[tuple[int, ...]] = [(feature,) for feature in range(features)]
+    if degree > 1:
+        rows = evenly_measured(np.isfinite(samples.y), _SCREENING_ROWS)
+        x, y = samples.x[rows], samples.y[rows]
+        measurements = np.maximum(np.isfinite(y).sum(axis=0), 1)
+        relevance = np.abs((x - x.mean(axis=0)).T @ np.nan_to_num(y) / measurements).max(axis=1)
+        room = max(n for n in range(1, features + 1) if comb(n + degree, degree) - n <= MOST_PRODUCTS)
+        strongest = np.sort(np.argsort(-relevance, kind="stable")[:room])
+        terms += [term for order in range(2, degree + 1) for term in combinations_with_replacement(strongest, order)]
+    return np.array([term + (-1,) * (degree - len(term)) for term in terms])

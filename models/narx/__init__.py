@@ -1,0 +1,1 @@
+"""The NARX model of a plant's dynamics."""

@@ -1,0 +1,1 @@
+"""One module a command, behind both the command line and the Python interface."""

@@ -1,0 +1,1 @@
+"""`setpoint init`: a table's first study, and its workflow."""

@@ -1,0 +1,141 @@
+"""Dataclasses to JSON and plain arrays, and back. Only the classes listed here are ever built from a file."""
+
+import json
+from dataclasses import fields
+from hashlib import sha256
+from importlib import import_module
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+FORMAT_VERSION = 1
+# The names in a model folder are data, and never change. This says where each class is today, below `setpoint`.
+# A module is imported only for a model that needs it.
+CLASSES = {
+    "Blend": "predictor.blend.Blend",
+    "Clock": "common.timeline.Clock",
+    "Columns": "common.columns.Columns",
+    "Corners": "predictor.domain.Corners",
+    "Delay": "predictor.delay.Delay",
+    "Domain": "predictor.domain.ApplicabilityDomain",
+    "Encoder": "predictor.encoding.Encoder",
+    "Feedback": "predictor.bias_update.BiasUpdate",
+    "Fitted": "training.fitting.Fitted",
+    "Gain": "predictor.gains.DeclaredGain",
+    "Gated": "predictor.cores.gated.Gated",
+    "Habits": "data.quality.column_profile.ColumnProfile",
+    "History": "predictor.history.History",
+    "Intervals": "predictor.intervals.Intervals",
+    "Kernel": "predictor.cores.gaussian_process.Kernel",
+    "Lattice": "predictor.gains.MonotoneLattice",
+    "Learned": "models.base.Learned",
+    "Ledger": "retraining.training_record.TrainingRecord",
+    "Member": "predictor.blend.Member",
+    "Narx": "predictor.cores.narx.Narx",
+    "Neighbours": "predictor.cores.neighbours.Neighbours",
+    "Network": "predictor.cores.network.Network",
+    "Polynomial": "predictor.cores.polynomial.Polynomial",
+    "Predictor": "predictor.predictor.Predictor",
+    "Rbf": "predictor.cores.rbf.Rbf",
+    "Reaction": "predictor.gains.FeedbackLoop",
+    "Relations": "predictor.domain.Relations",
+    "Remoteness": "predictor.distance.NeighbourDistance",
+    "Sample": "predictor.domain.Sample",
+    "Scale": "predictor.encoding.Scale",
+    "Season": "predictor.season.Season",
+    "Trees": "predictor.cores.trees.Trees",
+    "Warp": "predictor.encoding.AsinhTransform",
+}
+# Fields that the code calls otherwise than the files do: by stored class, the stored name and today's.
+FIELDS: dict[str, dict[str, str]] = {
+    "Predictor": {
+        "remoteness": "neighbour_distance",
+        "feedback": "bias_updates",
+        "doubts": "no_skill",
+        "reactions": "feedback_loops",
+    },
+}
+_STORED_NAMES = {f"setpoint.{place}": name for name, place in CLASSES.items()}
+T = TypeVar("T", bound=type)
+
+
+def stored(cls: T) -> T:
+    """For a dataclass that is listed in `CLASSES`."""
+    cls.__getstate__ = _fields_of  # type: ignore[assignment,method-assign]  # cached layouts stay out of pickles
+    return cls
+
+
+def _fields_of(item: Any) -> dict[str, Any]:
+    return {field.name: getattr(item, field.name) for field in fields(item)}
+
+
+def stored_fields(cls: type) -> dict[str, str]:
+    """Each field's name in the code, and in a file."""
+    renamed = {today: name for name, today in FIELDS.get(_stored_name(cls) or "", {}).items()}
+    return {field.name: renamed.get(field.name, field.name) for field in fields(cls)}
+
+
+def _stored_name(cls: type) -> str | None:
+    return _STORED_NAMES.get(f"{cls.__module__}.{cls.__name__}")
+
+
+def save(value: Any, folder: Path) -> None:
+    arrays: dict[str, Any] = {}
+
+    def encode(item: Any) -> Any:
+        if isinstance(item, np.ndarray):
+            arrays[key := f"a{len(arrays)}"] = item
+            return {"array": key}
+        if name := _stored_name(type(item)):
+            values = {key: encode(getattr(item, field)) for field, key in stored_fields(type(item)).items()}
+            return {"class": name, "fields": values}
+        if isinstance(item, dict):
+            return {"mapping": {key: encode(part) for key, part in item.items()}}
+        if isinstance(item, list | tuple):
+            return [encode(part) for part in item]
+        return item.item() if isinstance(item, np.generic) else item
+
+    document = {"format_version": FORMAT_VERSION, "model": encode(value)}
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "model.json").write_text(json.dumps(document, allow_nan=False), encoding="utf-8")
+    np.savez(folder / "arrays.npz", allow_pickle=False, **arrays)
+
+
+def fingerprint(value: Any) -> bytes:
+    """A hash of all that would be saved."""
+    if _stored_name(type(value)):
+        value = list(_fields_of(value).values())
+    if isinstance(value, np.ndarray):
+        return sha256(str(value.shape).encode() + value.tobytes()).digest()
+    return sha256(
+        b"".join(map(fingerprint, value)) if isinstance(value, list | tuple) else repr(value).encode()
+    ).digest()
+
+
+def stored_class(name: str) -> type:
+    module, _, cls = CLASSES[name].rpartition(".")
+    return getattr(import_module(f"setpoint.{module}"), cls)
+
+
+def load(folder: Path) -> Any:
+    document = json.loads((folder / "model.json").read_text(encoding="utf-8"))
+    if (version := document["format_version"]) > FORMAT_VERSION:
+        raise ValueError(f"its format is {version}, and this setpoint reads up to {FORMAT_VERSION}; upgrade setpoint")
+
+    def decode(item: Any) -> Any:
+        match item:
+            case {"array": key}:
+                return arrays[key]
+            case {"class": name, "fields": values}:
+                renamed = FIELDS.get(name, {})
+                return stored_class(name)(**{renamed.get(key, key): decode(part) for key, part in values.items()})
+            case {"mapping": values}:
+                return {key: decode(part) for key, part in values.items()}
+            case list():
+                return tuple(map(decode, item))
+        return item
+
+    # Given a path, NumPy leaves a damaged file open, and Windows could then neither delete nor replace it.
+    with (folder / "arrays.npz").open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+        return decode(document["model"])

@@ -1,0 +1,1 @@
+"""Detectors of faults in a table, for training and for retraining."""

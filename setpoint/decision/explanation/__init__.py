@@ -1,0 +1,1 @@
+"""The recommended point, and the reasons to believe it."""

@@ -1,0 +1,100 @@
+"""What the champion gains over current or typical operation. Both sides are the model's, under the same conditions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from setpoint.common.wording import number, quoted
+from setpoint.decision.problem.problem import Problem
+from setpoint.decision.problem.risk import RiskAdjustedPrediction
+from setpoint.decision.problem.spec import Scenario
+from setpoint.decision.problem.variables import typical_row
+from setpoint.decision.ranking.ranked import by_member
+from setpoint.study.optimize import Value
+
+_STAND_INS = 100
+
+
+@dataclass(frozen=True)
+class OutcomeChange:
+    before: float
+    after: float
+    gain: float  # positive is better, whichever the goal
+    error: float  # 0 for an objective that rests on no target
+    exceeds_error: bool | None  # None where the error is unknown, outside the data
+
+
+@dataclass(frozen=True)
+class Benefit:
+    over: str  # "current" or "typical"
+    decisions: dict[str, Value]  # of that operation
+    breaks: list[str]  # the constraints that it does not meet with the margin that the champion must keep
+    objectives: dict[str, OutcomeChange]
+    text: str
+
+
+def benefit(problem: Problem, scenario: Scenario, champion: np.ndarray, errors: np.ndarray) -> Benefit:
+    """`errors` are the targets' held-out errors."""
+    spec, columns = problem.spec, [variable.column for variable in problem.spec.variables]
+    stated = np.full(len(columns), np.nan) if spec.current is None else spec.current[columns]
+    base = _typical(problem, scenario) if np.isnan(stated).any() else scenario.row.copy()
+    base[columns] = np.where(np.isnan(stated), base[columns], stated)
+    adjusted = RiskAdjustedPrediction.at(spec, problem.predictor, np.array([base, champion]))
+    inside = problem.support.excess(adjusted.raw)[0] == 0
+    before, after = adjusted.expected()
+    seen, shares = by_member(problem, adjusted)
+    dissent = np.sqrt(np.average((seen[:, 1] - seen[:, 0] - (after - before)) ** 2, axis=0, weights=shares))
+    error = np.hypot(adjusted.movement(errors).max(axis=0), dissent)
+    changes = {}
+    for place, name in enumerate(spec.objectives):
+        gain = float((before[place] - after[place]) * spec.signs[place])
+        exact = not spec.targets_used([f"`{name}`"])
+        clear = bool(abs(gain) > error[place]) if np.isfinite(gain) and (exact or inside.all()) else None
+        changes[name] = OutcomeChange(before[place], after[place], gain, 0.0 if exact else error[place], clear)
+
+    over, values = "typical" if np.isnan(stated).all() else "current", adjusted.values()
+    breaks = [text for text in spec.section.constraints if adjusted.excess(text)[0] > 0]
+    outright = [text for text in breaks if spec.excess(text, values)[0] > 0]
+    remarks = [f"which breaks {quoted(outright)}"] * bool(outright)
+    if narrowly := [text for text in breaks if text not in outright]:
+        remarks.append(f"which misses {quoted(narrowly)} once the margin for error is counted")
+    remarks += ["which lies outside the data"] * (not inside[0])
+    if over == "current" and np.isnan(stated).any():
+        unstated = [variable.name for variable, value in zip(spec.variables, stated, strict=True) if np.isnan(value)]
+        remarks.insert(0, f"with {quoted(unstated)} as is typical")
+    text = ", ".join([f"Against the model's figures for {over} operation", *remarks])
+    text += f": {'; '.join(_said(name, change) for name, change in changes.items())}."
+    return Benefit(over, {each.name: values[each.name][0] for each in spec.variables}, breaks, changes, text)
+
+
+def _typical(problem: Problem, scenario: Scenario) -> np.ndarray:
+    """The scenario's row with the decisions as they usually stood there, whatever bounds the study gives them."""
+    spec, support = problem.spec, problem.support
+    given = [*spec.fixed, *(spec.columns.sources.index(name) for name in scenario.given)]
+    columns = [variable.column for variable in spec.variables]
+    usual = typical_row(spec.raw, spec.columns.text_sources, {c: scenario.row[c] for c in given}, [])
+    row = scenario.row.copy()
+    row[columns] = usual[columns]
+    if support.excess(row[None])[0][0] == 0:
+        return row
+    # Medians need not belong together, as in a recipe. The real settings nearest to them stand in.
+    real = spec.most_alike(scenario.row, given)[:_STAND_INS, columns]
+    rows = np.tile(row, (len(real), 1))
+    rows[:, columns] = np.where(np.isnan(real), row[columns], real)
+    if len(free := np.array([each.column for each in spec.variables if each.options is None], int)):
+        rows = support.onto_relations(rows, free, problem.predictor.domain.box[:, free])
+    apart = support.encoder(rows[:, support.columns]) - support.encoder(row[None, support.columns])
+    apart = np.where(support.excess(rows)[0] == 0, np.linalg.norm(apart, axis=1), np.inf)
+    return rows[apart.argmin()] if np.isfinite(apart).any() else row
+
+
+def _said(name: str, change: OutcomeChange) -> str:
+    if not np.isfinite(change.gain):
+        return f"{name} cannot be compared"
+    if not change.gain:
+        return f"{name} unchanged"
+    said = f"{name} {number(abs(change.gain))} {'better' if change.gain > 0 else 'worse'}"
+    if change.exceeds_error is None:
+        return f"{said} (extrapolated, so the error is unknown)"
+    size = "beyond" if change.exceeds_error else "within"
+    return f"{said} ({size} the model's error of {number(change.error)})" if change.error else said

@@ -1,0 +1,105 @@
+"""The real rows behind an operating point."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from setpoint.common.wording import number
+from setpoint.decision.problem.problem import Problem
+from setpoint.decision.problem.spec import Scenario
+from setpoint.study.optimize import Value
+
+NEAREST = 5
+_SHORTLIST = 200
+_FEWEST_ERRORS = 3
+_ABOUT = 0.05  # of an input's range
+
+
+@dataclass(frozen=True)
+class NearbyRows:
+    rows: int  # near the point, in its decisions and scenario
+    test_rows: int  # of those
+    errors: dict[str, float]  # each target's RMSE on those rows while they were held out; NaN if they are too few
+
+
+@dataclass(frozen=True)
+class RealRow:
+    file: str | None
+    row: int | None
+    distance: float  # in standard deviations an input
+    inputs: dict[str, Value]
+    targets: dict[str, float]  # as measured
+
+
+@dataclass(frozen=True)
+class Records:
+    """The model's sample of real rows, as one question sees it."""
+
+    problem: Problem
+
+    def near_point(self, row: np.ndarray) -> NearbyRows:
+        return self._evidence(self.problem.support.near(row))
+
+    def near_scenario(self, scenario: Scenario) -> NearbyRows:
+        """For a scenario without a point: the rows that have about its conditions, whatever their decisions."""
+        predictor, columns = self.problem.predictor, self._columns(scenario)
+        gaps = np.abs(predictor.sample.raw[:, columns] - scenario.row[columns])
+        covered = not predictor.domain.beyond_range(scenario.row[None])[0, columns].any()
+        return self._evidence((gaps <= self._about[columns]).all(axis=1) & covered)
+
+    def beyond_the_test(self, scenario: Scenario) -> str:
+        """Where the test rows stop short of the scenario, in words, or ""."""
+        raw, gaps = self.problem.predictor.sample.raw[self.tested], []
+        for name, column in zip(scenario.given, self._columns(scenario), strict=True):
+            if name in self.problem.spec.columns.levels or not np.isfinite(raw[:, column]).any():
+                continue
+            low, high = np.nanmin(raw[:, column]), np.nanmax(raw[:, column])
+            if not low - self._about[column] <= scenario.row[column] <= high + self._about[column]:
+                gaps.append(f"{name} from {number(low)} to {number(high)}")
+        return f"The test rows have only {' and '.join(gaps)}." if gaps else ""
+
+    def nearest(self, row: np.ndarray) -> list[RealRow]:
+        """The decisions and the scenario count as much as all inputs together, or many held inputs would drown them."""
+        support, predictor = self.problem.support, self.problem.predictor
+        sample, columns = predictor.sample, predictor.columns
+        own = np.mean((self._encoded - support.encoder(row[None, support.columns])) ** 2, axis=1)
+        own += np.isnan(sample.raw[:, support.columns]).mean(axis=1)  # a gap is filled, and must not pass for a match
+        short = np.argsort(own, kind="stable")[:_SHORTLIST]
+        whole = predictor.neighbour_distance.encoder(columns.to_inputs(np.vstack([row, sample.raw[short]])))
+        distances = np.sqrt((own[short] + np.mean((whole[1:] - whole[0]) ** 2, axis=1)) / 2)
+        found = []
+        for best in np.argsort(distances, kind="stable")[:NEAREST]:
+            place = short[best]
+            inputs = {name: values[0] for name, values in columns.named(sample.raw[place, None]).items()}
+            targets = dict(zip(predictor.targets, sample.y[place].tolist(), strict=True))
+            file, line = sample.places[place].tolist() if sample.files else (0, None)
+            found.append(RealRow(sample.files[file] if sample.files else None, line, distances[best], inputs, targets))
+        return found
+
+    @cached_property
+    def tested(self) -> np.ndarray:
+        sample = self.problem.predictor.sample
+        return sample.tested if len(sample.tested) else np.zeros(len(sample.raw), bool)
+
+    @cached_property
+    def _encoded(self) -> np.ndarray:
+        support = self.problem.support
+        return support.encoder(self.problem.predictor.sample.raw[:, support.columns])
+
+    @cached_property
+    def _about(self) -> np.ndarray:
+        predictor = self.problem.predictor
+        return np.where(predictor.columns.text_sources, 0, _ABOUT * np.ptp(predictor.domain.box, axis=0))
+
+    def _columns(self, scenario: Scenario) -> list[int]:
+        return [self.problem.spec.columns.sources.index(name) for name in scenario.given]
+
+    def _evidence(self, near: np.ndarray) -> NearbyRows:
+        predictor = self.problem.predictor
+        errors = dict.fromkeys(predictor.targets, np.nan)
+        if predictor.sample.errors.size:
+            for target, misses in zip(predictor.targets, predictor.sample.errors[near].T, strict=True):
+                if np.isfinite(misses).sum() >= _FEWEST_ERRORS:
+                    errors[target] = float(np.sqrt(np.nanmean(misses**2)))
+        return NearbyRows(int(near.sum()), int((near & self.tested).sum()), errors)

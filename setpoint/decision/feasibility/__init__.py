@@ -1,0 +1,1 @@
+"""Which settings can be set, and why there may be none."""

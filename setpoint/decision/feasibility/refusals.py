@@ -1,0 +1,91 @@
+"""Why a scenario has no operating point, in the user's words."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from setpoint.common.formula import formula
+from setpoint.common.wording import number, quoted
+from setpoint.decision.feasibility.region import FeasibleRegion
+from setpoint.decision.problem.risk import RiskAdjustedPrediction
+
+NOT_COVERED, INFEASIBLE, REFUSED = "not covered", "infeasible", "refused"
+_WAY_OUT = "`setpoint suggest` plans experiments there, and `optimize.trust: box` extrapolates."
+
+
+class Refusal(NamedTuple):
+    text: str
+    kind: str = INFEASIBLE
+
+
+def no_room(region: FeasibleRegion) -> Refusal | None:
+    """What is plain before any search."""
+    problem, (low, high) = region.problem, region.repair_operator.bounds
+    spec, reasons = problem.spec, []
+    for variable in (variable for variable, empty in zip(spec.variables, low > high, strict=True) if empty):
+        reasons.append(f"No allowed setting of '{variable.name}' is left; {_seen(region, variable.column)}.")
+    beyond = problem.predictor.domain.beyond_range(region.scenario.row[None])[0] > 0
+    beyond[[variable.column for variable in spec.variables]] = False
+    uncovered = np.flatnonzero(beyond & region.trusts_data).tolist()
+    for column in uncovered:
+        name = spec.columns.sources[column]
+        value = spec.columns.named(region.scenario.row[None])[name][0]
+        reasons.append(f"The data do not cover {name} = {number(value)}; {_seen(region, column)}. {_WAY_OUT}")
+    return Refusal(" ".join(reasons), NOT_COVERED if uncovered else INFEASIBLE) if reasons else None
+
+
+def why_infeasible(region: FeasibleRegion, closest: np.ndarray) -> Refusal:
+    if region.repair_operator.excess(closest)[0] > 0:
+        return Refusal(region.repair_operator.why_unmet(closest))
+    if region.excess(closest)[0][0] > 0:
+        why = _why_unsupported(region, closest)
+        return Refusal(f"The data do not cover this question: {why}. {_WAY_OUT}", NOT_COVERED)
+    return Refusal(_why_predicted_to_fail(region, closest))
+
+
+def _why_predicted_to_fail(region: FeasibleRegion, closest: np.ndarray) -> str:
+    spec, predictor = region.problem.spec, region.problem.predictor
+    adjusted = RiskAdjustedPrediction.at(spec, predictor, closest)
+    if np.isnan(adjusted.estimate.expected).any():
+        return "The dynamic model does not settle at any setting that was tried, so it has no steady state to offer."
+    broken = [text for text in spec.section.constraints if adjusted.excess(text)[0] > 0]
+    reasons = [_unmet(text, adjusted, region.trusts_data) for text in broken]
+    return " ".join(reasons) or "No setting gives every objective a finite value. Does a formula divide by zero?"
+
+
+def _unmet(text: str, adjusted: RiskAdjustedPrediction, inside: bool) -> str:
+    spec, values = adjusted.spec, adjusted.values()
+    names = [name for name in formula(text).names if name not in spec.columns.levels]
+    reached = ", ".join(f"{name} = {number(np.ravel(formula(f'`{name}`')(values))[0])}" for name in names)
+    said = f"No setting {'inside the data ' * inside}meets '{text}'; the closest has {reached}"
+    if spec.excess(text, values)[0] > 0:
+        return f"{said}."
+    low, high = adjusted.edges()
+    places = [spec.targets.index(name) for name in spec.targets_used([text])]
+    spans = ", ".join(f"{spec.targets[t]} may be {number(low[0, t])} to {number(high[0, t])}" for t in places)
+    hint = " If the average is what counts, set `optimize.limits: on_average`." * (spec.section.limits != "on_average")
+    return f"{said}, which leaves no room for error: {spans}.{hint}"
+
+
+def _why_unsupported(region: FeasibleRegion, closest: np.ndarray) -> str:
+    support, sources = region.problem.support, region.problem.spec.columns.sources
+    for corners in (support.corners, support.predictor.domain.corners):
+        if corners.excess(closest)[0] > 0:
+            worst = np.nanargmax(((closest[0, corners.columns] * corners.signs - corners.edges) / corners.units).min(0))
+            sides = zip(corners.columns[:, worst], corners.signs[:, worst], corners.edges[:, worst], strict=True)
+            both = " with ".join(f"{sources[c]} {'above' if s > 0 else 'below'} {number(s * e)}" for c, s, e in sides)
+            return f"they never had {both}"
+    for relations in (support.relations, support.predictor.domain.relations):
+        if relations.excess(closest)[0] > 0:
+            axis = relations.axes[:, np.abs(relations.misses(closest)[0]).argmax()]
+            pulls = np.abs(axis) * np.nanstd(support.predictor.sample.raw[:, relations.columns], axis=0)
+            together = [sources[column] for column in relations.columns[pulls > 0.3 * pulls.max()]]
+            return f"in them {quoted(together)} always moved together, and no allowed setting keeps that relation"
+    return "no real rows lie near any allowed setting"
+
+
+def _seen(region: FeasibleRegion, column: int) -> str:
+    columns, values = region.problem.spec.columns, region.problem.predictor.sample.raw[:, column]
+    if columns.text_sources[column] or not np.isfinite(values).any():
+        return "no measured row has it"
+    return f"the data run from {number(np.nanmin(values))} to {number(np.nanmax(values))}"

@@ -1,0 +1,1 @@
+"""The optimisation problem: variables, objectives, limits, and what the data support."""

@@ -1,0 +1,229 @@
+"""The `optimize` section, checked against the model's columns and put in terms of arrays."""
+
+import ast
+from dataclasses import dataclass
+
+import numpy as np
+
+from setpoint.common.columns import Columns
+from setpoint.common.errors import InputError
+from setpoint.common.formula import formula
+from setpoint.common.names import find, matches
+from setpoint.common.wording import quoted
+from setpoint.decision.problem.recipes import Components
+from setpoint.decision.problem.variables import (
+    Variable,
+    current_row,
+    misfits,
+    raw_value,
+    settable,
+    typical_row,
+    variable,
+)
+from setpoint.predictor.domain import Sample
+from setpoint.study.categories import require_quotes, spelt
+from setpoint.study.optimize import Objective, Optimize, Value
+
+Values = dict[str, np.ndarray]
+RESERVED = ("rank", "score")
+EQUALITY_TOLERANCE = 1e-4  # of the size of the sides
+_BAND_OF_SIZE, _BAND_OF_SPREAD = 0.005, 0.01
+_PROBES = 200
+_DUST = 1e-15  # steps land right on a limit, and 0.1 + 0.2 is just above 0.3
+
+
+@dataclass(frozen=True)
+class Scenario:
+    given: dict[str, Value]  # the scenario's own inputs
+    row: np.ndarray  # raw, with every input that is not a decision set
+
+
+class OptimizationSpec:
+    """Building one raises `InputError` for any mistake in the section, so it can be checked before training."""
+
+    def __init__(self, section: Optimize, columns: Columns, targets: tuple[str, ...], sample: Sample) -> None:
+        section = _with_known_categories(section, columns)
+        self.section, self.columns, self.targets = section, columns, targets
+        self.objectives: dict[str, Objective] = {}
+        known = self.values(sample.raw, sample.y)
+        chosen = self._where(known)
+        self.raw, self.y = sample.raw[chosen], sample.y[chosen]  # the real rows that the question is about
+        self.current: np.ndarray | None = None  # a raw row, with NaN where no current value is given
+        if section.current is not None:
+            self.current = current_row(section.current, columns, targets, sample.raw)
+        now = np.full(len(columns.sources), np.nan) if self.current is None else self.current
+        self.variables: list[Variable] = []
+        for name, decision in section.decisions.items():
+            column = settable(name, columns, targets, "optimize.decisions")
+            self.variables.append(variable(column, decision, columns, self.raw[:, column], now[column]))
+        self.recipes = [Components.of(recipe, self.variables) for recipe in section.recipes]
+        self.fixed = self._staying(now) | self._settings(section.fixed, "optimize.fixed")
+        self.scenarios = [self._scenario(given) for given in section.scenarios]
+        self.objectives = self._objectives(list(known))
+        self.signs = np.array([1.0 if objective.goal == "min" else -1.0 for objective in self.objectives.values()])
+        self._spreads: dict[tuple[str, int], float] = {}
+        self._check_constraints()
+
+    def rows(self, genes: np.ndarray, scenario: Scenario) -> np.ndarray:
+        """The raw inputs of each candidate."""
+        raw = np.tile(scenario.row, (len(genes), 1))
+        for variable_, values in zip(self.variables, genes.T, strict=True):
+            raw[:, variable_.column] = variable_.to_raw(values)
+        return raw
+
+    def probes(self, scenario: Scenario, bounds: np.ndarray) -> tuple[np.ndarray, Values]:
+        """Random settings within `bounds` (2, decisions), and their values beside the targets of random real rows."""
+        rng, count = np.random.default_rng(0), _PROBES + 4 * len(self.variables)
+        drawn = bounds[0] + rng.random((count, len(self.variables))) * (bounds[1] - bounds[0])
+        raw = self.rows(
+            np.column_stack([v.to_genes(x) for v, x in zip(self.variables, drawn.T, strict=True)]), scenario
+        )
+        return raw, self.values(raw, self.y[rng.integers(len(self.y), size=count)])
+
+    def most_alike(self, row: np.ndarray, columns: list[int]) -> np.ndarray:
+        """The real rows, sorted by how well they fit the decisions' bounds and `row` in these columns."""
+        misfit = misfits(self.raw, self.columns.text_sources, {c: row[c] for c in columns}, self.variables)
+        return self.raw[np.lexsort([np.random.default_rng(0).random(len(misfit)), misfit])]
+
+    def values(self, raw: np.ndarray, y: np.ndarray) -> Values:
+        """Everything that a formula may name: inputs, targets, derived columns and objectives."""
+        values = self.columns.named(raw) | dict(zip(self.targets, y.T, strict=True))
+        values = self.columns.with_derived(values, len(raw))
+        for name, objective in self.objectives.items():
+            if objective.formula:
+                values[name] = np.broadcast_to(formula(objective.formula)(values), len(raw))
+        return values
+
+    def scores(self, values: Values) -> np.ndarray:
+        """(rows, objectives), in the user's units."""
+        return np.column_stack([values[name] for name in self.objectives])
+
+    def excess(self, text: str, values: Values, equalities: bool = True) -> np.ndarray:
+        """How far a constraint is broken, relative to the size of its sides; 0 where it holds."""
+        rule, total = formula(text), np.zeros(len(values[self.targets[0]]))
+        if not rule.comparisons():
+            return total + (rule(values) <= 0)
+        for place, (left_side, kind, right_side) in enumerate(rule.comparisons()):
+            if is_text(left_side) or is_text(right_side):
+                total += rule.side(ast.Compare(left_side, [kind()], [right_side]), values) <= 0
+                continue
+            left, right = rule.side(left_side, values), rule.side(right_side, values)
+            with np.errstate(all="ignore"):
+                if kind is ast.Eq:
+                    broken = _off_band(left, right, self._spread(text, place)) * equalities
+                else:
+                    gap = (left - right) / (np.abs(left) + np.abs(right) + 1e-300)
+                    broken = {
+                        ast.LtE: gap - _DUST, ast.GtE: -gap - _DUST, ast.Lt: gap + 1e-12, ast.Gt: 1e-12 - gap,
+                        ast.NotEq: gap == 0,
+                    }[kind]  # fmt: skip
+            total += np.where(np.isnan(broken), 1.0, np.maximum(broken, 0))
+        return total
+
+    def targets_used(self, texts: list[str] | None = None) -> list[str]:
+        """The targets that these formulas rest on; by default, all objectives and constraints."""
+        if texts is None:
+            texts = [f"`{name}`" for name in self.objectives] + list(self.section.constraints)
+        definitions = self.columns.derived | {name: o.formula for name, o in self.objectives.items() if o.formula}
+        used: set[str] = set()
+        for name in (name for text in texts for name in formula(text).names):
+            own = matches(name, self.targets)
+            used.update(own or self.targets_used([definitions[known] for known in matches(name, definitions)]))
+        return [target for target in self.targets if target in used]
+
+    def _spread(self, text: str, place: int) -> float:
+        """The interquartile range of the difference between a comparison's sides."""
+        if (text, place) not in self._spreads:
+            rule, bounds = formula(text), np.array([(each.low, each.high) for each in self.variables]).T
+            (left, _, right), values = rule.comparisons()[place], self.probes(self.scenarios[0], bounds)[1]
+            gaps = np.ravel(rule.side(left, values) - rule.side(right, values))
+            gaps = gaps[np.isfinite(gaps)]
+            self._spreads[text, place] = np.ptp(np.quantile(gaps, [0.25, 0.75])) if len(gaps) else 0.0
+        return self._spreads[text, place]
+
+    def _staying(self, now: np.ndarray) -> dict[int, float]:
+        """The current values of the inputs that neither a decision nor a scenario sets."""
+        moved = set(self._settings(self.section.scenarios[0], "optimize.scenarios"))
+        moved |= {variable_.column for variable_ in self.variables}
+        return {column: value for column, value in enumerate(now) if np.isfinite(value) and column not in moved}
+
+    def _where(self, known: Values) -> np.ndarray:
+        rows = len(known[self.targets[0]])
+        if not self.section.where:
+            return np.ones(rows, bool)
+        self._check_names(self.section.where, list(known), "optimize.where")
+        chosen = np.broadcast_to(formula(self.section.where)(known) > 0, rows)
+        if not chosen.any():
+            raise InputError(f"optimize.where: no row meets '{self.section.where}'.")
+        return chosen
+
+    def _settings(self, given: dict[str, Value], where: str) -> dict[int, float]:
+        settings = {}
+        for name, value in given.items():
+            column = settable(name, self.columns, self.targets, where)
+            if any(column == variable_.column for variable_ in self.variables):
+                raise InputError(f"{where}: '{name}' is also a decision. It can be only one of the two.")
+            settings[column] = raw_value(value, self.columns.sources[column], self.columns, where)
+        return settings
+
+    def _scenario(self, given: dict[str, Value]) -> Scenario:
+        own = self._settings(given, "optimize.scenarios")
+        if twice := [self.columns.sources[column] for column in own if column in self.fixed]:
+            raise InputError(f"optimize.scenarios: {quoted(twice)} is also fixed. It can be only one of the two.")
+        row = typical_row(self.raw, self.columns.text_sources, self.fixed | own, self.variables)
+        named = self.columns.named(row[None])
+        return Scenario({name: named[name][0] for name in (self.columns.sources[column] for column in own)}, row)
+
+    def _objectives(self, known: list[str]) -> dict[str, Objective]:
+        objectives: dict[str, Objective] = {}
+        for name, objective in self.section.objectives.items():
+            if objective.formula is None:
+                name = find(name, known, "optimize.objectives (an objective without a formula is a column)")
+                if name in self.columns.levels:
+                    raise InputError(f"optimize.objectives: '{name}' is a category, so it has no least or most.")
+            elif matches(name, known):
+                raise InputError(f"optimize.objectives.{name}: a column has this name. Give the formula another.")
+            else:
+                self._check_names(objective.formula, [*known, *objectives], f"optimize.objectives.{name}")
+            objectives[name] = objective
+        shown = [*objectives, *self.targets, *self.scenarios[0].given, *(each.name for each in self.variables)]
+        if taken := [name for name in shown if name in RESERVED]:
+            raise InputError(f"optimize: pareto.csv has a column {quoted(taken)} of its own. Rename yours.")
+        return objectives
+
+    def _check_constraints(self) -> None:
+        values = self.values(self.raw, self.y)
+        for text in self.section.constraints:
+            self._check_names(text, list(values), "optimize.constraints")
+            if not isinstance(formula(text).tree, ast.Compare | ast.BoolOp | ast.UnaryOp):
+                raise InputError(f"optimize.constraints: '{text}' compares nothing. Write it like `{text} <= 100`.")
+            self.excess(text, values)
+
+    def _check_names(self, text: str, known: list[str], where: str) -> None:
+        require_quotes(text, known, self.columns.levels, where)
+        for name in formula(text).names:
+            find(name, list(dict.fromkeys(known)), where, "input or target")
+
+
+def _with_known_categories(section: Optimize, columns: Columns) -> Optimize:
+    def known(text: str | None, key: str) -> str | None:
+        return text and spelt(text, columns.levels, f"optimize.{key}")
+
+    objectives = {
+        name: each.model_copy(update={"formula": known(each.formula, f"objectives.{name}")})
+        for name, each in section.objectives.items()
+    }
+    constraints = tuple(known(text, "constraints") for text in section.constraints)
+    where = known(section.where, "where")
+    return section.model_copy(update={"objectives": objectives, "constraints": constraints, "where": where})
+
+
+def is_text(side: ast.expr) -> bool:
+    return isinstance(side, ast.Constant) and isinstance(side.value, str)
+
+
+def _off_band(left: np.ndarray, right: np.ndarray, spread: float) -> np.ndarray:
+    """A search can only follow an equality that has some width. `Practical` keeps the linear ones exactly."""
+    size = np.maximum(np.abs(left), np.abs(right))
+    band = np.maximum(np.minimum(_BAND_OF_SIZE * size, _BAND_OF_SPREAD * spread), EQUALITY_TOLERANCE * (size + spread))
+    return (np.abs(left - right) - band) / (size + spread + 1e-300)

@@ -1,0 +1,93 @@
+"""One scenario's Pareto front, as a pure job, and its hypervolume."""
+
+from dataclasses import dataclass, replace
+
+import moocore
+import numpy as np
+
+from setpoint.common.progress import progress
+from setpoint.decision.feasibility import refusals
+from setpoint.decision.feasibility.region import FeasibleRegion, find_region
+from setpoint.decision.problem.problem import Problem
+from setpoint.decision.problem.risk import RiskAdjustedPrediction
+from setpoint.decision.problem.spec import OptimizationSpec, Scenario
+from setpoint.evolution.nsga2 import Front, nsga2
+from setpoint.evolution.survival import thin
+
+MOST_POINTS = 500
+_LAST_GENERATIONS = 10
+_OUTSIDE = 1e3  # leaving the data is worse than breaking any limit inside them
+MOST_OBJECTIVES_EXACT = 5
+
+
+@dataclass(frozen=True)
+class Solution:
+    scenario: Scenario
+    raw: np.ndarray  # the inputs of each point; no rows if there is a refusal
+    refusal: str = ""
+    kind: str = ""  # of the refusal: not covered, infeasible or refused
+
+
+def solve(problem: Problem, place: int) -> Solution:
+    spec = problem.spec
+    scenario, section, nothing = spec.scenarios[place], spec.section, spec.raw[:0]
+    if problem.verdict.refusal:
+        return Solution(scenario, nothing, problem.verdict.refusal, refusals.REFUSED)
+    region = find_region(problem, scenario)
+    if refusal := refusals.no_room(region):
+        return Solution(scenario, nothing, *refusal)
+    seeds, generations = region.seeds(section.population // 2), section.generations
+    if problem.predictor.lattices and generations > _LAST_GENERATIONS:
+        # Keeping declared gains costs many evaluations a point, and seldom moves the front far.
+        rough = replace(region, problem=replace(problem, predictor=replace(problem.predictor, lattices=())))
+        seeds = np.vstack([_search(rough, seeds, generations).x, seeds[::3]])
+        generations = max(_LAST_GENERATIONS, generations // 12)
+    front = _search(region, seeds, generations)
+    raw = spec.rows(front.x, region.scenario)
+    if not front.feasible:
+        return Solution(scenario, nothing, *refusals.why_infeasible(region, raw))
+    # The search went by cautious estimates. What is shown are expected values, and none of those may be dominated.
+    shown = RiskAdjustedPrediction.at(spec, problem.predictor, raw).expected() * spec.signs
+    kept = np.flatnonzero(moocore.is_nondominated(shown)) if shown.shape[1] > 1 else np.arange(1)
+    return Solution(region.scenario, raw[kept[np.sort(thin(shown[kept], MOST_POINTS))]])
+
+
+def _search(region: FeasibleRegion, seeds: np.ndarray, generations: int) -> Front:
+    spec = region.problem.spec
+    with progress("Generations", generations) as advance:
+        return nsga2(
+            lambda genes: _judge(region, genes),
+            region.repair_operator.bounds.T,
+            spec.section.population,
+            generations,
+            region.problem.seed,
+            choices={i: len(each.options) for i, each in enumerate(spec.variables) if each.options is not None},
+            unordered=[i for i, each in enumerate(spec.variables) if each.categorical],
+            initial=seeds,
+            repair=region.repair,
+            on_generation=advance,
+        )
+
+
+def _judge(region: FeasibleRegion, genes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    spec, predictor = region.problem.spec, region.problem.predictor
+    raw = spec.rows(genes, region.scenario)
+    excess, distance = region.excess(raw)
+    scores, violation = np.zeros((len(raw), len(spec.objectives))), _OUTSIDE + excess
+    if (inside := excess == 0).any():
+        adjusted = RiskAdjustedPrediction.at(spec, predictor, raw[inside], distance[inside])
+        unsettled = np.where(np.isnan(adjusted.estimate.expected).any(axis=1), _OUTSIDE / 2, 0)
+        violation[inside] = sum(map(adjusted.excess, spec.section.constraints), unsettled)
+        scores[inside] = np.where(unsettled[:, None], 0, adjusted.cautious() * spec.signs)
+    return scores, violation
+
+
+def reference_point(spec: OptimizationSpec) -> np.ndarray:
+    """A little worse than the worst real row on each objective, in the user's units."""
+    costs = np.ma.masked_invalid(spec.scores(spec.values(spec.raw, spec.y)) * spec.signs)
+    return (costs.max(axis=0) + 0.1 * costs.ptp(axis=0)).filled(0.0) * spec.signs
+
+
+def hypervolume(points: np.ndarray, reference: np.ndarray, signs: np.ndarray) -> float:
+    measure = moocore.hypervolume if points.shape[1] <= MOST_OBJECTIVES_EXACT else moocore.hv_approx
+    return float(measure(points * signs, ref=reference * signs))

@@ -1,0 +1,1 @@
+"""`suggest`: the next experiments, by Bayesian optimisation."""

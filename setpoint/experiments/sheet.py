@@ -1,0 +1,151 @@
+"""The run sheet, and for each run why it was chosen, what to expect and how it leaves the data."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from setpoint.common.wording import assignments, count, number
+from setpoint.data.cleaning import FEWEST_ROWS
+from setpoint.experiments.batch import FILL, NEW_CATEGORY, REPEAT, Batch, PlannedRun
+from setpoint.experiments.observations import Observations
+from setpoint.predictor.distance import NeighbourDistance
+from setpoint.predictor.domain import ApplicabilityDomain
+from setpoint.results.result import MOST_HELD, MOST_WARNINGS, Result, shortest
+
+_REASONS = {
+    NEW_CATEGORY: "no run has tried this category",
+    FILL: "it fills a gap between the other runs",
+    REPEAT: "every setting is taken, and a repeat shows the noise",
+}
+SHEET, REASONS = "suggestions.csv", "reasons.csv"
+
+
+def explain(batch: Batch, observations: Observations, rng: np.random.Generator) -> list[dict[str, Any]]:
+    spec, surrogate, raw = observations.spec, batch.surrogate, np.array([run.row for run in batch.runs])
+    named, decisions = spec.columns.named(raw), [variable.name for variable in spec.variables]
+    readings = surrogate.readings(raw) if surrogate else {}
+    chance = surrogate.chance(raw, rng) if surrogate and surrogate.limits else None
+    unknown = np.full((len(raw), 3), np.nan)
+    values = spec.values(raw, np.column_stack([readings.get(name, unknown)[:, 0] for name in spec.targets]))
+    runs, remote = [], _remote(raw, observations, batch.ledger.columns)
+    for place, run in enumerate(batch.runs):
+        new, beyond = _departures(run.row, observations)
+        outside = beyond or (["it is far from the measured runs"] if remote[place] and not new else [])
+        known = {} if new else readings  # a model's figures for a category that it never saw would be invented
+        aims = [name for name in spec.objectives if name not in (*spec.targets, *decisions)]
+        runs.append(
+            {
+                "run": place + 1,
+                "purpose": run.purpose,
+                "reason": _reason(run, len(spec.objectives)),
+                "expected_gain": run.gain,
+                "scenario": run.scenario.given,
+                "decisions": {name: named[name][place] for name in decisions},
+                "held": {n: named[n][place] for n in named if n not in (*decisions, *run.scenario.given)},
+                "targets": {n: dict(zip(("expected", "low", "high"), known[n][place], strict=True)) for n in known},
+                "objectives": {name: values[name][place] for name in aims if known},
+                "chance_in_limits": chance[place] if known and chance is not None else None,
+                "in_domain": bool(observations.measured and not (new or outside)),
+                "new_categories": new,
+                "outside": outside,
+            }
+        )
+    return runs
+
+
+def _reason(run: PlannedRun, objectives: int) -> str:
+    if run.gain is None:
+        return _REASONS[run.purpose]
+    if objectives == 1:
+        return "it has the largest expected improvement on all earlier runs"
+    share = f"{run.gain:.1%}" if run.gain >= 0.001 else "0.1% or less"
+    return f"it adds most to all earlier runs: an expected {share} of the hypervolume"
+
+
+def _departures(row: np.ndarray, observations: Observations) -> tuple[dict[str, str], list[str]]:
+    """The categories that no measured run had, and the numbers outside their measured range."""
+    columns, new, beyond = observations.spec.columns, {}, []
+    for name, value, seen in (
+        zip(columns.sources, row, observations.raw.T, strict=True) if observations.measured else ()
+    ):
+        low, high = np.fmin.reduce(seen), np.fmax.reduce(seen)
+        if name in columns.levels:
+            if value not in seen:
+                new[name] = columns.levels[name][int(value)]
+        elif value < low or value > high:
+            beyond.append(f"{name} is {'below' if value < low else 'above'} the data's {number(low)} to {number(high)}")
+    return new, beyond
+
+
+def _remote(raw: np.ndarray, observations: Observations, own: list[int]) -> np.ndarray:
+    """Among many inputs a run can be near the data although its `own` few settings are not, so both are judged."""
+    real, text = observations.raw, observations.spec.columns.text_sources
+    if len(real) < FEWEST_ROWS:
+        return np.full(len(raw), bool(len(real)))
+    return _off_shape(raw, real, text) | _off_shape(raw[:, own], real[:, own], text[own])
+
+
+def _off_shape(raw: np.ndarray, real: np.ndarray, text: np.ndarray) -> np.ndarray:
+    """Off the real rows' relations, in an empty corner, or far from them all."""
+    held = np.arange(len(real)) % 4 == 1
+    domain = ApplicabilityDomain.of(real, text, NeighbourDistance.fit(real, text, ~held)(real[held]))
+    distance = NeighbourDistance.fit(real, text, np.ones(len(real), bool))(raw)
+    return np.any([excess > 0 for kind, excess in domain.excesses(raw, distance).items() if kind != "range"], axis=0)
+
+
+def run_sheet(runs: list[dict[str, Any]], header: list[str], constants: dict[str, object]) -> pd.DataFrame:
+    rows = [constants | run["held"] | run["scenario"] | run["decisions"] for run in runs]
+    return pd.DataFrame(rows).reindex(columns=header).convert_dtypes()  # 600, not 600.0
+
+
+def reasons_table(runs: list[dict[str, Any]]) -> pd.DataFrame:
+    def row(run: dict[str, Any]) -> dict[str, Any]:
+        cells = {"run": run["run"], "settings": _settings(run), "reason": run["reason"]}
+        cells |= {"in_domain": run["in_domain"], "outside": _outside(run), "chance_in_limits": run["chance_in_limits"]}
+        cells |= {f"{name}_{key}": value for name, ends in run["targets"].items() for key, value in ends.items()}
+        return cells | {f"{name}_expected": value for name, value in run["objectives"].items()}
+
+    return pd.DataFrame(map(row, runs))
+
+
+def suggestion_lines(result: Result) -> Iterator[str]:
+    rows, runs = result.summary["rows"], result.summary["suggestions"]
+    yield f"Rows: {rows['read']:,} read, {rows['measured']:,} measured, {rows['under_way']:,} under way"
+    for warning in result.warnings[:MOST_WARNINGS]:
+        yield f"Warning: {warning['message']}"
+    if len(result.warnings) > MOST_WARNINGS:
+        yield f"... and {len(result.warnings) - MOST_WARNINGS} more warnings in summary.json"
+    for run in runs:
+        yield f"Run {run['run']}: {_settings(run)}"
+        yield f"  because {run['reason']}"
+        if run["targets"]:
+            yield f"  expect {_expectation(run)}"
+        if outside := _outside(run):
+            yield f"  outside the data: {outside}"
+    if held := {name: value for name, value in runs[0]["held"].items() if value not in (None, "")}:
+        same = len(held) <= MOST_HELD and all(run["held"] == runs[0]["held"] for run in runs)
+        yield f"Holding {assignments(held.items()) if same else count(len(held), 'other input') + ', as in the sheet'}"
+    yield f"Run sheet: {shortest(result.folder / SHEET)}"
+
+
+def _settings(run: dict[str, Any]) -> str:
+    settings = (run["scenario"] | run["decisions"]).items()
+    return assignments((name, value if isinstance(value, str) else f"{value:.10g}") for name, value in settings)
+
+
+def _outside(run: dict[str, Any]) -> str:
+    new = [f"{name} '{level}' has never been measured" for name, level in run["new_categories"].items()]
+    return "; ".join([*new, *run["outside"]])
+
+
+def _expectation(run: dict[str, Any]) -> str:
+    parts = [
+        f"{name} {number(value['expected'])} ({number(value['low'])} to {number(value['high'])})"
+        for name, value in run["targets"].items()
+    ]
+    parts += [f"{name} {number(value)}" for name, value in run["objectives"].items() if value is not None]
+    if (chance := run["chance_in_limits"]) is not None:
+        parts.append(f"{'over 95%' if chance > 0.95 else f'{chance:.0%}'} likely to meet the limits")
+    return ", ".join(parts)

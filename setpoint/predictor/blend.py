@@ -1,0 +1,167 @@
+"""Trained models with their preparation, and their weighted average.
+
+Given a timeline, a model predicts rows as they follow each other. Given none, it predicts the state in which the
+process would settle under each row's inputs, or NaN where it would not settle.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from setpoint.common.arrays import in_blocks, slices
+from setpoint.common.storage import fingerprint, stored
+from setpoint.common.timeline import Timeline
+from setpoint.predictor.cores.network import Network, Stack
+from setpoint.predictor.encoding import Encoder, Scale, level_off
+from setpoint.predictor.season import Season
+
+if TYPE_CHECKING:
+    from setpoint.predictor.history import History  # it imports numba, which a static model does without
+
+CONSENSUS_ROUNDS = 3
+
+
+@stored
+@dataclass(frozen=True)
+class Member:
+    encoder: Encoder
+    core: Any
+    target_scale: Scale
+    season: Season | None = None
+    history: "History | None" = None
+    seen: np.ndarray | None = None  # (2, targets): their range in training, beyond which a prediction levels off
+
+    @cached_property
+    def recurrent(self) -> bool:
+        return hasattr(self.core, "steady")
+
+    @property
+    def dynamic(self) -> bool:
+        return bool(self.recurrent or self.history or self.season)
+
+    @cached_property
+    def preparation(self) -> bytes:
+        """Equal for members whose features are the same."""
+        return self.encoder.fingerprint + fingerprint(self.season)
+
+    def predict(self, x: np.ndarray, timeline: Timeline | None = None) -> np.ndarray:
+        if timeline is None or not self.dynamic:
+            return in_blocks(lambda rows: self.steady(self.encoder(rows)), x)
+        return self.follow(self.features(x, timeline), timeline)
+
+    def follow(self, z: np.ndarray, timeline: Timeline) -> np.ndarray:
+        return np.concatenate(list(self.blocks(z, timeline)))
+
+    def blocks(self, z: np.ndarray, timeline: Timeline) -> Iterator[np.ndarray]:
+        """A run through time, one of `slices` after another."""
+        if self.recurrent:
+            scaled = self.core.blocks(self.history.whole(z, timeline) if self.history else z, timeline.age == 0)
+        elif self.history:
+            scaled = (self.core.predict(block) for _, block in self.history.blocks(z, timeline))
+        else:
+            scaled = (self.core.predict(z[rows]) for rows in slices(len(z)))
+        return map(self._in_units, scaled)
+
+    def one_step(self, x: np.ndarray, y: np.ndarray, timeline: Timeline) -> np.ndarray:
+        """A recurrent model's predictions from the measured past, in place of its own."""
+        scaled = self.core.one_step(self.features(x, timeline), self.target_scale.apply(y), timeline.starts)
+        return self._in_units(scaled)
+
+    def features(self, x: np.ndarray, timeline: Timeline) -> np.ndarray:
+        z = in_blocks(self.encoder, timeline.carry_forward(x))
+        return np.hstack([z, self.season(timeline.seconds)]) if self.season else z
+
+    def _in_units(self, scaled: np.ndarray) -> np.ndarray:
+        values = self.target_scale.undo(scaled)
+        return values if self.seen is None else level_off(values, self.seen)
+
+    def steady(self, z: np.ndarray) -> np.ndarray:
+        if self.season:  # at its average
+            z = np.hstack([z, np.zeros((len(z), self.season.profile.shape[1]))])
+        z = self.history.steady(z) if self.history else z
+        return self._in_units(self.core.steady(z) if self.recurrent else self.core.predict(z))
+
+
+@stored
+@dataclass(frozen=True)
+class Blend:
+    members: tuple[Member, ...]
+    weights: np.ndarray  # (members, targets); each column sums to 1
+    dissent: np.ndarray | None = None  # (targets,) a member that stands this far from the rest counts half
+
+    @cached_property
+    def dynamic(self) -> bool:
+        return any(member.dynamic for member in self.members)
+
+    def predict(self, x: np.ndarray, timeline: Timeline | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """The expected values, and how far the members stand from them."""
+        if timeline is None or not self.dynamic:
+            summary = in_blocks(lambda rows: self._summary(self._steady(rows)), x)
+        else:
+            summary = np.concatenate([self._summary(each) for each in self._in_step(x, timeline)])
+        return summary[:, 0], summary[:, 1]
+
+    def each(self, x: np.ndarray, timeline: Timeline | None = None) -> np.ndarray:
+        """(members, rows, targets)."""
+        if timeline is None:
+            return self._steady(x)
+        return np.concatenate(list(self._in_step(x, timeline)), axis=1)
+
+    def _in_step(self, x: np.ndarray, timeline: Timeline) -> Iterator[np.ndarray]:
+        """(members, rows, targets) for one block after another, so that no member's whole run is held."""
+        dynamic = {place: member for place, member in enumerate(self.members) if member.dynamic}
+        unlike = {member.preparation: member for member in dynamic.values()}
+        features = {key: member.features(x, timeline) for key, member in unlike.items()}
+        runs = {place: member.blocks(features[member.preparation], timeline) for place, member in dynamic.items()}
+        for rows in slices(len(x)):
+            each = self._steady(x[rows], static_only=True)
+            for place, run in runs.items():
+                each[place] = next(run)
+            yield each
+
+    def _steady(self, x: np.ndarray, static_only: bool = False) -> np.ndarray:
+        each, encoded = np.empty((len(self.members), len(x), self.weights.shape[1])), {}
+        for places, member in self._teams:
+            if not (static_only and member.dynamic):
+                if (key := member.encoder.fingerprint) not in encoded:
+                    encoded[key] = member.encoder(x)
+                each[places] = member.steady(encoded[key])
+        return each
+
+    @cached_property
+    def _teams(self) -> list[tuple[np.ndarray | int, Member]]:
+        """The members with their places. Networks that differ only in their weights act as one member."""
+        alike: dict[Any, list[int]] = {}
+        for place, member in enumerate(self.members):
+            core = member.core
+            shape = (core.sizes, core.activation) if isinstance(core, Network) else place
+            alike.setdefault((shape, fingerprint(replace(member, core=None))), []).append(place)
+        return [self._team(places) for places in alike.values()]
+
+    def _team(self, places: list[int]) -> tuple[np.ndarray | int, Member]:
+        first = self.members[places[0]]
+        if len(places) == 1:
+            return places[0], first
+        return np.array(places), replace(first, core=Stack([self.members[place].core for place in places]))
+
+    def _summary(self, each: np.ndarray) -> np.ndarray:
+        average = self.average if np.isnan(each).any() else self._weighted
+        mean = average(each)
+        if self.dissent is not None:  # one that runs wild must not drag the rest
+            for _ in range(CONSENSUS_ROUNDS):
+                trust = 1 / (1 + ((each - mean) / self.dissent) ** 2)
+                mean = average(each * trust) / average(trust)
+        return np.stack([mean, np.sqrt(average((each - mean) ** 2))], axis=1)
+
+    def average(self, each: np.ndarray) -> np.ndarray:
+        """Of (members, rows, targets). Members that give NaN are passed over, unless they hold much of the weight."""
+        if not (missing := np.isnan(each)).any():
+            return self._weighted(each)
+        weight = self._weighted(~missing)
+        return self._weighted(np.nan_to_num(each)) / np.where(weight > 0.7, weight, np.nan)
+
+    def _weighted(self, each: np.ndarray) -> np.ndarray:
+        return np.einsum("mt,mrt->rt", self.weights, each)

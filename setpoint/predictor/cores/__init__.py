@@ -1,0 +1,1 @@
+"""What each kind of model has learnt, and how it predicts."""

@@ -1,0 +1,1 @@
+"""New rows, drift, the challenger's test and promotion."""

@@ -1,0 +1,105 @@
+"""Champion against challenger, on rows that neither was fitted on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from setpoint.common.wording import count, number
+from setpoint.data.quality.column_profile import memory
+from setpoint.data.splitting import Part, Splitter
+
+CHANCE = 0.01  # how often a challenger that is no better may win
+FEWEST_UNITS = 6
+_LEAST_GAIN, _WORSE, _MUCH_WORSE = 0.98, 1.1, 1.25  # ratios of RMSE
+
+
+@dataclass(frozen=True)
+class ChallengerVerdict:
+    promoted: bool
+    reason: str
+    scores: pd.DataFrame | None = None
+
+
+def can_be_split(splitter: Splitter, new: np.ndarray) -> bool:
+    return bool(new.any()) and len(np.unique(splitter.position[new])) >= FEWEST_UNITS
+
+
+def hold_back(splitter: Splitter, new: np.ndarray, test_share: float, fewest: int) -> Part:
+    """The later half of the new rows, and no more than an ordinary test part. The challenger learns from the rest."""
+    measured = splitter.measured.any(axis=1)
+    positions = np.sort(splitter.position[new])
+    units = np.unique(positions)
+    wanted = min(len(positions) // 2, max(int(test_share * measured.sum()), fewest // 2))
+    first = np.clip(positions[-wanted], units[1], units[-FEWEST_UNITS // 2])
+    held = (splitter.position >= first) & (new | ~measured)
+    # In a sequence, the first of them are near copies of the challenger's last rows.
+    margin = min(int((held & new).sum()) // 25, 50) if splitter.sequential else 0
+    return Part(~held, held & (np.cumsum(held & new) > margin))
+
+
+def judge(
+    measured: pd.DataFrame, champion: np.ndarray, challenger: np.ndarray, units: np.ndarray, means: np.ndarray
+) -> ChallengerVerdict:
+    """`measured` is NaN where it does not count. Rows of one unit count once; `means` are those of the fitted rows."""
+    rows = []
+    for place, (target, cells) in enumerate(measured.items()):
+        y, old, new = cells.to_numpy(), champion[:, place], challenger[:, place]
+        if (known := np.isfinite(y + old + new)).sum() >= 3:
+            scores = _scores(y[known], old[known], new[known], units[known], means[place])
+            rows.append({"target": target, "rows": known.sum()} | scores)
+    if not rows:
+        return ChallengerVerdict(False, "No target has enough new measurements to judge by.")
+    table = pd.DataFrame(rows)
+    follows, ratio = table.pop("follows"), (table["challenger"] + 1e-300) / (table["champion"] + 1e-300)
+    better = (ratio < _LEAST_GAIN) & (table["p"] < CHANCE / len(table))
+    worse = (ratio > _MUCH_WORSE) | ((ratio > _WORSE) & (table["p"] > 0.95))
+
+    def said(promoted: bool, words: str, about: pd.Series) -> ChallengerVerdict:
+        errors = "; ".join(
+            f"{row.target}: RMSE {number(row.challenger)} against {number(row.champion)}"
+            for row in table[about].head(5).itertuples()
+        )
+        where = f"On {count(int(table['rows'].max()), 'row')} that neither was fitted on"
+        return ChallengerVerdict(promoted, f"{where}, the challenger is {words} ({errors}).", table)
+
+    if worse.any():
+        return said(False, "worse than the champion", worse)
+    if not better.any() or np.log(ratio).mean() >= 0:
+        return said(False, "not better than the champion beyond noise", ratio.notna())
+    if not (better & follows).any():
+        return said(False, "nearer, but the new measurements follow neither model; check them", better)
+    return said(True, "better than the champion beyond noise", better)
+
+
+def _scores(y: np.ndarray, old: np.ndarray, new: np.ndarray, units: np.ndarray, mean: float) -> dict[str, float]:
+    of_old, of_new, of_mean = (float(np.sqrt(np.mean((y - each) ** 2))) for each in (old, new, mean))
+    # Against an analyser that gives noise, whichever model has learnt less comes out ahead.
+    related = y.std() > 0 and new.std() > 0 and stats.pearsonr(y, new).pvalue < CHANCE
+    # Relative gains: a lead that is sure, but whose size wanders with the inputs, must not pass for luck.
+    misses = pd.DataFrame({"old": np.abs(y - old), "new": np.abs(y - new)}).groupby(units).mean()
+    gains = ((misses["old"] - misses["new"]) / (misses.sum(axis=1) + 1e-300)).to_numpy()
+    return {"champion": of_old, "challenger": of_new, "p": _by_luck(gains), "follows": of_new < of_mean or related}
+
+
+def _by_luck(gains: np.ndarray) -> float:
+    """A one-sided paired t-test, on as many independent units as these are worth."""
+    if len(gains) < 3 or not gains.any():
+        return 0.5
+    worth = max(len(gains) / memory(gains), 2)
+    return float(stats.t.sf(gains.mean() * np.sqrt(worth) / (gains.std(ddof=1) + 1e-100), worth - 1))
+
+
+def judge_alone(
+    errors: dict[str, float], of_mean: dict[str, float], rival: dict[str, float], why: str
+) -> ChallengerVerdict:
+    """With no rows for a duel, by test errors. `rival` holds the champion's, where they can be compared."""
+    for target, error in errors.items():
+        its = f"{why} The new model's test RMSE for '{target}' is {number(error)}"
+        if not error < 0.99 * of_mean[target]:
+            return ChallengerVerdict(False, f"{its}, which does not beat the mean's {number(of_mean[target])}.")
+        if error > _WORSE * rival.get(target, np.inf):
+            return ChallengerVerdict(False, f"{its}, clearly above the champion's {number(rival[target])}.")
+    beside = ", and its test error is not clearly above the champion's" if rival else ""
+    return ChallengerVerdict(True, f"{why} The new model beats the mean on its test rows{beside}.")

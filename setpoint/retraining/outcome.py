@@ -1,0 +1,50 @@
+"""A retraining's outcome in words: for the terminal, and as Markdown."""
+
+import re
+import string
+from collections.abc import Iterator
+from typing import Any
+
+from setpoint.common.wording import count, number, quoted
+from setpoint.results.result import Result, closing_lines, shortest
+
+PROMOTED, KEPT, UNCHANGED = "promoted", "kept", "unchanged"
+_MARKUP = re.compile(f"[{re.escape(string.punctuation)}]")
+
+
+def headline(summary: dict[str, Any]) -> str:
+    return f"Decision: {summary['decision']}. {summary['reason']}"
+
+
+def outcome_lines(result: Result) -> Iterator[str]:
+    summary = result.summary
+    yield headline(summary)
+    for each in summary.get("recent", []):
+        if each["rows"]:
+            tested = f", against {number(each['test_rmse'])} in its test" if each["test_rmse"] else ""
+            whose = "former champion" if summary["decision"] == PROMOTED else "champion"
+            rows = count(each["rows"], "new row")
+            yield f"{each['target']}: the {whose}'s RMSE on {rows} is {number(each['rmse'])}{tested}"
+    if any(each["readings"] for each in summary.get("drift", [])):
+        for status in ("drifted", "no data", "stable"):
+            if names := [each["column"] for each in summary["drift"] if each["status"] == status]:
+                yield f"{status.capitalize()}: {quoted(names)}"
+    yield from summary.get("moved", [])
+    if summary["decision"] != UNCHANGED:
+        yield from closing_lines(result)
+        return
+    if summary.get("refusal"):
+        yield f"No recommendation. {summary['refusal']}"
+    yield f"Report: {shortest(result.folder / 'report.html')}"
+
+
+def outcome_markdown(result: Result) -> str:
+    """Every line is escaped whole, so that no name can become a link, an image or a tag."""
+    _, *lines = outcome_lines(result)
+    title = f"## {_escaped(result.summary['name'])}: {result.summary['decision']}"
+    items = [f"{'  ' * line.startswith(' ')}- {_escaped(line)}" for line in lines]
+    return "\n".join([title, "", _escaped(result.summary["reason"]), "", *items, ""])
+
+
+def _escaped(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))

@@ -1,0 +1,85 @@
+"""What a retraining adds to the summary and the report."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from setpoint.common.wording import assignments, number
+from setpoint.retraining.challenger import ChallengerVerdict
+from setpoint.retraining.outcome import KEPT, PROMOTED
+from setpoint.retraining.review import Review
+
+_OF_THE_MODEL = ("metrics", "baselines", "rows", "split")
+_MOST_MOVES = 12
+
+
+@dataclass(frozen=True)
+class RetrainingSummary:
+    verdict: ChallengerVerdict
+    review: Review
+    before: dict[str, Any]  # the summary that was current until now
+    data_hash: str
+
+    def told_in(self, summary: dict[str, Any]) -> dict[str, Any]:
+        if not summary["metrics"]:  # the champion stays, and so do its scores
+            summary = summary | {key: self.before[key] for key in _OF_THE_MODEL if key in self.before}
+        tables = {"drift": self.review.drift, "recent": self.recent, "duel": self.verdict.scores}
+        return summary | {
+            "data_hash": self.data_hash,
+            "decision": self.decision,
+            "reason": self.verdict.reason,
+            "new_rows": int(self.review.rows.sum()),
+            "moved": list(movement(self.before, summary))[:_MOST_MOVES],
+            **{name: [] if table is None else table.to_dict("records") for name, table in tables.items()},
+        }
+
+    @property
+    def decision(self) -> str:
+        return PROMOTED if self.verdict.promoted else KEPT
+
+    @property
+    def recent(self) -> pd.DataFrame | None:
+        if (table := self.review.recent) is None:
+            return None
+        scores = self.before.get("metrics", {})
+        return table.assign(test_rmse=[scores.get(name, {}).get("rmse") for name in table["target"]])
+
+    @property
+    def sections(self) -> list[tuple[str, str, pd.DataFrame]]:
+        duel = "RMSE on rows that neither was fitted on. p is the chance of such a lead by luck."
+        recent = "On measurements that it has never seen, beside its error when it was tested."
+        drift = "Against the champion's rows. The shift is in standard deviations, or for text in a category's share."
+        sections = [
+            ("Champion and challenger", duel, self.verdict.scores),
+            ("The champion's recent error", recent, self.recent),
+            ("Drift in the new rows", drift, self.review.drift),
+        ]
+        return [(title, text, table) for title, text, table in sections if table is not None]
+
+
+def movement(before: dict[str, Any], now: dict[str, Any]) -> Iterator[str]:
+    """How the recommendation differs between two summaries."""
+    old, new = (
+        {assignments(point["scenario"].items()): point["decisions"] for point in summary.get("champions", [])}
+        for summary in (before, now)
+    )
+    if not (old and new):
+        if old and now.get("refusal"):
+            yield "The earlier recommendation is withdrawn."
+        return
+    changes = {scenario: _changes(old.get(scenario), new.get(scenario)) for scenario in new | old}
+    for scenario, words in changes.items():
+        if words:
+            yield f"The recommendation{f' at {scenario}' if scenario else ''} {words}."
+    if not any(changes.values()):
+        yield "The recommendation has not moved."
+
+
+def _changes(old: dict[str, Any] | None, new: dict[str, Any] | None) -> str:
+    if old is None or new is None:
+        return "is new" if old is None else "is withdrawn"
+    pairs = {name: (number(old.get(name, "held")), number(new.get(name, "held"))) for name in new | old}
+    moves = [f"{name} from {was} to {now}" for name, (was, now) in pairs.items() if was != now]
+    return f"moved: {', '.join(moves)}" if moves else ""

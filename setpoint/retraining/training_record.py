@@ -1,0 +1,115 @@
+"""What a model has seen, kept beside it: a hash of each measured row, and each column's habits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from setpoint.common import storage
+from setpoint.common.columns import level_name
+from setpoint.common.timeline import to_seconds
+from setpoint.data.quality.column_profile import ColumnProfile
+from setpoint.predictor.predictor import Predictor
+from setpoint.preflight import LoadedTable
+
+FOLDER = "seen"
+_ENOUGH_SHARED = 10  # distinct rows; two plants may agree in a few, as when both stand still
+
+
+def as_read(loaded: LoadedTable) -> pd.DataFrame:
+    """The inspection's rows, in its order, before any cell was blanked: cleaning changes as a table grows."""
+    return loaded.table.frame.iloc[loaded.inspection.origin].reset_index(drop=True)
+
+
+@storage.stored
+@dataclass(frozen=True)
+class TrainingRecord:
+    keys: tuple[str, ...]  # the time and group columns, if there is a time; they then say which row is which
+    inputs: tuple[str, ...]
+    targets: tuple[str, ...]
+    marks: np.ndarray  # (rows, 2): hashes of the keys, or else of each half of the inputs
+    values: np.ndarray  # (rows, targets)
+    habits: dict[str, ColumnProfile]
+
+    @classmethod
+    def of(cls, loaded: LoadedTable, predictor: Predictor) -> "TrainingRecord":
+        frame, roles, inputs = as_read(loaded), loaded.roles, predictor.columns.sources
+        keys = (roles.time, *roles.group) if roles.time else ()
+        running = frame[loaded.inspection.remaining]
+        habits = {name: ColumnProfile.of(running[name]) for name in (*inputs, *roles.targets)}
+        measured = frame[frame[list(roles.targets)].notna().any(axis=1)]
+        values = measured[list(roles.targets)].to_numpy(np.float32)
+        return cls(keys, inputs, roles.targets, _marks(measured, keys, inputs), values, habits)
+
+    def can_read(self, frame: pd.DataFrame) -> bool:
+        return {*(self.keys or self.inputs), *self.targets} <= set(frame)
+
+    def unseen(self, frame: pd.DataFrame) -> np.ndarray:
+        """(rows, targets): the measurements that are new. A row with a corrected cell has been seen."""
+        marks, values = _marks(frame, self.keys, self.inputs), frame[list(self.targets)].to_numpy(np.float32)
+        unseen = np.isfinite(values)
+        for target in range(len(self.targets)):
+            rows, had = np.flatnonzero(unseen[:, target]), np.isfinite(self.values[:, target])
+            now = np.column_stack([marks[rows], _hashed(pd.Series(values[rows, target]))])
+            then = np.column_stack([self.marks[had], _hashed(pd.Series(self.values[had, target]))])
+            unseen[rows, target] = ~(_among(now[:, :1], then[:, :1]) if self.keys else _same_or_edited(now, then))
+        return unseen
+
+    def recognises(self, frame: pd.DataFrame) -> bool:
+        """Whether this is the model's table: it has some of the same rows, and most of those measure the same."""
+        if not self.can_read(frame):
+            return False
+        marks, values = _marks(frame, self.keys, self.inputs), frame[list(self.targets)].to_numpy(np.float32)
+        known = np.isfinite(values).any(axis=1) & _among(marks, self.marks)
+        same = known & _among(_with_values(marks, values), _with_values(self.marks, self.values))
+        enough = min(_ENOUGH_SHARED, len(self.marks) / 2)
+        return same.sum() > known.sum() / 2 and _joined(marks[same]).nunique() >= enough
+
+    def save(self, model: Path) -> None:
+        storage.save(self, model / FOLDER)
+
+    @staticmethod
+    def load(model: Path) -> "TrainingRecord | None":
+        return storage.load(model / FOLDER) if (model / FOLDER).is_dir() else None
+
+
+def _same_or_edited(now: np.ndarray, then: np.ndarray) -> np.ndarray:
+    """An edit differs in one part from a row that has gone. A replicate's twin is still there."""
+    seen, gone = _among(now, then), then[~_among(then, now)]
+    for parts in ([0, 1], [0, 2], [1, 2]):
+        others, lost = _joined(now[~seen][:, parts]), _joined(gone[:, parts])
+        # Each row that has gone accounts for one edit at most.
+        seen[~seen] = (others.groupby(others).cumcount() < others.map(lost.value_counts())).to_numpy()
+    return seen
+
+
+def _with_values(marks: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return np.column_stack([marks, *(_hashed(pd.Series(column)) for column in values.T)])
+
+
+def _among(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    return _joined(rows).isin(_joined(others)).to_numpy(copy=True)
+
+
+def _joined(parts: np.ndarray) -> pd.Series:
+    return pd.util.hash_pandas_object(pd.DataFrame(parts), index=False)
+
+
+def _marks(frame: pd.DataFrame, keys: Sequence[str], inputs: Sequence[str]) -> np.ndarray:
+    marks = np.zeros((len(frame), 2), np.uint64)
+    for place, name in enumerate(keys or inputs):
+        half = 0 if keys else place % 2
+        marks[:, half] = marks[:, half] * np.uint64(1_000_003) + _hashed(frame[name], exactly=bool(keys))
+    return marks
+
+
+def _hashed(cells: pd.Series, exactly: bool = False) -> np.ndarray:
+    """Readings count to seven digits, so that another export's last digits make no new rows."""
+    if cells.dtype.kind == "M":
+        return pd.util.hash_array(to_seconds(cells))
+    if not pd.api.types.is_numeric_dtype(cells):
+        return pd.util.hash_array(cells.map(level_name).to_numpy(object))
+    values = cells.to_numpy(float if exactly else np.float32) + 0.0
+    return pd.util.hash_array(np.where(np.isnan(values), np.inf, values))

@@ -1,1 +1,0 @@
-"""`setpoint init`: from a table to a first study."""

@@ -1,0 +1,1 @@
+"""From a cleaned table to a calibrated, tested predictor."""

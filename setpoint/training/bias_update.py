@@ -1,0 +1,98 @@
+"""Learning how to correct a free run by measurements, from the errors that it made out of fold."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from setpoint.common.arrays import evenly
+from setpoint.models.linear import out_of_block_ridge
+from setpoint.predictor.bias_update import OWN_PAST, SMOOTHED_ERRORS, BiasUpdate
+from setpoint.predictor.delay import Delay
+from setpoint.predictor.encoding import Encoder
+from setpoint.predictor.history import History
+from setpoint.predictor.intervals import COVERAGE
+from setpoint.training.blending import blend_weights
+from setpoint.training.data import TrainingData
+from setpoint.training.preparation import principal_axes
+
+MOST_ROWS, MOST_AXES, MOST_HISTORY, FEWEST_MEASUREMENTS = 40_000, 12, 240, 20
+_BLOCKS, _WARY = 6, 0.2
+
+
+def fit_bias_updates(
+    training_data: TrainingData, rows: np.ndarray, target: int, delay: Delay, free: np.ndarray, half_width: np.ndarray
+) -> BiasUpdate | None:
+    """`free` and `half_width` are the target's out-of-fold predictions and intervals on `rows`."""
+    dataset = training_data.dataset
+    rows = rows & np.isfinite(free)
+    measured = np.where(rows, dataset.y[:, target], np.nan)
+    arrivals = delay.arrivals(measured, dataset.timeline)
+    errors = (measured - free)[arrivals.sampled]
+    if len(errors) < FEWEST_MEASUREMENTS or not errors.any():
+        return None
+    centre, sample = float(np.nanmean(measured)), dataset.x[np.flatnonzero(rows)[evenly(rows.sum(), MOST_ROWS)]]
+    encoder = Encoder.fit(sample, dataset.columns.categorical)
+    z = encoder(sample)
+    axes = principal_axes(z, 0.999)[:, :MOST_AXES]
+    feedback = BiasUpdate(
+        target=target,
+        delay=delay,
+        usual_age=delay.rows + float(np.quantile(np.diff(arrivals.sampled), 0.9)),
+        error=float(np.sqrt(np.mean(errors**2))),
+        centre=centre,
+        spread=float(np.nanstd(measured)) or 1.0,
+        encoder=encoder,
+        axes=axes / np.sqrt(np.maximum((z @ axes).std(axis=0), 0.1)),
+        history=_history(z.shape[1], delay.rows),
+        weights=np.empty(0),
+    )
+    free = np.where(np.isfinite(free), free, centre)
+    fitted = np.isfinite(measured) & (feedback.trust(arrivals) > 0.9)
+    fitted[np.flatnonzero(fitted)[:-MOST_ROWS]] = False
+    if fitted.sum() < FEWEST_MEASUREMENTS // 2:
+        return None
+    z = feedback.encoded(dataset.x, dataset.timeline)
+    signals = feedback.signals(z, free, measured, arrivals)[fitted]
+    past = np.concatenate([block[fitted[own]] for own, block in feedback.history.blocks(z, dataset.timeline)])
+    wanted = (measured - free)[fitted] / feedback.error
+    weights, left = _stack(np.hstack([signals, past]), wanted, signals.shape[1])
+    shrink = np.quantile(np.abs(left) * feedback.error / np.maximum(half_width[fitted], 1e-300), COVERAGE)
+    return replace(feedback, weights=weights, shrink=float(shrink))
+
+
+def _history(inputs: int, delay: int) -> History:
+    """The inputs' recent past, and then the same as it was when the last sample was taken."""
+    count = max(min(MOST_HISTORY // (2 * inputs), 10), 1)
+    lags = np.unique(np.geomspace(1, 2 * delay + 16, count).round().astype(int)) - 1
+    gains = np.repeat(1 / np.maximum(np.gradient(lags) / 2, 1) if len(lags) > 1 else 1.0, inputs)
+    return replace(History.lagged(inputs, np.concatenate([lags, lags + delay])), gains=np.tile(gains, 2))
+
+
+def _stack(features: np.ndarray, wanted: np.ndarray, signals: int) -> tuple[np.ndarray, np.ndarray]:
+    """Blend no correction with several kinds. Gives the weights and the errors left.
+
+    The last kinds start from the last measurement and not from the free run, which serves when that is poor.
+    """
+    each = np.eye(features.shape[1])
+    bias, all_signals, trend = each[:SMOOTHED_ERRORS], each[:signals], each[signals - OWN_PAST + 1 : signals]
+    now, then = np.split(each[signals:], 2)
+    free_run, last_value = np.zeros(len(each)), each[signals - OWN_PAST]
+    # Each kind: its start, the combinations of features that it fits, those that it fits warily, and its complexity.
+    kinds = [
+        (free_run, bias, now[:0], 0.2),
+        (free_run, all_signals, now[:0], 0.5),
+        (free_run, all_signals, now - then, 1),
+        (last_value, trend, now - then, 0.7),
+        (last_value, trend, each[signals:], 1),
+    ]
+    blocks, weights, errors = np.arange(len(wanted)) * _BLOCKS // len(wanted), [free_run], [wanted]
+    for start, freely, warily, _ in kinds:
+        left, basis = wanted - features @ start, np.vstack([freely, warily])
+        sizes = np.sqrt(np.mean((features @ basis.T) ** 2, axis=0)) + 1e-9
+        basis *= (np.repeat([1, _WARY], [len(freely), len(warily)]) / sizes)[:, None]
+        found, predicted = out_of_block_ridge(features @ basis.T, left, blocks)
+        weights.append(start + found @ basis)
+        errors.append(left - predicted)
+    table, complexity = np.column_stack(errors), np.array([0, *(kind[-1] for kind in kinds)])
+    shares = blend_weights(table, np.arange(len(wanted)) * 20 // len(wanted), complexity)
+    return shares @ np.array(weights), table @ shares

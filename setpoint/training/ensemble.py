@@ -1,0 +1,92 @@
+"""From the chosen settings to a whole predictor."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.stats import skew
+
+from setpoint.common.errors import InputError
+from setpoint.common.jobs import Map
+from setpoint.common.statistics import rmse
+from setpoint.predictor.blend import Blend
+from setpoint.predictor.distance import NeighbourDistance
+from setpoint.predictor.domain import ApplicabilityDomain, Sample
+from setpoint.predictor.intervals import Forecast
+from setpoint.predictor.predictor import Predictor
+from setpoint.training.bias_update import fit_bias_updates
+from setpoint.training.calibration import calibrate
+from setpoint.training.data import TrainingData
+from setpoint.training.declared_gains import with_gains
+from setpoint.training.fitting import Fit, Fitted, fit
+from setpoint.training.search.selection import Selection
+
+_PILE_SHARE, _PILE_ROWS, _CROWDED = 0.02, 5, 0.7
+
+
+def evident_limits(y: np.ndarray, declared: np.ndarray) -> np.ndarray:
+    """(2, targets), like `declared`, which is infinite where an end is open."""
+    columns = [column[np.isfinite(column)] for column in y.T]
+    found = np.array([[_floor(column), -_floor(-column)] for column in columns]).T
+    return np.where(np.isfinite(declared), declared, found)
+
+
+def _floor(values: np.ndarray) -> float:
+    """The value at which readings pile up, or zero if they crowd toward it and never cross it, as traces do."""
+    levels, counts = np.unique(values, return_counts=True)
+    if len(levels) < 3:
+        return -np.inf
+    # A coarse scale repeats every value; a limit repeats one far more than its neighbours.
+    if counts[0] >= max(_PILE_SHARE * len(values), _PILE_ROWS, 3 * counts[1:4].mean()):
+        return levels[0]
+    return 0.0 if 0 <= levels[0] < values.std() and skew(values) > _CROWDED else -np.inf
+
+
+def train(
+    training_data: TrainingData, selection: Selection, rows: np.ndarray, run: Map, tested: Forecast | None = None
+) -> tuple[Predictor, list[Fitted]]:
+    """`tested` covers rows that the search left out. With it, the intervals learn from the newest errors too."""
+    dataset = training_data.dataset
+    blend, fitted = _blend(training_data, selection, rows, run)
+    validated = selection.validated if tested is None else selection.validated.filled_from(tested)
+    error = rmse(dataset.y, validated.mean)
+    if len(selection.chosen) > 1:
+        blend = replace(blend, dissent=error + 1e-3 * np.nanstd(dataset.y[rows], axis=0) + 1e-100)
+    intervals = calibrate(dataset.y, validated)
+    distance = np.nan_to_num(validated.distance, nan=intervals.usual_distance)
+    half_width = intervals(Forecast(validated.mean, validated.spread, distance))
+    feedback = [
+        fit_bias_updates(training_data, rows, target, delay, validated.mean[:, target], half_width[:, target])
+        for target, delay in training_data.delays.items()
+    ]
+    known = rows & dataset.measured
+    chosen = Sample.choose(dataset.raw, rows[:, None] & np.isfinite(dataset.y))
+    was_tested = np.zeros(len(chosen), bool) if tested is None else np.isfinite(tested.distance[chosen])
+    sample = Sample(dataset.raw[chosen], dataset.y[chosen], dataset.y[chosen] - validated.mean[chosen], was_tested)
+    predictor = Predictor(
+        columns=dataset.columns,
+        targets=dataset.targets,
+        blend=blend,
+        neighbour_distance=NeighbourDistance.fit(dataset.x, dataset.columns.categorical, known),
+        intervals=intervals,
+        limits=evident_limits(dataset.y[known], dataset.limits),
+        domain=ApplicabilityDomain.of(sample.raw, dataset.columns.text_sources, selection.distance),
+        sample=sample,
+        rmse=error,
+        clock=dataset.clock,
+        bias_updates=tuple(filter(None, feedback)),
+        feedback_loops=training_data.feedback_loops,
+    )
+    return with_gains(predictor, training_data.signs), fitted
+
+
+def _blend(training_data: TrainingData, selection: Selection, rows: np.ndarray, run: Map) -> tuple[Blend, list[Fitted]]:
+    jobs, shares = [], []
+    for trial, share in sorted(selection.chosen, key=lambda chosen: not chosen[0].model.recurrent):  # longest first
+        members = trial.model.members
+        jobs += [Fit(trial.model, rows, number, leave_block_out=members > 1) for number in range(members)]
+        shares += [share / members] * members
+    fitted = run(fit, training_data, jobs, "Training")
+    weights = np.array(shares)[[outcome.member is not None for outcome in fitted]]
+    if not weights.sum(axis=0).all():
+        raise InputError("model: training diverged for every member. Lower model.learning_rate.")
+    return Blend(tuple(outcome.member for outcome in fitted if outcome.member), weights / weights.sum(axis=0)), fitted

@@ -1,0 +1,126 @@
+"""Preparing the inputs: screening by forward selection, and the papers' steps. Each sees training rows only."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.stats import median_abs_deviation
+
+from setpoint.common.arrays import evenly
+from setpoint.models.base import Samples
+from setpoint.models.mlp.estimator import MLP
+from setpoint.predictor.cores.network import Network
+from setpoint.predictor.encoding import Encoder, Scale
+from setpoint.study.model import Model
+
+_MOST_ROWS, _MOST_TERMS = 10_000, 40
+MOST_ROWS = 20_000  # enough to fit any of these steps
+MOST_RELATED = 120  # inputs; every member would carry the square of their number
+HIDDEN_SHARE = 0.2  # of the cells, which the auto-associative network must restore
+
+
+def relevant(z: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The columns of the standardised `z` that explain more of some target than the best of so many would by luck."""
+    found: set[int] = set()
+    for values in y.T:
+        rows = np.flatnonzero(np.isfinite(values))
+        rows = rows[evenly(len(rows), _MOST_ROWS)]
+        found |= _select(np.clip(z[rows], -3, 3).astype(np.float32), values[rows])
+    return np.array(sorted(found), int)
+
+
+def _select(z: np.ndarray, y: np.ndarray) -> set[int]:
+    rows, size = z.shape
+    if rows < 10 or not y.std() > 0:
+        return set()
+    curves = np.hstack([z, np.abs(z), np.sin(2 * z)])
+    curves -= curves.mean(axis=0)
+    lengths, products = np.einsum("ij,ij->j", curves, curves), (z * z).T @ (z * z) + 1e-6
+    least, left = 1e-3 * lengths + 1e-6, ((y - y.mean()) / y.std()).astype(np.float32)
+    basis, found = np.full((1, rows), rows**-0.5, np.float32), set[int]()
+    for _ in range(min(_MOST_TERMS, rows // 4)):
+        # Each is a squared t value, less what the luckiest of its kind would reach.
+        unit = left / (np.linalg.norm(left) + 1e-20) * rows**0.5
+        alone = np.where(lengths > least, (unit @ curves) ** 2 / np.maximum(lengths, least), 0) - 2 * np.log(3 * size)
+        paired = ((z.T * unit) @ z) ** 2 / products - 5 * np.log(size) - 4
+        if max(alone.max(), paired.max()) < 1 and found:
+            break
+        if alone.max() >= paired.max():
+            term, columns = curves[:, alone.argmax()], [alone.argmax() % size]
+        else:
+            columns = list(np.unravel_index(paired.argmax(), paired.shape))
+            term = z[:, columns].prod(axis=1)
+        term = term - basis @ term @ basis
+        term /= np.linalg.norm(term) + 1e-20
+        basis, left, lengths = np.vstack([basis, term]), left - term * (term @ left), lengths - (term @ curves) ** 2
+        found.update(map(int, columns))
+    return found
+
+
+def outlying(x: np.ndarray, y: np.ndarray, categorical: np.ndarray, limit: float) -> np.ndarray:
+    """Rows with a number more than `limit` robust standard deviations from its column's median."""
+    found = np.zeros(len(x), bool)
+    for column in (*x.T[~categorical], *y.T):
+        known = column[np.isfinite(column)]
+        # A column that mostly holds one value, such as a rare promoter, has no such spread, and no outliers.
+        if len(known) and (spread := median_abs_deviation(known, scale="normal")) > 0:
+            found |= np.abs(column - np.median(known)) > limit * spread
+    return found if found.mean() < 0.5 else np.zeros(len(x), bool)
+
+
+def fit_encoder(x: np.ndarray, categorical: np.ndarray, model: Model, rng: np.random.Generator) -> Encoder:
+    encoder = Encoder.fit(x, categorical, model.unskew != "none")
+    ends = np.array([np.fmin.reduce(x), np.fmax.reduce(x)])[:, encoder.numeric]
+    if model.scale == "min-max":
+        encoder = replace(encoder, scale=Scale.standard(ends, encoder.scale.warp))  # to -1..1, where tanh works
+    if model.kind != "linear":  # whoever asks for a straight line gets one
+        encoder = replace(encoder, seen=encoder.scale.apply(ends))
+    sample = x[evenly(len(x), MOST_ROWS)]
+    if model.fill == "network" and len(encoder.numeric) > 1:
+        encoder = replace(encoder, imputer=_auto_associative(encoder, sample, rng))
+    if model.fill == "linear" and 1 < len(encoder.numeric) <= MOST_RELATED:
+        encoder = replace(encoder, precision=_precision(encoder, sample))
+    if model.pca:
+        encoder = replace(encoder, axes=principal_axes(encoder(sample), model.pca))
+    return encoder
+
+
+def idle_inputs(x: np.ndarray, y: np.ndarray, categorical: np.ndarray) -> np.ndarray:
+    encoder = Encoder.fit(x, categorical, unskew=True)
+    return encoder.numeric[~np.isin(np.arange(len(encoder.numeric)), relevant(encoder(x), y))]
+
+
+def average_repeats(samples: Samples) -> Samples:
+    _, first, owner = np.unique(samples.x, axis=0, return_index=True, return_inverse=True)
+    known = np.isfinite(samples.y)
+    sums, counts = np.zeros((2, len(first), known.shape[1]))
+    np.add.at(sums, owner, np.where(known, samples.y, 0))
+    np.add.at(counts, owner, known)
+    blocks = None if samples.blocks is None else samples.blocks[first]
+    means = sums / np.where(counts > 0, counts, np.nan)
+    return Samples(samples.x[first], means, samples.held[first], samples.starts[first], blocks)
+
+
+def _precision(encoder: Encoder, x: np.ndarray) -> np.ndarray:
+    """From each pair's rows in common. The ridge keeps a chance relation in a short table from being believed."""
+    z = encoder.scale.apply(x[evenly(len(x), MOST_ROWS // 4)][:, encoder.numeric])
+    known, z = np.isfinite(z).astype(float), np.nan_to_num(z)
+    variances, axes = np.linalg.eigh(z.T @ z / np.maximum(known.T @ known, 1))
+    return axes / (np.maximum(variances, 0) + 0.01 + z.shape[1] / len(z)) @ axes.T
+
+
+def _auto_associative(encoder: Encoder, x: np.ndarray, rng: np.random.Generator) -> Network:
+    """A network that learns to restore hidden cells, set to their medians, from the rest of their row."""
+    whole = np.tile(x[:, encoder.numeric], (int(np.clip(MOST_ROWS // len(x), 1, 10)), 1))
+    hidden = rng.random(whole.shape) < HIDDEN_SHARE
+    known = ~hidden & np.isfinite(whole)
+    given = np.hstack([encoder.scale.apply(np.where(known, whole, encoder.fill)), known])
+    wanted = np.where(hidden, encoder.scale.apply(whole), np.nan)
+    nothing, width = np.zeros(len(whole), bool), int(np.clip(2 * whole.shape[1], 8, 64))
+    network = MLP(hidden=(width, width // 2, width), trainer="adam", weight_decay=0.01)
+    return network.learn(Samples(given, wanted, nothing, nothing), rng).core
+
+
+def principal_axes(z: np.ndarray, share: float) -> np.ndarray:
+    variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(z.T)))
+    held = np.cumsum(variances[::-1]) / max(variances.sum(), 1e-300)
+    return axes[:, ::-1][:, : np.searchsorted(held, share - 1e-12) + 1].copy()
