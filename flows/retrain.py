@@ -20,8 +20,9 @@ from setpoint.retraining.review import Review, answers
 from setpoint.retraining.summary import RetrainingSummary
 from setpoint.retraining.unchanged import unchanged
 from setpoint.tasks.challenge import Champion, duel, fetch_champion, for_duel, review_new_rows, tests_well
-from setpoint.tasks.prepare import Prepared, clean_and_split, read, validate
+from setpoint.tasks.prepare import Prepared, clean_and_split, validate
 from setpoint.tasks.promote import record_outcome, settle
+from setpoint.tasks.read import read
 from setpoint.tasks.report import Modelled
 from setpoint.tasks.stage import Run
 from setpoint.tracking.faults import explained

@@ -8,8 +8,9 @@ from setpoint.flows.request import FlowRequest
 from setpoint.flows.running import resumable, started
 from setpoint.predictor.predictor import Predictor
 from setpoint.tasks.optimise import optimise, rank
-from setpoint.tasks.prepare import Prepared, clean_and_split, read, record_study, validate
+from setpoint.tasks.prepare import Prepared, clean_and_split, validate
 from setpoint.tasks.promote import register
+from setpoint.tasks.read import read, record_study
 from setpoint.tasks.report import Decided, Modelled, report
 from setpoint.tasks.search import Searched, record_search, search
 from setpoint.tasks.stage import Run

@@ -1,8 +1,6 @@
-"""Read, validate and clean the table, and set the test rows aside."""
+"""Validate and clean the table, and set the test rows aside."""
 
 from dataclasses import dataclass
-
-import yaml
 
 from setpoint.common.errors import Finding
 from setpoint.common.wording import count
@@ -10,34 +8,13 @@ from setpoint.data.cleaning import clean
 from setpoint.data.dataset import Cleaning
 from setpoint.data.splitting import Plan, plan_split
 from setpoint.expectations import validation
-from setpoint.preflight import LoadedTable, load_table
+from setpoint.preflight import LoadedTable
 from setpoint.results.tables import write_table
 from setpoint.study.categories import absent_categories
 from setpoint.study.unused import unused_settings
 from setpoint.tasks.stage import Run, stage
 from setpoint.training.data import TrainingData
 from setpoint.training.preparation import outlying
-
-
-@stage
-def read(run: Run, loaded: LoadedTable | None) -> LoadedTable:
-    loaded = loaded or load_table(run.study)
-    record_study(run)
-    run.tracker.log_table_source(loaded.table.label, loaded.digest)
-    return loaded
-
-
-def record_study(run: Run) -> None:
-    document = run.study.model_dump(mode="json", exclude_unset=True)
-    text = yaml.safe_dump(document, sort_keys=False, allow_unicode=True, default_flow_style=None)
-    (run.draft / "study-as-run.yaml").write_text(text, encoding="utf-8")
-    params: dict[str, object] = {}
-    for name, section in run.study.model_dump(mode="json", exclude_none=True).items():
-        settings = (
-            {f"{name}.{key}": value for key, value in section.items()} if isinstance(section, dict) else {name: section}
-        )
-        params |= {key: value for key, value in settings.items() if value not in ([], {}, [{}])}
-    run.tracker.log(params=params)
 
 
 @stage

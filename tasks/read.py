@@ -1,0 +1,27 @@
+"""Read the table, unless the caller already has, and record what the run starts from."""
+
+import yaml
+
+from setpoint.preflight import LoadedTable, load_table
+from setpoint.tasks.stage import Run, stage
+
+
+@stage
+def read(run: Run, loaded: LoadedTable | None) -> LoadedTable:
+    loaded = loaded or load_table(run.study)
+    record_study(run)
+    run.tracker.log_table_source(loaded.table.label, loaded.digest)
+    return loaded
+
+
+def record_study(run: Run) -> None:
+    document = run.study.model_dump(mode="json", exclude_unset=True)
+    text = yaml.safe_dump(document, sort_keys=False, allow_unicode=True, default_flow_style=None)
+    (run.draft / "study-as-run.yaml").write_text(text, encoding="utf-8")
+    params: dict[str, object] = {}
+    for name, section in run.study.model_dump(mode="json", exclude_none=True).items():
+        settings = (
+            {f"{name}.{key}": value for key, value in section.items()} if isinstance(section, dict) else {name: section}
+        )
+        params |= {key: value for key, value in settings.items() if value not in ([], {}, [{}])}
+    run.tracker.log(params=params)
