@@ -7,7 +7,7 @@ process would settle under each row's inputs, or NaN where it would not settle.
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from setpoint.common.arrays import in_blocks, slices
 from setpoint.common.storage import fingerprint, stored
 from setpoint.common.timeline import Timeline
 from setpoint.predictor.cores.network import Network, Stack
+from setpoint.predictor.cores.protocol import AutoregressiveCore, Core, RecurrentCore
 from setpoint.predictor.encoding import Encoder, Scale, level_off
 from setpoint.predictor.season import Season
 
@@ -28,15 +29,16 @@ CONSENSUS_ROUNDS = 3
 @dataclass(frozen=True)
 class Member:
     encoder: Encoder
-    core: Any
+    core: Core | Any  # None until training has fitted it
     target_scale: Scale
     season: Season | None = None
     history: "History | None" = None
     seen: np.ndarray | None = None  # (2, targets): their range in training, beyond which a prediction levels off
 
     @cached_property
-    def recurrent(self) -> bool:
-        return hasattr(self.core, "steady")
+    def recurrent(self) -> RecurrentCore | None:
+        """The core, if it has a state of its own."""
+        return self.core if isinstance(self.core, RecurrentCore) else None
 
     @property
     def dynamic(self) -> bool:
@@ -58,15 +60,17 @@ class Member:
     def blocks(self, z: np.ndarray, timeline: Timeline) -> Iterator[np.ndarray]:
         """A run through time, one of `slices` after another."""
         if self.recurrent:
-            scaled = self.core.blocks(self.history.whole(z, timeline) if self.history else z, timeline.age == 0)
+            scaled = self.recurrent.blocks(self.history.whole(z, timeline) if self.history else z, timeline.age == 0)
         elif self.history:
             scaled = (self.core.predict(block) for _, block in self.history.blocks(z, timeline))
         else:
             scaled = (self.core.predict(z[rows]) for rows in slices(len(z)))
         return map(self._in_units, scaled)
 
-    def one_step(self, x: np.ndarray, y: np.ndarray, timeline: Timeline) -> np.ndarray:
-        """A recurrent model's predictions from the measured past, in place of its own."""
+    def one_step(self, x: np.ndarray, y: np.ndarray, timeline: Timeline) -> np.ndarray | None:
+        """Predictions from the measured past in place of its own. None unless the core is autoregressive."""
+        if not isinstance(self.core, AutoregressiveCore):
+            return None
         scaled = self.core.one_step(self.features(x, timeline), self.target_scale.apply(y), timeline.starts)
         return self._in_units(scaled)
 
@@ -82,7 +86,7 @@ class Member:
         if self.season:  # at its average
             z = np.hstack([z, np.zeros((len(z), self.season.profile.shape[1]))])
         z = self.history.steady(z) if self.history else z
-        return self._in_units(self.core.steady(z) if self.recurrent else self.core.predict(z))
+        return self._in_units(self.recurrent.steady(z) if self.recurrent else self.core.predict(z))
 
 
 @stored
@@ -109,6 +113,15 @@ class Blend:
         if timeline is None:
             return self._steady(x)
         return np.concatenate(list(self._in_step(x, timeline)), axis=1)
+
+    def one_step(self, x: np.ndarray, y: np.ndarray, timeline: Timeline) -> np.ndarray:
+        """One step ahead, from the measured `y`. NaN throughout unless every member is autoregressive."""
+        each = []
+        for member in self.members:
+            if (predicted := member.one_step(x, y, timeline)) is None:
+                return np.full(y.shape, np.nan)
+            each.append(predicted)
+        return self.average(np.array(each))
 
     def _in_step(self, x: np.ndarray, timeline: Timeline) -> Iterator[np.ndarray]:
         """(members, rows, targets) for one block after another, so that no member's whole run is held."""
@@ -138,14 +151,15 @@ class Blend:
         for place, member in enumerate(self.members):
             core = member.core
             shape = (core.sizes, core.activation) if isinstance(core, Network) else place
-            alike.setdefault((shape, fingerprint(replace(member, core=None))), []).append(place)
+            rest = fingerprint([member.target_scale, member.history, member.seen])
+            alike.setdefault((shape, member.preparation, rest), []).append(place)
         return [self._team(places) for places in alike.values()]
 
     def _team(self, places: list[int]) -> tuple[np.ndarray | int, Member]:
         first = self.members[places[0]]
         if len(places) == 1:
             return places[0], first
-        return np.array(places), replace(first, core=Stack([self.members[place].core for place in places]))
+        return np.array(places), replace(first, core=Stack([cast(Network, self.members[i].core) for i in places]))
 
     def _summary(self, each: np.ndarray) -> np.ndarray:
         average = self.average if np.isnan(each).any() else self._weighted

@@ -73,7 +73,7 @@ class Predictor:
         raw = self.columns.raw(frame, self.missing_codes)
         order: slice | np.ndarray = slice(None)
         timeline = Timeline.unbroken(len(raw))
-        if self.clock and (self.blend.dynamic or self.bias_updates):
+        if self.clock and self.needs_history:
             order, timeline = self.clock.read(frame, self.reading.get("timezone"))
         forecast = self.forecast(raw := raw[order], timeline)
         estimate, inside = self.with_intervals(forecast), np.empty((1, len(raw)), bool)
@@ -127,6 +127,11 @@ class Predictor:
             own = np.s_[:, feedback.target]
             mean[own], half[own] = feedback.correct(x, mean[own], half[own], measured[own], timeline)
         return Estimate.within(self.limits, mean, half)
+
+    @property
+    def needs_history(self) -> bool:
+        """Whether a row's prediction depends on the rows before it."""
+        return self.blend.dynamic or bool(self.bias_updates)
 
     @cached_property
     def outputs(self) -> list[str]:

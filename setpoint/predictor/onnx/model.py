@@ -24,7 +24,7 @@ def to_onnx(predictor: Predictor, double: bool = False) -> ModelProto:
 class _Builder:
     def __init__(self, predictor: Predictor, kind: int) -> None:
         self.predictor, self.kind = predictor, kind
-        self.in_time = bool(predictor.blend.dynamic or predictor.bias_updates)
+        self.in_time = predictor.needs_history
         self.clock = predictor.clock if self.in_time else None
         self.seasonal = any(member.season for member in predictor.blend.members)
         self.measured = [predictor.targets[feedback.target] for feedback in predictor.bias_updates]

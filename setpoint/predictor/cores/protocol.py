@@ -1,0 +1,33 @@
+"""What a model's core must offer. A core is the trained part of a member: it maps scaled features to scaled targets.
+
+It is a frozen `@stored` dataclass, listed in `storage.CLASSES`, and need not inherit from anything here.
+"""
+
+from collections.abc import Iterator
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+
+
+class Core(Protocol):
+    def predict(self, x: np.ndarray, /) -> np.ndarray:
+        """From (rows, features) to (rows, targets)."""
+
+
+@runtime_checkable
+class RecurrentCore(Core, Protocol):
+    """A core with a state of its own, so that each row's prediction depends on the rows before."""
+
+    def blocks(self, x: np.ndarray, starts: np.ndarray, /) -> Iterator[np.ndarray]:
+        """A free run, cut as `arrays.slices` cuts it. At each row marked in `starts`, it begins at a steady state."""
+
+    def steady(self, x: np.ndarray, /) -> np.ndarray:
+        """The steady state under each row held constant, or NaN where there is none."""
+
+
+@runtime_checkable
+class AutoregressiveCore(RecurrentCore, Protocol):
+    """A recurrent core whose state is its past outputs, for which measurements can stand in."""
+
+    def one_step(self, x: np.ndarray, y: np.ndarray, starts: np.ndarray, /) -> np.ndarray:
+        """Each row from the measured outputs `y` before it, or NaN where one is missing."""
