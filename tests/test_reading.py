@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from setpoint.common.errors import InputError
 from setpoint.data.reading import read_table
+from setpoint.data.reading.options import ExpectedColumns
 from setpoint.study.data import Source
 
 NAN = np.nan
@@ -25,7 +26,7 @@ def read(tmp_path_factory):
     def read(content, name="log [1].csv", **keys):
         (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
         expected = {key: keys.pop(key) for key in ("numeric", "text", "only", "named", "dialect") if key in keys}
-        return read_table(Source(path=name, **keys), folder, **expected)
+        return read_table(Source(path=name, **keys), folder, None, ExpectedColumns(**expected))
 
     return read
 
@@ -181,7 +182,9 @@ def test_a_workbook_and_parquet(tmp_path):
         book.active.append(row)
     book.active.merge_cells("B3:C3")
     book.save(tmp_path / "lab.xlsx")
-    frame = read_table(Source(path="lab.xlsx", time="time"), tmp_path, named=["Inlet T", "P"]).frame
+    frame = read_table(
+        Source(path="lab.xlsx", time="time"), tmp_path, None, ExpectedColumns(named=["Inlet T", "P"])
+    ).frame
     expected = pd.DataFrame({"Time": stamps, "Inlet T": [1.5, NAN, 2.5], "P": [4.0, 5, 6]})
     pd.testing.assert_frame_equal(frame, expected)
     expected.to_parquet(tmp_path / "lab.parquet")
@@ -238,7 +241,8 @@ def test_the_quick_way_through_a_large_file_reads_the_same(last_line, tmp_path, 
     (tmp_path / "t.csv").write_text("A title\n" + rows.to_csv(index=False) + last_line + "1,2,3\n")
     monkeypatch.setattr("setpoint.data.reading.streams.BLOCK", 2**13)
     quick = read_table(Source(path="t.csv"), tmp_path)
-    monkeypatch.setattr("setpoint.data.reading.delimited._Body._regular", lambda *_: None)
+    monkeypatch.setattr("setpoint.data.reading.streams.BLOCK", 2**22)
+    monkeypatch.setattr("setpoint.data.reading.delimited.MOST_ROWS", 2000)  # all rows are read as text
     careful = read_table(Source(path="t.csv"), tmp_path)
     assert (quick.digest(), quick.findings) == (careful.digest(), careful.findings)
     assert quick.places.equals(careful.places)
@@ -294,7 +298,7 @@ def test_date_and_time_columns_become_one_whichever_columns_are_wanted(read, tim
     assert frame[time].tolist() == [datetime(2017, 6, 13, 8), datetime(2017, 6, 13, 8, 30)]
 
 
-def test_habits_settle_only_doubts_in_a_file_of_the_same_style(read):
+def test_the_training_dialect_settles_only_doubts_in_a_file_of_the_same_style(read):
     dialect = read("t;x\n13.06.2017 08:00;2,5\n14.06.2017 08:00;3\n", time="t").dialect
 
     def first_row(row, separator=";"):

@@ -260,3 +260,31 @@ def test_one_ambiguous_day_is_predicted_as_training_read_its_dates(tmp_path):
     assert [finding.code for finding in findings] == ["date_order"]
     with pytest.raises(InputError, match=r"day\.csv, row 2: .* may be day first"):
         predict_file(replace(predictor, reading=reading_options(done.study.data)), tmp_path / "day.csv")
+
+
+@pytest.mark.parametrize(
+    "as_trained",
+    [
+        {"sheet": "Log", "table": [2]},
+        {"names": ["a", "b"]},
+        {"long": {"tag": "Tag", "value": "Value"}},
+        {"encoding": "cp1251"},
+        {"separator": " "},
+        {"resample": "10s"},
+        {"time_format": "hours"},
+    ],
+)
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_the_training_files_settings_give_way_to_a_new_file(tmp_path, static, as_trained, suffix):
+    frame, predictor = static[0][:20], replace(static[1], reading=static[1].reading | as_trained)
+    save = frame.to_csv if suffix == "csv" else frame.to_excel
+    save(path := tmp_path / f"new.{suffix}", index=False)
+    pd.testing.assert_frame_equal(predict_file(predictor, path)[0], predictor.predict(frame))
+
+
+def test_they_hold_for_a_file_like_the_training_file(tmp_path, static):
+    as_trained = {"names": ["catalyst", "T", "P", "ток"], "encoding": "cp1251", "separator": "!", "decimal": ","}
+    (tmp_path / "new.csv").write_text("Журнал\nA!350!5!1\nB!1.350!5!1\n", "cp1251")
+    predictor = replace(static[1], reading=static[1].reading | as_trained)
+    rows = pd.DataFrame({"catalyst": ["A", "B"], "T": [350, 1350], "P": 5})
+    pd.testing.assert_frame_equal(predict_file(predictor, tmp_path / "new.csv")[0], predictor.predict(rows))

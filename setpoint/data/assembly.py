@@ -1,6 +1,5 @@
 """The study's one table, from all its sources: read, widened if long, resampled, and joined."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -17,27 +16,16 @@ from setpoint.data.quality_flags import apply_flags
 from setpoint.data.reading import read_table
 from setpoint.data.reading.columns import typed_table
 from setpoint.data.reading.frames import from_frame
-from setpoint.data.reading.options import ReadOptions
+from setpoint.data.reading.options import ExpectedColumns, ReadOptions
 from setpoint.data.reading.spelling import is_below_limit
-from setpoint.data.resampling import resample
+from setpoint.data.resampling import is_coarser, resample
 from setpoint.data.table import Table
 from setpoint.study.data import Data, Source
 
 QUERY = "the query"  # stands where a file's name would
 ORIGIN = {"path", "url", "query", "password_env"}  # where a table is, and not what it holds
+DIALECT = "habits"  # its key among a saved model's reading options
 _OF_TRAINING = {"inputs", "ignore", "group", "derived", "keep", "exclude", "match_case", "expectations"}
-
-
-@dataclass(frozen=True)
-class ExpectedColumns:
-    """What is known of the columns before any is read."""
-
-    targets: Sequence[str] = ()
-    named: Sequence[str] = ()
-    numeric: Sequence[str] = ()
-    text: Sequence[str] = ()
-    only: Sequence[str] | None = None
-    dialect: Mapping[str, str] | None = None
 
 
 @dataclass(frozen=True)
@@ -63,7 +51,7 @@ def put_together(data: Data, folder: Path, frame: pd.DataFrame | None, expected:
     table, time = first.table, first.condensed_by
     if table.frame.empty:
         return first
-    if data.resample and data.time:
+    if data.resample and data.time and (expected.needs_time or _can_resample(table, data.time, data.resample)):
         time = find(data.time, list(table.frame), "data.time")
         table = resample(table, time, data.resample, data.targets, data.ranges)
     if data.join:
@@ -71,15 +59,21 @@ def put_together(data: Data, folder: Path, frame: pd.DataFrame | None, expected:
         source = data.join.model_copy(
             update={"timezone": data.join.timezone or data.timezone, "detection_limit": limits}
         )
-        lab = _load(source, folder, None, replace(expected, only=None), "data.join").table
+        lab = _load(source, folder, None, expected.in_full(), "data.join").table
         table = join(table, lab, data, expected.named, must_match=expected.only is None)
         table = replace(table, dialect=table.dialect | lab.dialect)
     return Assembly(table, first.as_read, time)
 
 
-def read_source(source: Source, folder: Path, targets: Sequence[str]) -> Table:
-    """One source, to be looked at before there is a study."""
-    return _load(source, folder, None, ExpectedColumns(targets, targets), "data").table
+def _can_resample(table: Table, time: str, step: str) -> bool:
+    """If not, a static model takes each row as it is."""
+    stamps = [table.frame[name] for name in matches(time, list(table.frame.select_dtypes(["datetime", "datetimetz"])))]
+    return bool(stamps) and not is_coarser(stamps[0], step)
+
+
+def read_source(source: Source, folder: Path, expected: ExpectedColumns) -> Table:
+    """One source, neither resampled nor joined."""
+    return _load(source, folder, None, expected, "data").table
 
 
 def _load(source: Source, folder: Path, frame: pd.DataFrame | None, expected: ExpectedColumns, key: str) -> Assembly:
@@ -88,7 +82,15 @@ def _load(source: Source, folder: Path, frame: pd.DataFrame | None, expected: Ex
         expected = replace(expected, only=None, text=[*expected.text, source.long.tag])
     table = _read(source, folder, rows, expected)
     if expected.only is not None and not any(matches(name, list(table.frame)) for name in expected.named):
-        table = _read(source, folder, rows, replace(expected, only=None))  # they may be tags, in a column passed over
+        table = _read(source, folder, rows, expected.in_full())  # they may be tags, in a column passed over
+    if expected.to_predict:  # the new file may have no stamps, or be wide where the training file was long
+        time = (
+            source.time
+            if matches(source.time or "", list(table.frame.select_dtypes(["datetime", "datetimetz"])))
+            else None
+        )
+        long = source.long if source.long and matches(source.long.tag, list(table.frame)) else None
+        source = source.model_copy(update={"time": time, "long": long})
     layout = None if table.frame.empty else long_layout(table.frame, source, expected.named, key)
     if layout is None:
         table = apply_flags(table, expected.named)
@@ -115,7 +117,7 @@ def _typed_by_tag(
     wide: Table, texts: Table, tags: list[str], layout: Layout, source: Source, expected: ExpectedColumns
 ) -> Table:
     spelling = source.model_copy(update={"time": None, "time_format": None})
-    options = ReadOptions(spelling, expected.numeric, expected.text, expected.only and tags, (), expected.dialect or {})
+    options = ReadOptions(spelling, expected.in_full())
     sheet = from_frame(texts.frame[[layout.time, *tags]], texts.label, options)
     sheet.rows = texts.places["row"].to_numpy()
     typed = typed_table(sheet, options)
@@ -138,16 +140,7 @@ def _rows(source: Source, folder: Path, frame: pd.DataFrame | None, key: str) ->
 
 
 def _read(source: Source, folder: Path, rows: pd.DataFrame | None, expected: ExpectedColumns) -> Table:
-    table = read_table(
-        source,
-        folder,
-        rows,
-        numeric=expected.numeric,
-        text=expected.text,
-        only=expected.only,
-        named=expected.named,
-        dialect=expected.dialect,
-    )
+    table = read_table(source, folder, rows, expected)
     if not source.url:
         return table
     return replace(table, places=table.places.assign(file=QUERY), rejected=table.rejected.assign(file=QUERY))
@@ -156,8 +149,8 @@ def _read(source: Source, folder: Path, rows: pd.DataFrame | None, expected: Exp
 def reading_options(data: Data, table: Table | None = None) -> dict[str, Any]:
     """What a model keeps of the study's `data` section: how to read a table, but not where one is.
 
-    With them go the habits of the training `table`, for a new file that is too short to show its own.
+    With them goes the dialect of the training `table`, for a new file that is too short to show its own.
     """
     exclude: dict[str, Any] = dict.fromkeys(ORIGIN | _OF_TRAINING, True) | {"join": ORIGIN}
     options = data.model_dump(mode="json", exclude_defaults=True, exclude=exclude)
-    return options | ({"habits": table.dialect} if table and table.dialect else {})
+    return options | ({DIALECT: table.dialect} if table and table.dialect else {})

@@ -10,6 +10,7 @@ from setpoint.common.errors import InputError
 from setpoint.common.formula import formula
 from setpoint.common.names import find
 from setpoint.data.reading import read_table
+from setpoint.data.reading.options import ExpectedColumns
 from setpoint.data.reading.stamps import OFFSET
 from setpoint.data.table import Table
 from setpoint.study.data import Data, Source
@@ -55,8 +56,9 @@ def _plain(cells: pd.Series) -> np.ndarray:
 def _moment(written: str | float, stamps: pd.Series, table: Table, data: Data, key: str) -> np.datetime64:
     """A time in the study, read as a cell of the table would be."""
     source = Source(time="time", time_format=data.time_format, timezone=data.timezone)
+    cell = pd.DataFrame({"time": [written]})
     try:
-        read = read_table(source, Path(), pd.DataFrame({"time": [written]}), dialect=table.dialect).frame["time"]
+        read = read_table(source, Path(), cell, ExpectedColumns(dialect=table.dialect)).frame["time"]
     except InputError:
         read = pd.Series([pd.NaT])
     if read.isna().all() or ((read.dt.year.max() < 1971) != (stamps.dt.year.max() < 1971) and stamps.notna().any()):

@@ -125,7 +125,7 @@ def _flagged_column(flag: str, names: list[str]) -> str | None:
         rest = (
             words[len(own) :] if words[: len(own)] == own else words[: -len(own)] if words[-len(own) :] == own else []
         )
-        if own and not may_be_flag(name) and is_flag_name(" ".join(rest)):
+        if own and not may_be_flag(name) and is_flag_name(" ".join(rest)) and all(map(str.isalpha, rest)):
             return name
     stem = fold(_REPEAT.sub("", flag))
     repeated = sum(fold(_REPEAT.sub("", name)) == stem for name in names) > 1

@@ -23,8 +23,8 @@ Ranges = Mapping[str, tuple[float | None, float | None]]
 def resample(table: Table, time: str, step: str, targets: Collection[str], ranges: Ranges) -> Table:
     """Steps without any row make none, so a gap stays a gap and costs nothing."""
     table = _without_impossible(in_time_order(table, time), ranges)
-    own_step = usual_step(to_seconds(table.frame[time]))
-    if table.frame[time].nunique() > 10 and own_step > GAP * seconds(step):
+    if is_coarser(table.frame[time], step):
+        own_step = usual_step(to_seconds(table.frame[time]))
         raise InputError(
             f"data.resample: the rows of {table.label} are {number(own_step)} s apart, and resampling to {step} "
             "would have to invent readings. Choose a longer step."
@@ -38,6 +38,10 @@ def resample(table: Table, time: str, step: str, targets: Collection[str], range
         f"{count(len(ends), 'row')} of {table.label} became {len(frame):,}, one for each {step} that has readings."
     )
     return replace(table, frame=frame, places=places).noting("resampled", message)
+
+
+def is_coarser(stamps: pd.Series, step: str) -> bool:
+    return stamps.nunique() > 10 and usual_step(np.sort(to_seconds(stamps))) > GAP * seconds(step)
 
 
 def _without_impossible(table: Table, ranges: Ranges) -> Table:

@@ -17,6 +17,7 @@ from setpoint.common.wording import count, quoted
 from setpoint.data.assembly import assemble, read_source
 from setpoint.data.cleaning import clean
 from setpoint.data.dataset import Cleaning, Dataset
+from setpoint.data.reading.options import ExpectedColumns
 from setpoint.data.roles import Roles, assign_roles
 from setpoint.data.splitting import SMALL_TABLE, plan_split
 from setpoint.data.table import Table
@@ -150,7 +151,7 @@ def _with_targets_and_time(given: dict[str, Any], folder: Path) -> dict[str, Any
     source = checked(Source, {key: value for key, value in given.items() if key in Source.model_fields}, "data")
     wanted = given.get("targets") or []
     targets = [str(name) for name in (wanted if isinstance(wanted, list) else [wanted])]
-    table = read_source(source, folder, targets)
+    table = read_source(source, folder, ExpectedColumns(targets, targets))
     if not targets:
         raise InputError(f"--target: say which column of {table.label} to predict. {_listing(table.frame)}")
     settings = given | {"targets": [_meant(name, table.frame) for name in targets]}

@@ -1,6 +1,5 @@
 """From files as a plant exports them, or a DataFrame, to a `Table`."""
 
-from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -9,30 +8,17 @@ from setpoint.common.errors import InputError
 from setpoint.data.reading.columns import typed_table
 from setpoint.data.reading.files import read_files
 from setpoint.data.reading.frames import from_frame
-from setpoint.data.reading.options import ReadOptions
+from setpoint.data.reading.options import ExpectedColumns, ReadOptions
 from setpoint.data.reading.sheet import stacked
 from setpoint.data.table import Table
 from setpoint.study.data import Source
 
 
 def read_table(
-    source: Source,
-    folder: Path,
-    frame: pd.DataFrame | None = None,
-    *,
-    numeric: Collection[str] = (),
-    text: Collection[str] = (),
-    only: Collection[str] | None = None,
-    named: Collection[str] = (),
-    dialect: Mapping[str, str] | None = None,
+    source: Source, folder: Path, frame: pd.DataFrame | None = None, expected: ExpectedColumns | None = None
 ) -> Table:
-    """`frame`, if given, stands in for the files, and keeps all its rows.
-
-    `numeric` columns must hold numbers, and `text` columns stay text. With `only`, other columns are left out.
-    `named` are further names that the study uses: they choose among header rows and among sheets.
-    `habits` are those of an earlier table. They settle only what this one leaves in doubt.
-    """
-    options = ReadOptions(source, numeric, text, only, named, dialect or {})
+    """`frame`, if given, stands in for the files, and keeps all its rows."""
+    options = ReadOptions(source, expected or ExpectedColumns())
     try:
         sheets = read_files(options, folder) if frame is None else [from_frame(frame, "DataFrame", options)]
         return typed_table(stacked(sheets), options)

@@ -44,7 +44,7 @@ def without_side_blocks(
         own = stamps(block)
         if clock is not None and own == block.start and not columns[own].text.equals(columns[clock].text):
             asked = {fold(names[place]) for place in block} & options.named
-            if asked & options.stamps or (asked and options.takes_all):
+            if asked & options.stamps or (asked and not options.to_predict):
                 raise InputError(
                     f"{label}: '{names[own]}' and '{names[clock]}' are the stamps of two tables that stand side by "
                     "side. Use the columns of one, or save the other apart and give it as data.join."

@@ -26,8 +26,8 @@ def read_chosen(
     best = max(regions, key=lambda region: merit(region, options))
     tables = [region for region in regions if region.is_table or region is best]
     key, listing = f"{options.section}.table", _listing(tables)
-    if options.source.table:
-        chosen = [region for region in tables if region in _asked_for(tables, label, options)]
+    if asked := _asked_for(tables, label, options):
+        chosen = [region for region in tables if region in asked]
     else:
         chosen = [region for region in regions if region is best or region.header == best.header != frozenset()]
         known, rows = merit(best, options)[0], sum(region.rows for region in chosen)
@@ -35,9 +35,9 @@ def read_chosen(
             if 2 * rival.rows >= rows or (known and rival.rows >= RIVAL_ROWS):
                 raise InputError(f"{label} holds {listing}. Choose one, as in {key}: 1, or several to stack.")
     sheets = list(map(read, chosen))
-    if not options.source.table and any(region not in chosen for region in tables):
+    if not asked and any(region not in chosen for region in tables):
         sheets[0].note("table_chosen", f"{label} holds {listing}. Table {tables.index(best) + 1} is read; see {key}.")
-    elif not options.source.table and len({region.title for region in chosen}) > 1:
+    elif not asked and len({region.title for region in chosen}) > 1:
         sheets[0].note("tables_stacked", f"{label} holds {listing}. They are read as one; {key} chooses among them.")
     for region in regions:
         if region.start > chosen[0].start and region not in chosen and region not in tables:
@@ -50,7 +50,7 @@ def require_one_record(frame: pd.DataFrame, sheet: Sheet, options: ReadOptions) 
     """Two logs of the same hours under one header are two units, unless a column says which is which."""
     stamps, labels = list(frame.select_dtypes(["datetime", "datetimetz"])), list(frame.select_dtypes("str"))
     bounds = [*sheet.starts, len(frame)]
-    for place in range(1, len(sheet.files)) if stamps and options.takes_all and not options.source.table else ():
+    for place in range(1, len(sheet.files)) if stamps and not (options.to_predict or options.source.table) else ():
         if sheet.files[place] != sheet.files[place - 1]:
             continue
         earlier, later = (frame[bounds[at] : bounds[at + 1]] for at in (place - 1, place))
@@ -72,7 +72,7 @@ def _asked_for(tables: list[Region], label: str, options: ReadOptions) -> list[R
         found = [
             region for place, region in enumerate(tables, 1) if fold(str(wanted)) in (str(place), fold(region.title))
         ]
-        if not found:
+        if not found and not options.to_predict:
             raise InputError(f"{options.section}.table: there is no '{wanted}'. {label} holds {_listing(tables)}.")
         chosen += found
     return chosen

@@ -54,7 +54,7 @@ def typed_table(sheet: Sheet, options: ReadOptions) -> Table:
         typed[name] = numbers.column(name, sheet.columns.pop(name), readings.pop(name))
     numbers.report()
     if len(marks := {options.source.decimal} if options.source.decimal else numbers.marks) == 1:
-        sheet.dialect[numbers.habit] = min(marks)
+        sheet.dialect[numbers.dialect_key] = min(marks)
     small = len(sheet.rows) * len(names) < SMALL
     frame = pd.DataFrame({name: typed[name] for name in names}, pd.RangeIndex(len(sheet.rows)), copy=small)
     require_one_record(frame, sheet, options)
@@ -100,9 +100,9 @@ class _Numbers:
     seen: dict[str, dict[str, tuple[int, Counter[str]]]] = field(default_factory=dict)  # by finding and column
 
     @property
-    def habit(self) -> str:
+    def dialect_key(self) -> str:
         """A file with semicolons says nothing about the decimal mark of one without."""
-        return f"{self.options.section}: decimal mark{' among semicolons' * self.sheet.semicolons}"
+        return f"{self.options.section}: decimal mark{' among semicolons' * (self.sheet.separator == ';')}"
 
     def column(self, name: str, cells: Cells, readings: Readings) -> np.ndarray:
         values = cells.numbers
@@ -129,7 +129,7 @@ class _Numbers:
 
     def _limits(self, name: str, cells: Cells, below: np.ndarray, values: np.ndarray, readings: Readings) -> np.ndarray:
         """What stands for each result that is `below` a limit which its cell does not state."""
-        limits, habit = self.options.source.detection_limit, f"detection limit of {name}"
+        limits, entry = self.options.source.detection_limit, f"detection limit of {name}"
         if declared := matches(name, limits):
             return np.full(below.sum(), limits[declared[0]])
         stated = np.unique(values[cells.at[readings.limits & matching(cells.text, "^[^>≥]")]])
@@ -138,13 +138,13 @@ class _Numbers:
             key = f"{self._key('detection_limit')}: {{{name!r}: NUMBER}}"
             problem = f"seems to be below a detection limit. Set {key}; or list it in {self._key('missing')}"
             raise self._error(name, cells, asked, problem)
-        if not self.options.takes_all:  # a short file's lowest reading may be far above the limit
-            limit = float(self.options.dialect.get(habit, "nan"))
+        if self.options.to_predict:  # a short file's lowest reading may be far above the limit
+            limit = float(self.options.dialect.get(entry, "nan"))
         else:
             limit = np.fmin.reduce(values, initial=np.nan)
         limit = stated[0] if len(stated) == 1 else limit
         if (below & ~unsure).any():
-            self.sheet.dialect[habit] = str(limit)
+            self.sheet.dialect[entry] = str(limit)
         return np.where(unsure[below], np.nan, limit)
 
     def _account_for_words(self, name: str, cells: Cells, failed: np.ndarray, values: np.ndarray) -> None:
@@ -161,7 +161,7 @@ class _Numbers:
 
     def _is_result(self, name: str) -> bool:
         """A target of a table to learn from."""
-        return self.options.takes_all and fold(name) in self.options.numeric
+        return not self.options.to_predict and fold(name) in self.options.numeric
 
     def report(self) -> None:
         for code, columns in self.seen.items():
@@ -172,7 +172,10 @@ class _Numbers:
             self.sheet.note(code, f"{where} {_OUTCOMES[code].format(listed)}.")
 
     def _mark(self, name: str, cells: Cells, readings: Readings) -> str:
-        if given := self.options.source.decimal:
+        given = self.options.source.decimal
+        if self.options.to_predict and (self.marks or self.sheet.separator == ","):
+            given = None
+        if given:
             if (other := readings.legible & np.isnan(readings.by_mark[given])).any() and readings.ambiguous.any():
                 raise self._error(name, cells, other, f"does not fit {self._key('decimal')}")
             return given
@@ -180,9 +183,9 @@ class _Numbers:
             return "."
         if len(marks := readings.marks or self.marks) == 1:
             return min(marks)
-        if not marks and not self.sheet.semicolons and not matching(cells.text.filter(ambiguous), ",").any():
+        if not marks and self.sheet.separator != ";" and not matching(cells.text.filter(ambiguous), ",").any():
             return "."
-        if not marks and (usual := self.options.dialect.get(self.habit)):
+        if not marks and (usual := self.options.dialect.get(self.dialect_key)):
             self.sheet.note("decimal_mark", f"'{name}' reads both ways; '{usual}' is the decimal mark, as in training.")
             return usual
         problem = f"may have a decimal mark or a thousands mark. Set {self._key('decimal')} to '.' or ','"

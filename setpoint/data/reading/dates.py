@@ -1,20 +1,25 @@
-"""Stamps that are written as text, read in one format for the whole column."""
+"""Stamps that are written as text, read in one order of day and month for the whole column.
 
+pandas reads the dates. Its `guess_datetime_format` is not used: it fails on two-digit years, and on AM and PM.
+"""
+
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from setpoint.data.reading.sheet import floats, mask, matching
 from setpoint.data.reading.spelling import CLOCK, MONTHS, STAMP
 
-ORDERS = {"day first": "cba", "month first": "cab", "year first": "abc"}  # which parts are year, month and day
+ORDERS = {"day first": "%d %m %Y", "month first": "%m %d %Y", "year first": "%Y %m %d"}
 _ZONES = {"z": 0, "utc": 0, "gmt": 0, "cet": 60, "mez": 60, "cest": 120, "mesz": 120}
 _COMPACT = r"^((?:19|20)\d\d)(\d\d)(\d\d)"
-NOT_A_TIME = np.datetime64("NaT", "us")
+_ENGLISH = ["?", "Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
 
 
 @dataclass(frozen=True)
@@ -31,19 +36,12 @@ def read_dates(text: pa.Array) -> Dates:
     text = pc.replace_substring_regex(text, _COMPACT + r"[t _]?(\d\d):?(\d\d):?(\d\d)", r"\1-\2-\3 \4:\5:\6")
     text = pc.replace_substring_regex(text, _COMPACT + r"(?:[t _]?(\d\d):?(\d\d))?$", r"\1-\2-\3 \4:\5")
     parts = pc.extract_regex(pc.utf8_rtrim(text, " :"), STAMP)
-    numbers = {name: _each(parts.field(name), _number) for name in "abc"}
-    named = {name: matching(parts.field(name), "^[a-z]") for name in "ab"}
-    long_year = matching(parts.field("a"), r"^\d{4}")
-    time = _since_midnight(parts)
-    by_order = {}
-    for order, letters in ORDERS.items():
-        # A month's name or a leading year leaves no doubt, so such a cell reads the same in every order.
-        cases = [long_year, named["a"], named["b"]]
-        year, month, day = (
-            np.select(cases, [numbers[letter] for letter in sure], numbers[usual])
-            for *sure, usual in zip("abc", "cab", "cba", letters, strict=True)
-        )
-        by_order[order] = np.where(mask(parts.is_valid()), _days(year, month, day) + time, NOT_A_TIME)
+    dates = pc.binary_join_element_wise(*(parts.field(name) for name in "abc"), pa.scalar(" ", text.type))
+    dates, time = dates.fill_null("").dictionary_encode(), _since_midnight(parts)
+    by_order = {
+        order: _days(dates.dictionary.to_pylist(), form)[dates.indices.to_numpy()] + time
+        for order, form in ORDERS.items()
+    }
     if matching(parts.field("c"), r"^\d{4}").any() or not _shortest(by_order["year first"], by_order["day first"]):
         del by_order["year first"]
     return Dates(by_order, _each(parts.field("zone"), _offset))
@@ -91,10 +89,6 @@ def _each(text: pa.Array, convert: Callable[[str], float | None]) -> np.ndarray:
     return np.array([convert(word) for word in coded.dictionary.to_pylist()], float)[coded.indices.to_numpy()]
 
 
-def _number(word: str) -> int:
-    return int(word) if word.isdigit() else MONTHS.get(word[:4], MONTHS.get(word[:3], 0))
-
-
 def _offset(zone: str) -> float:
     if not zone or zone in _ZONES:
         return _ZONES.get(zone, np.nan)
@@ -103,16 +97,22 @@ def _offset(zone: str) -> float:
     return (-1 if "-" in zone else 1) * (60 * int(hours) + int(minutes))
 
 
-def _days(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.ndarray:
-    year = np.where(year < 100, year + np.where(year < 69, 2000, 1900), year)
-    months = ((year - 1970) * 12 + month - 1).astype(int).astype("M8[M]")
-    days = months.astype("M8[D]") + (day - 1).astype(int)
-    valid = (month >= 1) & (month <= 12) & (days.astype("M8[M]") == months) & (year >= 1700) & (year <= 2200)
-    return np.where(valid, days.astype("M8[us]"), NOT_A_TIME)
+def _days(dates: list[str], form: str) -> np.ndarray:
+    """A month's name or a leading year of four digits leaves no doubt, so such a date reads the same in every form."""
+    english = pd.Series(dates, dtype=object).str.replace(r"[^\d ]+", _english_month, regex=True)
+    days = pd.Series(pd.NaT, english.index, "M8[us]")
+    for each in ("%Y %m %d", "%Y %b %d", "%b %d %Y", "%d %b %Y", form):
+        for year in ("%Y",) if each.startswith("%Y") and each != form else ("%Y", "%y"):
+            days = days.fillna(pd.to_datetime(english, format=each.replace("%Y", year), errors="coerce"))
+    return days.where(days.dt.year.between(1700, 2200)).to_numpy("M8[us]")
+
+
+def _english_month(word: re.Match[str]) -> str:
+    return _ENGLISH[MONTHS.get(word[0][:4], MONTHS.get(word[0][:3], 0))]
 
 
 def _since_midnight(parts: pa.StructArray, longest: float | np.ndarray = 86400) -> np.ndarray:
-    hour, minute = (_each(parts.field(name), _number) for name in ("hour", "minute"))
+    hour, minute = (_each(parts.field(name), lambda digits: int(digits or 0)) for name in ("hour", "minute"))
     second = floats(pc.utf8_lpad(pc.replace_substring(parts.field("second").fill_null(""), ",", "."), 1, "0"))
     half = _each(parts.field("half"), {"": np.nan, "a": 0, "p": 12}.get)
     hour = np.where(np.isnan(half) | (hour > 12), hour, hour % 12 + half)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from setpoint.common.errors import InputError
@@ -20,7 +21,7 @@ from setpoint.data.reading.heading import MOST_ROWS, Heading, find_heading, head
 from setpoint.data.reading.options import ReadOptions, require_within_limits
 from setpoint.data.reading.regions import BLANK, Page, Region, find_regions, line_kinds
 from setpoint.data.reading.separators import Separator, split
-from setpoint.data.reading.sheet import TEXT, Cells, GrowingCells, Sheet, floats
+from setpoint.data.reading.sheet import TEXT, Cells, GrowingCells, Sheet, floats, matching
 from setpoint.data.reading.spelling import is_value
 from setpoint.data.reading.streams import OPEN_QUOTE, TextFile
 
@@ -35,6 +36,8 @@ def read_delimited(path: Path, label: str, options: ReadOptions) -> list[Sheet]:
             declared = re.fullmatch(r'"?sep=([^"])"?[;,\t]*', "".join(file.lines(0, 1)))
             kinds = np.concatenate([np.empty(0, np.int8), *map(line_kinds, file.blocks(0))])
             kinds[: bool(declared)] = BLANK
+            if options.to_predict and given and not _separates(given, file.lines(0, MOST_ROWS), options):
+                given = None
             page = Page(kinds, file.lines, given or (declared[1] if declared else None))
             regions = find_regions(page, options.named)
             regions[0].start = max(regions[0].start, bool(declared))
@@ -43,26 +46,37 @@ def read_delimited(path: Path, label: str, options: ReadOptions) -> list[Sheet]:
         raise InputError(f"{label} is not a table ({error}).") from None
 
 
+def _separates(separator: str, head: list[str], options: ReadOptions) -> bool:
+    """Whether the training file's separator is this file's too."""
+    if options.source.names and separator in "".join(head[-1:]):
+        return len(split(head[-1], separator)) == len(options.source.names)
+    return any(options.named.intersection(map(fold, split(line, separator))) for line in head)
+
+
 def _read(file: TextFile, region: Region, options: ReadOptions) -> Sheet:
     label, separator = file.label, region.separator
     head = file.lines(region.start, min(region.stop, region.start + MOST_ROWS))
     grid = [split(line, separator) for line in head]
     require_within_limits(label, columns=max(map(_used_width, grid), default=0))
     heading = find_heading(grid, options)
-    above, below = head[: heading.start], head[heading.start :]
+    above = head[: heading.start]
     heading, width = _fit_header(heading.moved(region.start), grid[len(above) :], separator, label, options)
     if not heading.rows:
         heading = replace(heading, rows=header_from_title("\n".join(above), width))
     lines = [row for row in grid[len(above) :] if any(map(is_value, row))]
     short = sum(len(row) < width for row in lines)
     pads = isinstance(separator, str) and short > 1 and short >= USUALLY_SHORT * len(lines)
-    body = _Body(label, heading.start, separator, [GrowingCells() for _ in range(width)], pads)
-    body.add_lines(below)
+    usual = max(len(lines[-1]), width) if lines and isinstance(separator, str) else width
+    if not width:
+        return to_sheet(label, heading, [], {}, options)
+    body = _Body(label, heading.start, separator, [GrowingCells() for _ in range(width)], usual, pads)
+    for block in file.blocks(heading.start, region.start + len(head)):
+        body.add(block, plain=set())  # as text, which shows the decimal mark
     plain = _plain_numbers(heading, lines, separator, options)
     for block in file.blocks(region.start + len(head), region.stop):
-        body.add_block(block, plain, len(lines[-1]) if lines else width)
+        body.add(block, plain)
     sheet = to_sheet(label, heading, [body.columns.pop(0).done() for _ in range(width)], body.ragged, options)
-    sheet.semicolons = separator == ";"
+    sheet.separator = str(separator) if separator in (",", ";") else ""
     if body.padded:
         message = f"{label} has {count(body.padded, 'line')} with too few cells; the last columns count as missing."
         sheet.note("short_lines", message)
@@ -109,40 +123,29 @@ def _plain_numbers(heading: Heading, lines: list[list[str]], separator: Separato
 
 @dataclass
 class _Body:
+    """Arrow tokenises the rows. It takes only lines of one length, so any others are first rewritten to that."""
+
     label: str
     start: int
     separator: Separator
     columns: list[GrowingCells]
+    cells_in_a_line: int  # more than the columns, if lines end in a separator
     pads: bool
     size: int = 0
     padded: int = 0
     ragged: dict[int, str] = field(default_factory=dict)
 
-    def add_lines(self, lines: list[str]) -> None:
-        width, rows = len(self.columns), [split(line, self.separator) for line in lines]
-        for position, row in enumerate(rows):
-            if lines[position].count('"') % 2 and OPEN_QUOTE.search(lines[position]):
-                number = self.start + self.size + position + 1
-                raise InputError(f"{self.label}, row {number}: a quotation mark is not closed.")
-            if len(row) == width:
-                continue
-            if len(row) > width + 1 and not row[width].strip():  # past an empty cell, notes stand beside the table
-                row = row if is_value(next(filter(str.strip, row[width:]), "")) else row[:width]
-            used, has_values = _used_width(row), any(map(is_value, row))
-            if used > width or (len(row) < width and has_values and not self.pads):
-                self.ragged[self.size + position] = f"too {'many' if used > width else 'few'} cells for the header"
-                row = []
-            self.padded += 0 < len(row) < width and has_values
-            rows[position] = [*row, *[""] * width][:width]
-        for column, cells in zip(self.columns, zip(*rows, strict=True), strict=False):
-            column.add(Cells.of_text(pa.array(cells, TEXT)))
-        self.size += len(rows)
-
-    def add_block(self, block: pa.Array, plain: set[int], cells_in_a_line: int) -> None:
-        table = self._regular(block, cells_in_a_line, plain) or self._regular(block, cells_in_a_line, set())
+    def add(self, block: pa.Array, plain: set[int]) -> None:
+        """`plain` are the columns that are expected to hold nothing but numbers."""
+        is_simple = isinstance(self.separator, str) and self.separator.isascii()
+        mark = str(self.separator) if is_simple else "\x1f"
+        table = (self._regular(block, mark, plain) or self._regular(block, mark, set())) if is_simple else None
         if table is None:
-            self.add_lines([line.removesuffix("\n") for line in block.to_pylist()])
-            return
+            uneven = pc.count_substring(block, mark).to_numpy() != self.cells_in_a_line - 1
+            suspect = uneven | matching(block, '"') | (not is_simple or self.cells_in_a_line > len(self.columns))
+            rows = zip(block.filter(suspect).to_pylist(), np.flatnonzero(suspect).tolist(), strict=True)
+            lines = pa.array([self._rewritten(line, position, mark) for line, position in rows], TEXT)
+            table = self._parsed(_joined(pc.replace_with_mask(block, suspect, lines)), mark, set())
         for place, column in enumerate(self.columns):
             found, cells = table.column(place).combine_chunks(), None
             with suppress(pa.ArrowInvalid):
@@ -150,26 +153,48 @@ class _Body:
             column.add(cells or Cells.of_text(found))
         self.size += len(table)
 
-    def _regular(self, block: pa.Array, width: int, plain: set[int]) -> pa.Table | None:
-        """Arrow is many times faster than `csv`, but takes only lines that all have the same number of cells."""
-        if not isinstance(self.separator, str) or not self.separator.isascii() or width < len(self.columns):
+    def _regular(self, block: pa.Array, mark: str, plain: set[int]) -> pa.Table | None:
+        """None unless each line, as it stands, gives one row that fits the columns."""
+        data = _joined(block)
+        if _is_left_open(block[-1].as_py()) or (b'"' in data and f'{mark} "'.encode() in data):
             return None
-        first, last = np.frombuffer(block.buffers()[1], np.int64)[[block.offset, block.offset + len(block)]]
-        names, data = list(map(str, range(width))), block.buffers()[2][first:last].to_pybytes()
         try:
-            table = pyarrow.csv.read_csv(
-                pa.BufferReader(data),
-                pyarrow.csv.ReadOptions(column_names=names, block_size=len(data) + 1 if b'"' in data else 2**18),
-                pyarrow.csv.ParseOptions(delimiter=self.separator, ignore_empty_lines=False),
-                pyarrow.csv.ConvertOptions(
-                    column_types={name: pa.float64() if int(name) in plain else TEXT for name in names},
-                    null_values=[""],
-                    strings_can_be_null=True,
-                    check_utf8=False,
-                ),
-            )
+            table = self._parsed(data, mark, plain)
         except pa.ArrowInvalid:
             return None
         beyond = any(column.null_count < len(table) for column in table.columns[len(self.columns) :])
-        spaced_quotes = b'"' in data and f'{self.separator} "'.encode() in data
-        return None if beyond or spaced_quotes or len(table) != len(block) else table
+        return None if beyond or len(table) != len(block) else table
+
+    def _parsed(self, data: bytes, mark: str, plain: set[int]) -> pa.Table:
+        types = {str(place): pa.float64() if place in plain else TEXT for place in range(self.cells_in_a_line)}
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            pyarrow.csv.ReadOptions(column_names=list(types), block_size=len(data) + 1 if b'"' in data else 2**18),
+            pyarrow.csv.ParseOptions(delimiter=mark, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(
+                column_types=types, null_values=[""], strings_can_be_null=True, check_utf8=False
+            ),
+        )
+
+    def _rewritten(self, line: str, position: int, mark: str) -> str:
+        """With one cell for each column. A row that does not fit is left empty, and listed."""
+        position, width, row = self.size + position, len(self.columns), split(line.rstrip("\n"), self.separator)
+        if _is_left_open(line):
+            raise InputError(f"{self.label}, row {self.start + position + 1}: a quotation mark is not closed.")
+        if len(row) > width + 1 and not row[width].strip():  # past an empty cell, notes stand beside the table
+            row = row if is_value(next(filter(str.strip, row[width:]), "")) else row[:width]
+        too_many, too_few = _used_width(row) > width, len(row) < width and any(map(is_value, row))
+        self.padded += too_few and self.pads
+        if too_many or (too_few and not self.pads):
+            self.ragged[position], row = f"too {'many' if too_many else 'few'} cells for the header", []
+        cells = ['"' + cell.replace('"', '""') + '"' for cell in row[:width]] if '"' in line else row[:width]
+        return mark.join(cells + [""] * (self.cells_in_a_line - len(cells))) + "\n"
+
+
+def _is_left_open(line: str) -> bool:
+    return bool(line.count('"') % 2 and OPEN_QUOTE.search(line))
+
+
+def _joined(block: pa.Array) -> bytes:
+    first, last = np.frombuffer(block.buffers()[1], np.int64)[[block.offset, block.offset + len(block)]]
+    return block.buffers()[2][first:last].to_pybytes()

@@ -116,7 +116,9 @@ def name_columns(
     units = next((row for row in rows[1:] if is_units(row)), [""] * width)
     rows = [row for row in rows if row is not units] or [[""] * width]
     best = max(rows, key=lambda row: sum(not is_value(cell) for cell in set(row) - {""}))
-    names = _given(used, label, options) if options.source.names else _from_rows(rows, best, units, options)
+    has_own = options.to_predict and options.named.intersection(fold(cell) for row in rows for cell in row)
+    given = options.source.names and not has_own
+    names = _given(used, label, options) if given else _from_rows(rows, best, units, options)
     kept = {place: name or _by_position(place) for place, name in enumerate(names) if name or used[place]}
     findings = []
     if repeated := [name for name, times in Counter(kept.values()).items() if times > 1]:

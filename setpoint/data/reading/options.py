@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from copy import copy
+from dataclasses import dataclass, replace
 
 from setpoint.common.errors import InputError
 from setpoint.common.names import fold
@@ -11,25 +12,39 @@ from setpoint.study.data import Join, Source
 MOST_ROWS, MOST_COLUMNS = 20_000_000, 2_000
 
 
+@dataclass(frozen=True)
+class ExpectedColumns:
+    """What is known of the columns before any is read."""
+
+    targets: Collection[str] = ()
+    named: Collection[str] = ()  # they choose among sheets, tables and header rows
+    numeric: Collection[str] = ()  # they must hold numbers
+    text: Collection[str] = ()  # they stay text
+    only: Collection[str] | None = None  # if given, the other columns are left out
+    dialect: Mapping[str, str] | None = None  # for rows to predict: how the training table spelt what reads two ways
+    needs_time: bool = True
+
+    def in_full(self) -> "ExpectedColumns":
+        return replace(self, only=None)
+
+    @property
+    def to_predict(self) -> bool:
+        """Then the source's settings describe the training file, and give way to what the new one shows."""
+        return self.dialect is not None
+
+
 class ReadOptions:
     """All names are folded."""
 
-    def __init__(
-        self,
-        source: Source,
-        numeric: Collection[str],
-        text: Collection[str],
-        only: Collection[str] | None,
-        named: Collection[str],
-        dialect: Mapping[str, str],
-    ) -> None:
-        self.source, self.dialect = source, dialect
+    def __init__(self, source: Source, expected: ExpectedColumns) -> None:
+        self.source, self.dialect = source, expected.dialect or {}
+        self.to_predict, self.needs_time = expected.to_predict, expected.needs_time
         self.section = "data.join" if isinstance(source, Join) else "data"
         self.stamps = {fold(name) for name in (source.time, getattr(source, "arrived", None)) if name}
-        self.numeric, self.text = set(map(fold, numeric)), set(map(fold, text))
-        self.needed = self.stamps | self.numeric | self.text | set(map(fold, only or ()))
-        self.named = self.needed | set(map(fold, named))
-        self.takes_all = only is None
+        self.numeric, self.text = set(map(fold, expected.numeric)), set(map(fold, expected.text))
+        self.needed = self.stamps | self.numeric | self.text | set(map(fold, expected.only or ()))
+        self.named = self.needed | set(map(fold, expected.named))
+        self.takes_all = expected.only is None
 
     def takes(self, name: str) -> bool:
         return self.takes_all or fold(name) in self.needed or may_be_flag(name)

@@ -26,15 +26,20 @@ _VALUE = (
     r"(?:(?:[-+−] *)?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?%?|\d+[-/.](?:\d+|[A-Za-z]{3})[-/.]\d[^\t;|,]*|\d+:\d\d[\d:.]*)"
 )
 _END = r'[ "]*(?:[\t;|,]|\n?$)'
-_VALUE_FIRST = rf'^[\s;|,"]*{_VALUE}(?:{_END}|\s+{_VALUE}(?:\s|$))'
-_VALUE_LATER = rf'[\t;|,][ "]*{_VALUE}{_END}|^[^\t;|,]* (?:{_VALUE} +{_VALUE}|-?\d+\.\d+)(?:\s|$)'
+_KINDS = (  # the first that matches
+    (r"^-?\d[\d.]*[\t;,]", VALUE_FIRST),  # the commonest case of the next, and three times as quick
+    (rf'^[\s;|,"]*{_VALUE}(?:{_END}|\s+{_VALUE}(?:\s|$))', VALUE_FIRST),
+    (rf'[\t;|,][ "]*{_VALUE}{_END}|^[^\t;|,]* (?:{_VALUE} +{_VALUE}|-?\d+\.\d+)(?:\s|$)', LABEL_FIRST),
+    (r'[^\s;|,"]', WORDS),
+)
 
 
 def line_kinds(lines: pa.Array) -> np.ndarray:
     """Whatever separates the cells."""
-    kinds = np.full(len(lines), VALUE_FIRST, np.int8)
-    rest = lines.filter(others := ~matching(lines, _VALUE_FIRST))
-    kinds[others] = np.where(matching(rest, _VALUE_LATER), LABEL_FIRST, matching(rest, r'[^\s;|,"]') * WORDS)
+    kinds, rest = np.full(len(lines), BLANK, np.int8), np.arange(len(lines))
+    for pattern, kind in _KINDS:
+        kinds[rest[found := matching(lines, pattern)]] = kind
+        lines, rest = lines.filter(~found), rest[~found]
     return kinds
 
 

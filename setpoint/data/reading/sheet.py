@@ -123,7 +123,7 @@ class Sheet:
     units: dict[str, str] = field(default_factory=dict)
     rejected: list[tuple[str, int, str]] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
-    semicolons: bool = False  # they hint at decimal commas
+    separator: str = ""  # a semicolon hints at decimal commas
     starts: tuple[int, ...] = (0,)  # where each table begins; a file may hold several
     descriptions: dict[str, str] = field(default_factory=dict)
     dialect: dict[str, str] = field(default_factory=dict)
@@ -156,7 +156,7 @@ def stacked(sheets: list[Sheet]) -> Sheet:
         whole.rejected += sheet.rejected
         whole.findings += [finding for finding in sheet.findings if finding not in whole.findings]
         whole.descriptions = sheet.descriptions | whole.descriptions
-        whole.semicolons |= sheet.semicolons
+        whole.separator = max(whole.separator, sheet.separator, key=["", ",", ";"].index)
         for name, unit in sheet.units.items():
             if len(matches(unit, [whole.units.setdefault(name, unit)])) == 0:
                 raise InputError(

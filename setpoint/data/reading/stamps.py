@@ -1,6 +1,7 @@
 """Columns of time stamps: the study's own, which must be legible, and any others."""
 
 import re
+from contextlib import nullcontext, suppress
 from itertools import pairwise
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -17,7 +18,7 @@ from setpoint.data.reading.options import ReadOptions
 from setpoint.data.reading.sheet import Cells, Sheet, matching
 from setpoint.data.reading.spelling import STATUS, TIME_OF_DAY, is_value, kind_of
 
-OFFSET = "offset of all stamps, in minutes"  # among a table's habits
+OFFSET = "offset of all stamps, in minutes"  # among a table's dialect
 SECONDS_IN = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86400, "excel": 86400}
 EXCEL_1970, EXCEL_2100 = 25569, 73051
 _OTHER_UNITS = {"ms", "min", "mins", "minutes", "h", "hr", "hrs", "hours", "d", "day", "days"}
@@ -59,7 +60,10 @@ def in_zone(clock: np.ndarray, offsets: np.ndarray, name: str, sheet: Sheet, opt
 def stamp_columns(sheet: Sheet, options: ReadOptions) -> dict[str, pd.Series]:
     """A column that only held the time of day for a stamp leaves the sheet, unless the study names it."""
     reader = _Reader(sheet, options)
-    columns = {name: reader.required(name) for name in sheet.columns if fold(name) in options.stamps}
+    columns = {}
+    for name in [name for name in sheet.columns if fold(name) in options.stamps]:
+        with nullcontext() if options.needs_time else suppress(InputError):
+            columns[name] = reader.required(name)
     for name, following in pairwise([*sheet.columns, ""]):
         of_its_tag = (
             following and following not in columns and options.takes(following) and has_dates(sheet.columns[name])
@@ -126,7 +130,8 @@ class _Reader:
             whole = np.isnat(formatted.by_order["given"]).sum() == text.null_count
             told = re.search(r"%[dmyY]", self.format)
             self.order = told and {"%d": "day first", "%m": "month first"}.get(told[0], "year first")
-            if whole or self.order not in dates.by_order:
+            fits = self.order in dates.by_order and np.isnat(dates.by_order[self.order]).sum() == text.null_count
+            if whole or self.order not in dates.by_order or (self.options.to_predict and not fits):
                 legible = [np.isnat(next(iter(each.by_order.values()))).sum() for each in (formatted, dates)]
                 dates = formatted if legible[0] <= legible[1] else dates
             else:
@@ -138,10 +143,10 @@ class _Reader:
             self.order = orders[0]
         order = orders[0] if len(orders) == 1 else self._settle(name, text, dates, orders)
         if order == self.order:
-            self.sheet.dialect[self._habit(text)] = order
+            self.sheet.dialect[self._dialect_key(text)] = order
         return dates.by_order[order], dates.offsets
 
-    def _habit(self, text: pa.Array) -> str:
+    def _dialect_key(self, text: pa.Array) -> str:
         """01.06.2017 says nothing about 01/06/2017, which another program wrote."""
         first = "".join(text.drop_null()[:1].to_pylist())
         return f"{self.options.section}: dates with '{first.lstrip('0123456789')[:1]}'"
@@ -152,7 +157,7 @@ class _Reader:
         one, other = (dates.by_order[order] for order in orders[:2])
         row = int(np.argmax((one != other) & ~np.isnat(one)))
         regular = [order for order in orders if is_regular(dates.by_order[order])]
-        if len(regular) != 1 and (usual := self.options.dialect.get(self._habit(text))) in orders:
+        if len(regular) != 1 and (usual := self.options.dialect.get(self._dialect_key(text))) in orders:
             self.order = usual
             self.sheet.note("date_order", f"'{name}' reads both ways; it is read {usual}, as in training.")
             return usual

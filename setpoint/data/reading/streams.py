@@ -1,29 +1,25 @@
 """A text file's lines, block by block, so that a large file is never in memory as text."""
 
-import bz2
-import gzip
 import io
-import lzma
 import re
 import zipfile
 from collections.abc import Generator, Iterator
 from itertools import pairwise
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from charset_normalizer import from_bytes
+from fsspec.implementations.local import LocalFileSystem
 
 from setpoint.common.errors import InputError
 from setpoint.data.reading.options import MOST_ROWS, ReadOptions
 
 BLOCK, LONGEST_LINE, MOST_LINES_IN_A_CELL = 2**22, 2**22, 100
-# Code pages cannot be told apart by a few degree signs, so any other is named in the study.
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+UNICODE = ["utf_8", "utf_16", "utf_32"]  # code pages cannot be told apart by a few degree signs, so one is assumed
 OPEN_QUOTE = re.compile(r'(?:^|[\t;|,]) *"(?:[^"]|"")*$')
-_OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
 def count_lines(path: Path) -> int:
@@ -41,7 +37,8 @@ class TextFile:
 
     def __init__(self, path: Path, label: str, options: ReadOptions) -> None:
         self.path, self.label, self.key = path, label, f"{options.section}.encoding"
-        self.encoding = options.source.encoding or _encoding(path)
+        given = options.source.encoding
+        self.encoding = given if given and not options.to_predict else _encoding(path, [*UNICODE, given or "cp1252"])
         self._first, self._block, self._following = 0, _as_lines(""), self._read()
 
     def blocks(self, start: int, stop: float = np.inf) -> Iterator[pa.Array]:
@@ -112,17 +109,18 @@ def _to_end_of_row(block: str, file: IO[str], label: str) -> str:
     return block
 
 
-def _encoding(path: Path) -> str:
+def _encoding(path: Path, candidates: list[str]) -> str:
     with _open(path) as file:
-        sample = file.read(BLOCK // 4) + file.readline(LONGEST_LINE)
-        sample += file.read(len(sample) % 2 if b"\0" in sample else 0)  # the other half of a UTF-16 line end
-    possible = from_bytes(sample, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False)
-    return next((name for name in ENCODINGS if any(name in match.could_be_from_charset for match in possible)), "utf_8")
+        sample = file.read(BLOCK // 4)
+        sample += b"" if b"\0" in sample else file.readline(LONGEST_LINE)  # end between two characters
+    # With nothing to score, the first candidate that decodes the sample wins.
+    match = from_bytes(sample, cp_isolation=candidates, threshold=100, steps=1, chunk_size=1).best()
+    return match.encoding if match else candidates[0]
 
 
 def _open(path: Path) -> IO[bytes]:
     if path.suffix.lower() != ".zip":
-        return _OPENERS.get(path.suffix.lower(), open)(path, "rb")
+        return LocalFileSystem().open(str(path), "rb", compression="infer")
     with zipfile.ZipFile(path) as archive:
         members = [member for member in archive.infolist() if not member.is_dir() and "__MACOSX" not in member.filename]
         if len(members) != 1 or members[0].flag_bits & 1:

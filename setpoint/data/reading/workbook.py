@@ -8,7 +8,7 @@ import pyarrow as pa
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from setpoint.common.errors import InputError
-from setpoint.common.names import find
+from setpoint.common.names import find, matches
 from setpoint.common.wording import quoted
 from setpoint.data.reading.body import to_sheet
 from setpoint.data.reading.choice import merit, read_chosen
@@ -54,6 +54,8 @@ def read_workbook(path: Path, label: str, options: ReadOptions) -> list[Sheet]:
 def _candidates(book: CalamineWorkbook, label: str, options: ReadOptions) -> dict[str, bool]:
     """The sheets in question, and whether each is visible."""
     names, wanted = book.sheet_names, options.source.sheet
+    if options.to_predict and not (matches(str(wanted), names) or (isinstance(wanted, int) and wanted <= len(names))):
+        wanted = None
     if isinstance(wanted, int) and str(wanted) not in names:
         if wanted > len(names):
             raise InputError(f"{options.section}.sheet: {label} has only the sheets {quoted(names)}.")
