@@ -288,6 +288,8 @@ def test_summary_rows_at_the_head_or_the_foot_are_no_samples(read, labels):
 def test_samples_that_only_sound_like_a_summary_stay(read):
     frame = log(first="labels").assign(time=["Min", "Max", "Ann"] * 9 + ["Target", "Bob", "Eve"])
     same(read(text(cells(frame))), frame)
+    frame = log(4).assign(time=["N", "P", "S", "CV"])
+    same(read(text(cells(frame))), frame)
 
 
 @pytest.mark.parametrize("how", ["sum", "mean"])

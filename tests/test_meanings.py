@@ -321,3 +321,10 @@ def test_the_unit_of_a_numeric_time_is_asked_for_where_it_matters(tmp_path):
     with pytest.raises(InputError, match=r"data\.time_format"):
         read(tmp_path, frame, time="Time (min)", resample="5min")
     assert len(read(tmp_path, frame, time="Time (min)", resample="5min", time_format="minutes").frame) == 12
+
+
+@pytest.mark.parametrize("key", ["inputs", "ignore"])
+def test_a_flag_that_the_study_names_is_obeyed_too(tmp_path, key):
+    frame = plant(3).assign(feed_quality=["Good", "Bad", "Good"])
+    found = read(tmp_path, frame, **{key: ["feed_quality"]}).frame
+    assert found["feed"].isna().tolist() == [False, True, False] and "feed_quality" in found

@@ -93,7 +93,7 @@ def _load(source: Source, folder: Path, frame: pd.DataFrame | None, expected: Ex
         source = source.model_copy(update={"time": time, "long": long})
     layout = None if table.frame.empty else long_layout(table.frame, source, expected.named, key)
     if layout is None:
-        table = apply_flags(table, expected.named)
+        table = apply_flags(table, expected.named, expected.dialect)
         if not (pairs := stacked_pairs(table, source)):
             return Assembly(table, table, None)
         wide = widen(*pairs, expected.targets, align=key == "data")

@@ -90,9 +90,8 @@ def stacked_pairs(table: Table, source: Source) -> tuple[Table, Layout] | None:
     parts = [pd.DataFrame({time: frame[own], " tag": tag, " value": frame[tag]}) for tag, own in pairs.items()]
     rows = pd.concat(parts, ignore_index=True)
     table = replace(table, frame=rows, places=pd.concat([table.places] * len(parts), ignore_index=True))
-    return table.taking(np.flatnonzero(rows[[time, " value"]].notna().any(axis=1))), Layout(
-        time, " tag", " value", (), None
-    )
+    filled = rows[[time, " value"]].notna().any(axis=1)  # the tags' columns end at different rows
+    return table.taking(np.flatnonzero(filled)), Layout(time, " tag", " value", (), None)
 
 
 def _counts(cells: pd.Series, stamps: pd.Series) -> bool:

@@ -1,7 +1,8 @@
 """Columns that say whether a reading is good, read by what their marks mean."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -18,10 +19,8 @@ _BAD = re.compile(
 )
 _NEEDED = re.compile(r"data|value|signal|sample|comm|communication|connected|connection")  # bad if they are lacking
 _NEGATION = {"no", "not", "non", "without", "kein", "keine", "nicht", "ohne"}
-_QUALITY, _STATE = (
-    {"quality", "qual", "q", "qc", "qf", "qualität", "integrity", "dataintegrity"},
-    {"status", "state", "flag", "flags"},
-)
+_QUALITY = {"quality", "qual", "q", "qc", "qf", "qualität", "integrity", "dataintegrity"}
+_STATE = {"status", "state", "flag", "flags"}
 _FILLERS = {"is", "code", "detail", "data", "value", "var", "tag", "opc", "item", "point", "string", "text", "id"}
 _TRUTHS = {"true": 1, "yes": 1, "y": 1, "wahr": 1, "ja": 1, "false": 0, "no": 0, "n": 0, "falsch": 0, "nein": 0}
 _REPEAT = re.compile(r"(?: \(\d+\)|\.\d+)$")  # what the reader, or pandas, adds to a name that is used twice
@@ -107,13 +106,19 @@ def _code(mark: str) -> float | None:
     return _TRUTHS.get(mark)
 
 
-def apply_flags(table: Table, named: Collection[str]) -> Table:
-    """In a table with a column for each tag. A flag leaves the table; one that the study names is a column like any."""
+def apply_flags(table: Table, named: Collection[str], trained_with: Mapping[str, str] | None) -> Table:
+    """In a table with a column for each tag. A flag then leaves the table, unless it is among the `named` columns.
+
+    `trained_with` is the dialect of a model's training table. One that took a flag for a plain input still gets that.
+    """
     names = list(table.frame)
-    for flag in (name for name in names if may_be_flag(name) and not matches(name, named)):
+    for flag in filter(may_be_flag, names):
+        entry, is_named = f"flag {fold(flag)}", matches(flag, named)
+        if is_named and trained_with is not None and entry not in trained_with:
+            continue
         if (value := _flagged_column(flag, names)) and value in table.frame and _holds_flags(table.frame, flag, value):
-            table = without_bad_readings(table, value, flag)
-            table = table.without_columns([flag])
+            table = replace(without_bad_readings(table, value, flag), dialect=table.dialect | {entry: value})
+            table = table if is_named else table.without_columns([flag])
     return table
 
 

@@ -19,8 +19,8 @@ TOTALS = (
     r"|mittel(?:wert)?|durchschnitt|moyenne|min(?:imum)?|max(?:imum)?"
     r"|std|(?:rel(?:ative)?[. ]*)?st(?:d|andard)?[. ]*dev(?:iation)?|count)\.? ?:?$"
 )
-# These may be a sample's name too, so they count only at the table's head or foot.
-SUMMARY = rf"{TOTALS}|^\W*(?:r?sd|cv|n|range|variance|target|lo[dq]|[ul][sc]l|(?:\w+ )?(?:limit|spec))\W*$"
+LIMITS = r"(?i)^\W*(?:rsd|variance|lo[dq]|[ul][sc]l|(?:\w+ )?(?:limit|spec))\W*$"
+PERHAPS_SUMMARY = r"(?i)^\W*(?:sd|cv|n|range|target)\W*$"  # alone, N is as likely nitrogen
 LONGEST_FOOTER = 50
 
 
@@ -73,33 +73,38 @@ def _repeated_headers(label: str, heading: Heading, columns: list[Cells], size: 
 
 
 def _totals_and_notes(heading: Heading, columns: list[Cells], filled: np.ndarray, keep: np.ndarray) -> dict[int, str]:
+    """The rows that are no samples, each with the reason. Among categories, they stand only at the head or foot."""
     place = next((place for place, cells in enumerate(columns) if cells.filled().any()), 0)
-    first, among_values = columns[place], place in heading.valued
+    first, rows = columns[place], np.flatnonzero(keep)
+    comments = keep & first.where(matching(first.text, r"^(?:#|//)(?:\D|$)") & ~matching(first.text, STATUS))
+    notes = comments | (keep & _notes(first, columns, filled, heading.valued if place in heading.valued else set()))
+    at_ends = np.zeros(len(keep), bool)
+    for end in (rows[: -LONGEST_FOOTER - 1 : -1], rows[:LONGEST_FOOTER]):
+        at_ends[_summary_rows(columns[place : place + 3], end, notes)] = True
+    at_ends[_computed_rows(columns, rows)] = True
+    # Some loggers end with their count of rows, where a stamp belongs.
+    for cells in filter(has_dates, columns) if len(rows) > 1 and 2 * filled[rows[-1]] < len(columns) else ():
+        at_ends[rows[-1]] |= any(kind_of(text) == "number" for text in _text_at(cells, rows[-1]).to_pylist())
+    totals = keep & first.where(matching(first.text, TOTALS))
+    if place not in heading.valued:
+        notes, totals = notes & (at_ends | comments), totals & first.where(matching(first.text, "(?i)^sub"))
+    reasons = dict.fromkeys(np.flatnonzero(notes).tolist(), "a note, not data")
+    return reasons | dict.fromkeys(np.flatnonzero(totals | (at_ends & ~notes)).tolist(), "a row of totals")
+
+
+def _notes(first: Cells, columns: list[Cells], filled: np.ndarray, valued: set[int]) -> np.ndarray:
+    """Rows that begin with words. `valued` is empty if the `first` column holds labels anyway."""
     words = first.where(
         matching(first.text, r"^[^\d.,+\-−<>]|^\d+ [a-zA-Z]{4}|^[-.]{4}") & ~matching(first.text, STATUS)
     )
-    if among_values:  # stamps may begin with a month's name
-        for index in np.flatnonzero((words & (filled == 1))[first.at]):
-            words[first.at[index]] = not is_value(first.text[index].as_py())
-    notes = keep & words & (filled == 1) & (len(columns) > 1)
-    if among_values and (keep & words).any():
-        # Beside readings, a word may be a status, and one with a digit may be a mistyped stamp or number.
-        values, digits = sum(map(_holds_values, columns)), first.where(matching(first.text, r"\d"))
-        notes |= keep & words & ((values == 0) | (~digits & (has_dates(first) | (2 * values < len(heading.valued)))))
-    comments = keep & words & first.where(matching(first.text, r"^(?:#|//)(?:\D|$)"))
-    totals = keep & first.where(matching(first.text, TOTALS))
-    rows, footer = np.flatnonzero(keep), np.zeros(len(keep), bool)
-    for end in (rows[: -LONGEST_FOOTER - 1 : -1], rows[:LONGEST_FOOTER]):
-        summary = _summary_rows(columns[place : place + 3], end, notes | comments)
-        footer[summary], totals[summary] = True, ~(notes | comments)[summary]
-    footer[summary := _computed_rows(columns, rows)] = totals[summary] = True
-    for cells in filter(has_dates, columns) if len(rows) > 1 and 2 * filled[rows[-1]] < len(columns) else ():
-        footer[rows[-1]] |= any(kind_of(text) == "number" for text in _text_at(cells, rows[-1]).to_pylist())
-    if not among_values:
-        notes &= footer
-        totals &= footer | first.where(matching(first.text, "(?i)^sub"))
-    reasons = dict.fromkeys(np.flatnonzero(notes | comments | footer).tolist(), "a note, not data")
-    return reasons | dict.fromkeys(np.flatnonzero(totals).tolist(), "a row of totals")
+    if not valued or not words.any():
+        return words & (filled == 1) & (len(columns) > 1)
+    for index in np.flatnonzero((words & (filled == 1))[first.at]):  # stamps may begin with a month's name
+        words[first.at[index]] = not is_value(first.text[index].as_py())
+    # Beside readings, a word may be a status, and one with a digit may be a mistyped stamp or number.
+    values, digits = sum(map(_holds_values, columns)), first.where(matching(first.text, r"\d"))
+    alone = (filled == 1) & (len(columns) > 1)
+    return words & (alone | (values == 0) | (~digits & (has_dates(first) | (2 * values < len(valued)))))
 
 
 def _holds_values(cells: Cells) -> np.ndarray:
@@ -111,20 +116,28 @@ def _text_at(cells: Cells, row: int) -> pa.Array:
 
 
 def _summary_rows(labels: list[Cells], end: np.ndarray, notes: np.ndarray) -> np.ndarray:
-    """From one `end` of the table inwards, to the last row that is a note or that only this once says `Mean` or so."""
+    """From one `end` of the table inwards: notes, and rows with a label such as `Mean` that is used only there."""
 
-    def is_summary(cells: Cells, row: int) -> bool:
-        text = _text_at(cells, row)
-        return bool(matching(text, SUMMARY).any()) and mask(pc.equal(cells.text, text[0])).sum() == 1
+    def evidence(row: int) -> float:
+        cells = [(text, each) for each in labels if len(text := _text_at(each, row))]
+        words = [
+            text
+            for text, each in cells
+            if matching(text, f"{TOTALS}|{LIMITS}|{PERHAPS_SUMMARY}").any()
+            and mask(pc.equal(each.text, text[0])).sum() == 1
+        ]
+        return max((0.5 if matching(text, PERHAPS_SUMMARY).any() else 1 for text in words), default=0)
 
-    size = unknown = 0
+    size, total, unknown = 0, 0.0, 0
     for place, row in enumerate(end[:-1]):
-        if notes[row] or any(is_summary(cells, row) for cells in labels):
-            size = place + 1 if not (unknown and notes[row]) else size
-        elif (unknown := unknown + 1) > 1 or not matching(_text_at(labels[0], row), r"^\D+$").any():
+        total += (weight := evidence(row))
+        unknown += not (weight or notes[row])
+        if unknown > 1 or not (weight or notes[row] or matching(_text_at(labels[0], row), r"^\D+$").any()):
             break
-    known = size - sum(not any(is_summary(cells, row) for cells in labels) and not notes[row] for row in end[:size])
-    return end[: size if known == size or known > 1 else 0]
+        # A block of statistics may have one label that is not known, if the others leave no doubt.
+        if (weight and total >= 1 + unknown / 2) or (notes[row] and size == place):
+            size = place + 1
+    return end[:size]
 
 
 def _computed_rows(columns: list[Cells], rows: np.ndarray) -> np.ndarray:
