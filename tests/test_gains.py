@@ -7,7 +7,7 @@ from scipy.signal import lfilter
 from support import advise, model, prepare, reactor, tank, write_study
 
 import setpoint
-from setpoint.commands.init.roles import guess_kinds
+from setpoint.commands.init.input_kinds import guess_kinds
 from setpoint.common.errors import InputError
 from setpoint.decision.explanation.gains import gains
 from setpoint.decision.problem.identifiability import consequences

@@ -10,8 +10,8 @@ from typing import Any
 import pandas as pd
 import yaml
 
+from setpoint.commands.init.input_kinds import BY_NAME, Kind, guess_kinds
 from setpoint.commands.init.profile import Profile
-from setpoint.commands.init.roles import BY_NAME, Kind, guess_kinds
 from setpoint.common.wording import count, number
 from setpoint.data import name_hints
 from setpoint.decision.problem.spec import RESERVED
