@@ -6,23 +6,22 @@ import zlib
 import numpy as np
 
 from setpoint.decision.explanation.advice import Advice, alternatives_table, nearest_table, rank_fronts, setpoints_table
-from setpoint.decision.explanation.gains import gains
 from setpoint.decision.problem.problem import Problem
 from setpoint.decision.ranking.fronts import Solution, hypervolume, reference_point, solve
 from setpoint.predictor.predictor import Predictor
 from setpoint.results.tables import write_table
 from setpoint.study.optimize import Optimize
 from setpoint.tasks.stage import Run, stage
+from setpoint.tracking.runs import Tracker
 from setpoint.training.declared_gains import declared_signs, gain_findings, with_gains
 
 
 @stage
 def optimise(run: Run, section: Optimize, predictor: Predictor) -> tuple[Problem, list[Solution]]:
-    # A study that is put to a saved model may declare gains of its own.
+    # With `optimize`, the study may declare other gains than the saved model was trained with.
     predictor = with_gains(predictor, declared_signs(run.study.model.gains, predictor.columns, predictor.targets))
     run.findings.extend([finding for finding in gain_findings(predictor) if finding not in run.findings])
     problem = Problem.of(section, predictor, run.study.seed)
-    write_table(gains(problem), run.draft / "gains.csv")
     return problem, run.map(solve, problem, range(len(section.scenarios)), "Optimising")
 
 
@@ -30,20 +29,26 @@ def optimise(run: Run, section: Optimize, predictor: Predictor) -> tuple[Problem
 def rank(run: Run, problem: Problem, solutions: list[Solution]) -> Advice:
     advice = rank_fronts(problem, solutions)
     run.findings.extend(advice.findings)
+    write_table(advice.gains, run.draft / "gains.csv")
     write_table(setpoints_table(problem.spec, advice.setpoints), run.draft / "setpoints.csv")
-    if advice.refusal:
-        return advice
-    write_table(advice.pareto, run.draft / "pareto.csv")
-    write_table(nearest_table(advice.explained), run.draft / "nearest.csv")
-    if len(alternatives := alternatives_table(advice.explained)):
-        write_table(alternatives, run.draft / "alternatives.csv")
-    spec, tracker = problem.spec, run.tracker
+    if advice.fronts:
+        write_table(advice.pareto, run.draft / "pareto.csv")
+        write_table(nearest_table(advice.explained), run.draft / "nearest.csv")
+        if len(alternatives := alternatives_table(advice.explained)):
+            write_table(alternatives, run.draft / "alternatives.csv")
+        _track_fronts(run.tracker, advice)
+    return advice
+
+
+def _track_fronts(tracker: Tracker, advice: Advice) -> None:
+    """Runs with the same objectives share a reference point, so that their hypervolumes compare."""
+    spec = advice.spec
     goals = json.dumps([(name, each.goal, each.formula) for name, each in spec.objectives.items()])
     key = f"setpoint.reference.{zlib.crc32(goals.encode()):08x}"
     reference = tracker.first_value(key, reference_point(spec).tolist())
-    fronts = advice.pareto[list(spec.objectives)].groupby((advice.pareto["rank"] == 1).cumsum())
-    volumes = [hypervolume(front.to_numpy(), np.array(reference), spec.signs) for _, front in fronts]
-    metrics = {"front.size": len(advice.pareto), "front.hypervolume": np.mean(volumes)}
-    metrics |= {f"champion.{tracker.key(name)}": advice.champions[name] for name in spec.objectives}
+    fronts = [front.points[list(spec.objectives)].to_numpy() for front in advice.fronts]
+    volumes = [hypervolume(front, np.array(reference), spec.signs) for front in fronts]
+    metrics = {"front.size": sum(map(len, fronts)), "front.hypervolume": np.mean(volumes)}
+    for name in spec.objectives:
+        metrics[f"champion.{tracker.key(name)}"] = [champion.objectives[name] for champion in advice.explained]
     tracker.log(metrics, {"front.reference": dict(zip(spec.objectives, reference, strict=True))})
-    return advice

@@ -8,19 +8,15 @@ import pandas as pd
 import plotly.graph_objects as go
 import pytest
 from plotly.offline import get_plotlyjs
+from report_content import make_content, make_effects, make_front, make_target
 
 from setpoint.common.errors import Finding
-from setpoint.decision.explanation.active_constraints import ActiveConstraint
-from setpoint.decision.explanation.alternatives import Alternative
-from setpoint.decision.explanation.benefit import Benefit
-from setpoint.decision.explanation.nearby_rows import NearbyRows, RealRow
-from setpoint.decision.explanation.recommendation import Expectation, Recommendation, Setpoint
-from setpoint.decision.ranking.ranked import Stability
+from setpoint.decision.explanation.nearby_rows import NearbyRows
+from setpoint.decision.explanation.recommendation import Setpoint
 from setpoint.report import briefing, model_figures, style, tables
-from setpoint.report.content import Content, Curve, FrontView, ObjectiveView, ReportSection, TargetView
+from setpoint.report.content import Curve, ReportSection
 from setpoint.report.page import pictures, render
 from setpoint.results.result import Result
-from setpoint.training.local_effects import LocalEffect
 
 
 class Page(HTMLParser):
@@ -38,90 +34,6 @@ class Page(HTMLParser):
 
     def handle_data(self, data):
         self.text += data
-
-
-def make_champion(scenario, decisions, objectives, words="as reasoned"):
-    target, expected = next(iter(objectives.items()))
-    return Recommendation(
-        scenario=scenario,
-        decisions=decisions,
-        targets={target: Expectation(expected, 81.25, 92.75)},
-        objectives=objectives,
-        status="supported",
-        note=words,
-        support=NearbyRows(12, 3, {target: 2.5}),
-        held={},
-        gain=Benefit("typical", decisions, [], {}, words),
-        presses_on=[ActiveConstraint("constraint", words, words)],
-        stability=Stability(1.0, 0.9, words),
-        alternatives=[Alternative(7, decisions, objectives, objectives, words)],
-        nearest=[RealRow(words, 17, 0.1, scenario | decisions, {target: 80.0})],
-    )
-
-
-def make_front(objectives=("X", "productivity", "cost"), decisions=("V", "K", "T", "WV"), scenarios=0, size=200):
-    rng = np.random.default_rng(0)
-    count = size * max(scenarios, 1)
-    table = pd.DataFrame({name: rng.uniform(1, 90, count) for name in [*decisions, *objectives]})
-    table["rank"] = np.arange(count) % size + 1
-    table["score"] = -table["rank"] / size
-    table["load"] = np.arange(count) // size * 100.0
-    target = objectives[0]
-    parts = (["load"] if scenarios else [], decisions, objectives)
-    firsts = table[table["rank"] == 1].to_dict("records")
-    champions = [make_champion(*({name: row[name] for name in part} for part in parts), target) for row in firsts]
-    return FrontView(
-        table=table,
-        champions=champions,
-        scenario_columns=["load"] if scenarios else [],
-        decisions=list(decisions),
-        targets=[target],
-        objectives=[ObjectiveView(name, "min" if index else "max") for index, name in enumerate(objectives)],
-        held={"P": 1.0, "support": "silica"},
-        thresholds=pd.DataFrame({"objective": objectives, "weight": 1 / len(objectives), "veto": 10.0}),
-    )
-
-
-def make_target(name="X", rows=400, stamps=False):
-    rng = np.random.default_rng(0)
-    predicted = 50 + 40 * np.sin(np.arange(rows) / 15)
-    predictions = pd.DataFrame(
-        {
-            "part": np.where(np.arange(rows) < 0.6 * rows, "validation", "test"),
-            "position": pd.date_range("2024", periods=rows, freq="min", tz="Europe/Oslo") if stamps else range(rows),
-            "measured": predicted + rng.normal(0, 3, rows),
-            "predicted": predicted,
-            "low": predicted - 5,
-            "high": predicted + 5,
-        }
-    )
-    metrics = {"rmse": 3.125, "mae": 2.4, "r2": 0.98, "coverage": 0.91}
-    return TargetView(name, metrics, {"mean": 28.5, "linear": 19.75}, predictions)
-
-
-def make_responses(names, targets=1):
-    values = np.linspace(0, 1, 5)
-    return [LocalEffect(name, values, np.outer(values**n, np.ones(targets))) for n, name in enumerate(names, 1)]
-
-
-def make_content(**changes):
-    falling = 1 / np.arange(1, 2001) + 0.01
-    content = Content(
-        name="catalyst",
-        status="done",
-        refusal="",
-        warnings=[Finding("at_bound", "WV sits at its lowest allowed value.")],
-        front=make_front(),
-        targets=[make_target()],
-        ordered=False,
-        curves=[Curve(f"member {number}", falling * number, falling * number + 0.01) for number in range(1, 6)],
-        leaderboard=pd.DataFrame({"model": ["mlp", "linear"], "rmse": [3.2, 19.0], "seconds": [1.5, np.nan]}),
-        rows={"read": 1000, "used": 990},
-        split="A fifth of the rows were kept for the test.",
-        sections=[],
-        reproduce={"command": "setpoint run study.yaml"},
-    )
-    return replace(content, **changes)
 
 
 def test_the_answer_comes_before_the_evidence():
@@ -161,12 +73,12 @@ def test_a_scenario_without_a_champion_has_a_row_and_leaves_a_gap_in_the_curves(
     assert "Too hot." in page.text
     setting, _ = (go.Figure(figure).data[0] for figure in page.figures[:2])
     assert [value is None for value in setting.y] == [False, True, False]
-    assert "Too hot." in Page(make_content(status="no_recommendation", front=None, setpoints=[gap])).text
+    assert "Too hot." in Page(make_content(refusal="None.", front=None, setpoints=[gap])).text
 
 
 def test_a_refusal_gives_its_reason_and_no_settings():
-    refused = {"refusal": "X is predicted by chance.", "obstacles": {"infeasible"}}
-    text = Page(make_content(status="no_recommendation", front=None, **refused)).text
+    refused = {"refusal": "X is predicted by chance.", "refusal_statuses": {"infeasible"}}
+    text = Page(make_content(front=None, **refused)).text
     assert "Relax a constraint" in text
     assert "X is predicted by chance." in text
     assert "What to set" not in text
@@ -192,7 +104,7 @@ def test_ordered_rows_add_a_time_plot_and_plotly_accepts_every_figure(stamps):
 @pytest.mark.parametrize("name", ["<b>x</b>", "</script><b>", '"><b>', "=1+1", "%{y} &amp; {{ 1 }}"])
 def test_names_stay_plain_text(name):
     front = make_front([name, "cost"], [f"{name} kind", "T"], scenarios=2)
-    front.table[f"{name} kind"] = name
+    front = replace(front, points=[points.assign(**{f"{name} kind": name}) for points in front.points])
     content = make_content(
         name=name,
         front=replace(front, held={name: name}),
@@ -229,14 +141,14 @@ def test_what_the_figures_give_away_is_said_before_remarks_on_the_table():
 
 
 def test_a_target_that_is_predicted_by_chance_gets_no_response_curves():
-    content = make_content(local_effects=make_responses(["T"]))
+    content = make_content(local_effects=make_effects(["T"]))
     assert "inputs-1.svg" in pictures(content)
-    assert "inputs-1.svg" not in pictures(replace(content, targets=[replace(make_target(), doubted=True)]))
+    assert "inputs-1.svg" not in pictures(replace(content, targets=[replace(make_target(), no_skill=True)]))
 
 
 def test_pictures_are_small_and_well_formed_whatever_the_names():
     name = "<b>&\x07"
-    targets, responses = [make_target(name, stamps=True)], make_responses([name])
+    targets, responses = [make_target(name, stamps=True)], make_effects([name])
     drawn = pictures(make_content(targets=targets, local_effects=responses, ordered=True))
     assert set(drawn) == {f"{kind}.svg" for kind in ("front-1", "front-2", "front-3", "parity-1", "time-1", "inputs-1")}
     texts = {file: "".join(ElementTree.fromstring(svg).itertext()) for file, svg in drawn.items()}

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 from playwright.sync_api import sync_playwright
-from test_report import make_content, make_front, make_responses, make_target
+from report_content import make_content, make_effects, make_front, make_target
 
 from setpoint.common.errors import Finding
 from setpoint.report.page import render
@@ -21,18 +21,16 @@ def crowded(scenarios, objectives):
         front=replace(front, held=dict.fromkeys(names[20:], 1.5)),
         setpoints=front.champions if scenarios else [],
         targets=[make_target(name, rows=60) for name in names[:4]],
-        local_effects=make_responses(names[20:22], targets=4),
+        local_effects=make_effects(names[20:22], targets=4),
         warnings=[Finding("odd", f"{name} looks odd. " * 6) for name in names[:20]],
     )
 
 
 CASES = {
-    "plain": lambda: make_content(ordered=True, targets=[make_target(stamps=True)], local_effects=make_responses("TP")),
+    "plain": lambda: make_content(ordered=True, targets=[make_target(stamps=True)], local_effects=make_effects("TP")),
     "crowded": lambda: crowded(0, 8),
     "scenarios": lambda: crowded(60, 1),
-    "refused": lambda: make_content(
-        status="no_recommendation", refusal="No setting meets it. " * 200, obstacles={"infeasible"}, front=None
-    ),
+    "refused": lambda: make_content(refusal="No setting meets it. " * 200, refusal_statuses={"infeasible"}, front=None),
 }
 
 

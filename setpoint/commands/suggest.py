@@ -1,7 +1,6 @@
 """`setpoint suggest`: the next experiments, as a run sheet. It needs neither Prefect nor MLflow."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -16,13 +15,15 @@ from setpoint.experiments.batch import Batch
 from setpoint.experiments.observations import Observations, read_experiments
 from setpoint.experiments.sheet import REASONS, SHEET, explain, reasons_table, run_sheet
 from setpoint.results.folder import choose_folder, inputs_of, publish, require_no_model, staging
-from setpoint.results.manifest import SUMMARY, content_hash, write_summary
-from setpoint.results.result import DONE, Result
+from setpoint.results.manifest import SUMMARY, content_hash
+from setpoint.results.result import Result
+from setpoint.results.summary import Summary
 from setpoint.results.tables import write_table
 from setpoint.study.loading import load_study
 from setpoint.study.schema import Study
 
 MOST_RUNS = 100
+_UNLIKELY = 0.25  # a run's chance of meeting the limits, below which the user is warned
 
 
 def suggest(
@@ -49,32 +50,30 @@ def suggest(
         observations = Observations.of(experiment_table, study.data, study.optimize)
         batch = Batch(observations, int(n), rng)
         runs = explain(batch, observations, rng)
-    findings = [*batch.findings, *_doubts(observations, runs), *observations.findings]
+    findings = [*batch.findings, *_sheet_findings(observations, runs), *observations.findings]
     with staging(folder) as draft:
         write_table(run_sheet(runs, experiment_table.header, observations.constants), draft / SHEET)
         write_table(reasons_table(runs), draft / REASONS)
-        summary = {
-            "name": study.name,
-            "status": DONE,
-            "data_hash": experiment_table.digest,
-            "sheet_hash": content_hash(draft / SHEET),
-            "rows": {
+        Summary(
+            name=study.name,
+            data_hash=experiment_table.digest,
+            sheet_hash=content_hash(draft / SHEET),
+            rows={
                 "read": experiment_table.rows,
                 "measured": observations.measured,
                 "under_way": len(observations.pending),
             },
-            "held_out_r2": {name: each.r2 for name, each in batch.surrogate.targets.items()} if batch.surrogate else {},
-            "suggestions": runs,
-            "warnings": list(map(asdict, findings)),
-        }
-        write_summary(summary, draft)
+            held_out_r2={name: each.r2 for name, each in batch.surrogate.targets.items()} if batch.surrogate else {},
+            suggestions=runs,
+            warnings=findings,
+        ).write(draft)
         return Result(publish(draft, folder, f"{study.name}-suggest"))
 
 
-def _doubts(observations: Observations, runs: list[dict[str, Any]]) -> Iterator[Finding]:
-    if still := [variable.name for variable in observations.spec.variables if variable.low == variable.high]:
-        yield Finding("decision_held", f"{quoted(still)} has only one value to choose from. Give it bounds or values.")
+def _sheet_findings(observations: Observations, runs: list[dict[str, Any]]) -> Iterator[Finding]:
+    if fixed := [variable.name for variable in observations.spec.variables if variable.low == variable.high]:
+        yield Finding("decision_held", f"{quoted(fixed)} has only one value to choose from. Give it bounds or values.")
     chances = [run["chance_in_limits"] for run in runs]
-    if risky := sum(chance is not None and chance < 0.25 for chance in chances):
+    if risky := sum(chance is not None and chance < _UNLIKELY for chance in chances):
         message = f"{count(risky, 'run')} will probably break a limit on a target; see the chance beside each."
         yield Finding("limits_unlikely", message)

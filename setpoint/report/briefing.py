@@ -35,7 +35,7 @@ def least_certain(targets: list[TargetView]) -> list[TargetView]:
     """All of a few targets; of many, those that are predicted worst."""
     if len(targets) <= MOST_TARGETS:
         return targets
-    return sorted(targets, key=lambda target: (not target.doubted, target.metrics["r2"]))[:MOST_TARGETS]
+    return sorted(targets, key=lambda target: (not target.no_skill, target.metrics["r2"]))[:MOST_TARGETS]
 
 
 def accuracy(target: TargetView, recommending: bool) -> str:
@@ -82,8 +82,8 @@ def cautions(content: Content) -> list[str]:
 
 
 def remedies(content: Content) -> list[str]:
-    steps = [remedy for status, remedy in REMEDIES.items() if status in content.obstacles]
-    if REFUSED in content.obstacles and any(target.doubted for target in content.targets):
+    steps = [remedy for status, remedy in REMEDIES.items() if status in content.refusal_statuses]
+    if REFUSED in content.refusal_statuses and any(target.no_skill for target in content.targets):
         steps.insert(0, "Add the inputs that really drive the target, and check its sensor and its time stamps.")
     return steps
 
@@ -94,7 +94,7 @@ def _best_baseline(target: TargetView) -> tuple[str, float] | None:
 
 
 def _of_the_model(targets: list[TargetView]) -> Iterator[str]:
-    for target in (target for target in targets if not target.doubted):
+    for target in (target for target in targets if not target.no_skill):
         if (rival := _best_baseline(target)) and rival[1] < 0.95 * target.metrics["rmse"]:
             yield f"On the test rows, {rival[0]} predicts '{target.name}' better than the model does."
         enough = (target.predictions["part"] == "test").sum() >= FEWEST_TO_JUDGE_COVERAGE

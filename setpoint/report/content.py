@@ -1,4 +1,4 @@
-"""What a report says, as plain records. The pipeline fills them in and `page.render` lays them out."""
+"""What a report says, as plain records. `assembly` fills them in and `page.render` lays them out."""
 
 from __future__ import annotations
 
@@ -25,8 +25,8 @@ class ObjectiveView:
 class FrontView:
     """The ranked operating points."""
 
-    table: DataFrame  # pareto.csv; `rank` restarts at 1 in each scenario
-    champions: list[Recommendation]
+    points: list[DataFrame]  # each scenario's front, best first
+    champions: list[Recommendation]  # in the same order
     scenario_columns: list[str]
     decisions: list[str]
     targets: list[str]
@@ -43,7 +43,7 @@ class TargetView:
     metrics: dict[str, float]  # rmse, mae, r2 and coverage (a fraction) on the test rows
     baselines: dict[str, float]  # test RMSE by name
     predictions: DataFrame  # part ("validation" or "test"), position, measured, predicted, low, high
-    doubted: bool = False  # predicted no better than by chance
+    no_skill: bool = False  # predicted no better than by chance
 
 
 @dataclass(frozen=True)
@@ -51,8 +51,8 @@ class Curve:
     """One network's mean squared error by epoch."""
 
     label: str
-    fitted: ndarray
-    held: ndarray  # empty when no rows were held back
+    training: ndarray
+    validation: ndarray  # empty without early stopping's validation rows
 
 
 @dataclass(frozen=True)
@@ -66,26 +66,28 @@ class ReportSection:
     wide: bool = False  # two figures in a row, not three
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Content:
     name: str
-    status: str  # "done" or "no_recommendation"
-    refusal: str  # why there is no recommendation, or ""
     warnings: list[Finding]
-    front: FrontView | None
-    targets: list[TargetView]  # empty when only optimising
-    ordered: bool
-    curves: list[Curve]
-    leaderboard: DataFrame | None
-    rows: dict[str, int]
-    split: str  # a sentence on how the test rows were chosen
-    sections: list[ReportSection]
     reproduce: dict[str, str]
-    setpoints: list[Setpoint] = field(default_factory=list)  # one for each scenario, if the study has any
-    decision: str = ""  # what a retraining decided, and why
-    obstacles: frozenset[str] = frozenset()  # the scenarios' statuses, when none has a champion
+    # The model, if this run trained one
+    targets: list[TargetView] = field(default_factory=list)
+    ordered: bool = False
+    curves: list[Curve] = field(default_factory=list)
+    leaderboard: DataFrame | None = None
+    sections: list[ReportSection] = field(default_factory=list)  # factorial search, comparisons and sweeps
     local_effects: list[LocalEffect] = field(default_factory=list)
-    gains: DataFrame | None = None  # gains.csv
+    rows: dict[str, int] = field(default_factory=dict)
+    split: str = ""  # a sentence on how the test rows were chosen
     rejected: dict[str, int] = field(default_factory=dict)  # rows left out, by reason
     dropped: dict[str, str] = field(default_factory=dict)  # columns left out, each with the reason
-    upkeep: list[ReportSection] = field(default_factory=list)  # the grounds of a retraining's decision
+    # The recommendation, if the study asks for one
+    front: FrontView | None = None
+    setpoints: list[Setpoint] = field(default_factory=list)  # one for each scenario, if the study has any
+    gains: DataFrame | None = None
+    refusal: str = ""  # why there is none
+    refusal_statuses: frozenset[str] = frozenset()  # the scenarios' statuses, when none has a champion
+    # A retraining
+    decision: str = ""  # what it decided, and why
+    retraining_sections: list[ReportSection] = field(default_factory=list)

@@ -79,8 +79,8 @@ def losses(curves: list[Curve]) -> list[go.Figure]:
     """The error by epoch: one figure for the rows that were fitted, and one for those held back."""
     shown = curves[:MOST_CURVES]
     figures = [
-        _loss_figure([(curve.label, curve.fitted) for curve in shown], "MSE, fitted rows"),
-        _loss_figure([(curve.label, curve.held) for curve in shown], "MSE, rows held back"),
+        _loss_figure([(curve.label, curve.training) for curve in shown], "MSE, fitted rows"),
+        _loss_figure([(curve.label, curve.validation) for curve in shown], "MSE, rows held back"),
     ]
     return [figure for figure in figures if figure is not None]
 

@@ -82,5 +82,5 @@ def _gain(change: OutcomeChange | None) -> str:
         return MISSING
     if not change.gain:
         return "the same"
-    doubt = "" if change.exceeds_error else " (unsure)"
-    return f"{cell(abs(change.gain))} {'better' if change.gain > 0 else 'worse'}{doubt}"
+    unsure = "" if change.exceeds_error else " (unsure)"
+    return f"{cell(abs(change.gain))} {'better' if change.gain > 0 else 'worse'}{unsure}"

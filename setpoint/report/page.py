@@ -1,6 +1,7 @@
 """The report: one HTML file that needs no network."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
@@ -42,6 +43,14 @@ class _Fit:
     influences: list[go.Figure]
 
 
+def write(content: Content, folder: Path) -> None:
+    """The page, and its main figures as files of their own."""
+    (folder / "report.html").write_text(render(content), encoding="utf-8")
+    for name, svg in pictures(content).items():
+        (folder / "figures").mkdir(exist_ok=True)
+        (folder / "figures" / name).write_text(svg, encoding="utf-8")
+
+
 def render(content: Content) -> str:
     front = content.front
     return template("page.html").render(
@@ -79,10 +88,9 @@ def pictures(content: Content) -> dict[str, str]:
 
 
 def _scenarios(front: FrontView, most: int = MOST_SCENARIOS_DRAWN) -> list[_Scenario]:
-    groups = [rows for _, rows in front.table.groupby((front.table["rank"] == 1).cumsum())]
     scenarios = []
-    for index in evenly(len(groups), most):
-        champion, ranked = front.champions[index], groups[index].reset_index(drop=True)
+    for index in evenly(len(front.points), most):
+        champion, ranked = front.champions[index], front.points[index]
         drawn = ranked.iloc[evenly(len(ranked), MOST_FRONT_POINTS)]
         scenarios.append(
             _Scenario(
@@ -111,7 +119,7 @@ def _fits(content: Content, first: int | None = None) -> list[_Fit]:
             [model_figures.over_time(target.name, rows), *model_figures.close_up(target)] if content.ordered else []
         )
         influences = []
-        if not target.doubted and (ranked := model_figures.strongest(content.local_effects, place)):
+        if not target.no_skill and (ranked := model_figures.strongest(content.local_effects, place)):
             influences.append(model_figures.importance(ranked, place, target.name))
             influences += model_figures.effect_curves(ranked, place, target.name)
         fits.append(_Fit(target.name, figures, over_time, len(rows) < len(target.predictions), influences))

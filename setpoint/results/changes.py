@@ -30,8 +30,7 @@ class Side:
         try:
             summary, pareto = result.summary, result.pareto
             title = f"{address} ({summary['name']}, run {summary['run_id'][:8]})"
-            groups = [] if pareto is None else [rows for _, rows in pareto.groupby((pareto["rank"] == 1).cumsum())]
-            fronts = dict(zip(map(_scenario, summary.get("champions", [])), groups, strict=True))
+            fronts = {} if pareto is None else _fronts_by_scenario(pareto, summary["champions"])
         except (OSError, ValueError, KeyError, TypeError):
             raise InputError(f"{address} does not hold the results of `run`, `retrain` or `optimize`.") from None
         return cls(title, summary, saved_study(result.folder / STUDY), fronts)
@@ -68,6 +67,13 @@ def cautions(a: Side, b: Side) -> list[str]:
     if a.fronts and b.fronts and not shared:
         notes.append("The runs have no objective in common, so their fronts cannot be overlaid.")
     return notes
+
+
+def _fronts_by_scenario(pareto: pd.DataFrame, champions: list[dict[str, Any]]) -> dict[str, pd.DataFrame]:
+    """pareto.csv holds the scenarios in the order of their champions."""
+    columns = list(champions[0]["scenario"])
+    fronts = [rows for _, rows in pareto.groupby(columns, sort=False, dropna=False)] if columns else [pareto]
+    return dict(zip(dict.fromkeys(map(_scenario, champions)), fronts, strict=True))
 
 
 def _differences(first: dict[str, str], second: dict[str, str]) -> list[Difference]:

@@ -12,12 +12,12 @@ _LARGE = 200_000  # cells
 _FORMULA_START = ("=", "+", "-", "@", "\t", "\r")
 
 
-def as_text(cell: Any) -> Any:
+def _escape_formula(cell: Any) -> Any:
     """An apostrophe keeps a spreadsheet from running the cell as a formula."""
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_START) else cell
 
 
-def from_text(cell: Any) -> Any:
+def _unescape_formula(cell: Any) -> Any:
     return cell[1:] if isinstance(cell, str) and cell[:1] == "'" and cell[1:].startswith(_FORMULA_START) else cell
 
 
@@ -27,35 +27,40 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
         if pd.api.types.is_datetime64_any_dtype(cells):
             table[name] = cells.map(pd.Timestamp.isoformat, na_action="ignore")
         elif not pd.api.types.is_numeric_dtype(cells):
-            table[name] = cells.map({cell: as_text(cell) for cell in cells.dropna().unique()})
-    table, options = table.rename(columns=as_text), {"index": False, "encoding": "utf-8", "lineterminator": "\n"}
+            table[name] = cells.map({cell: _escape_formula(cell) for cell in cells.dropna().unique()})
+    table, options = (
+        table.rename(columns=_escape_formula),
+        {"index": False, "encoding": "utf-8", "lineterminator": "\n"},
+    )
     if table.size < _LARGE:
         table.to_csv(path, **options)
         return
     import pyarrow.csv  # it writes numbers ten times as fast, and puts all text in quotes
 
     table[:0].to_csv(path, **options)
-    words = {name: "string" for name, cells in table.items() if cells.dtype.kind in "bO"}
+    as_strings = {name: "string" for name, cells in table.items() if cells.dtype.kind in "bO"}
     with path.open("ab") as file:
-        cells = pyarrow.Table.from_pandas(table.astype(words), preserve_index=False)
+        cells = pyarrow.Table.from_pandas(table.astype(as_strings), preserve_index=False)
         pyarrow.csv.write_csv(cells, file, pyarrow.csv.WriteOptions(include_header=False))
 
 
 def read_result_table(path: Path) -> pd.DataFrame:
     table = pd.read_csv(path, keep_default_na=False, na_values=[""])
     texts = table.select_dtypes(exclude=["number", "bool"])
-    return table.assign(**{name: cells.map(from_text) for name, cells in texts.items()}).rename(columns=from_text)
+    return table.assign(**{name: cells.map(_unescape_formula) for name, cells in texts.items()}).rename(
+        columns=_unescape_formula
+    )
 
 
 def write_json(document: Any, path: Path) -> None:
-    path.write_text(json.dumps(_plain(document), indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+    path.write_text(json.dumps(json_ready(document), indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
-def _plain(item: Any) -> Any:
-    """JSON has no NaN, and knows nothing of NumPy."""
+def json_ready(item: Any) -> Any:
+    """With None for NaN and infinity, and Python's numbers for NumPy's."""
     if isinstance(item, dict):
-        return {key: _plain(part) for key, part in item.items()}
+        return {key: json_ready(part) for key, part in item.items()}
     if isinstance(item, list | tuple):
-        return [_plain(part) for part in item]
+        return [json_ready(part) for part in item]
     item = item.item() if isinstance(item, np.generic) else item
     return None if isinstance(item, float) and not math.isfinite(item) else item

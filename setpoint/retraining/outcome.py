@@ -3,7 +3,6 @@
 import re
 import string
 from collections.abc import Iterator
-from typing import Any
 
 from setpoint.common.wording import count, number, quoted
 from setpoint.results.result import Result, closing_lines, shortest
@@ -12,13 +11,13 @@ PROMOTED, KEPT, UNCHANGED = "promoted", "kept", "unchanged"
 _MARKUP = re.compile(f"[{re.escape(string.punctuation)}]")
 
 
-def headline(summary: dict[str, Any]) -> str:
-    return f"Decision: {summary['decision']}. {summary['reason']}"
+def headline(decision: str, reason: str) -> str:
+    return f"Decision: {decision}. {reason}"
 
 
 def outcome_lines(result: Result) -> Iterator[str]:
     summary = result.summary
-    yield headline(summary)
+    yield headline(summary["decision"], summary["reason"])
     for each in summary.get("recent", []):
         if each["rows"]:
             tested = f", against {number(each['test_rmse'])} in its test" if each["test_rmse"] else ""

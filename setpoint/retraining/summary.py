@@ -1,17 +1,18 @@
 """What a retraining adds to the summary and the report."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from setpoint.common.wording import assignments, number
+from setpoint.report.content import Content, ReportSection
+from setpoint.results.summary import JsonObject, Summary
 from setpoint.retraining.challenger import ChallengerVerdict
-from setpoint.retraining.outcome import KEPT, PROMOTED
+from setpoint.retraining.outcome import KEPT, PROMOTED, headline
 from setpoint.retraining.review import Review
 
-_OF_THE_MODEL = ("metrics", "baselines", "rows", "split")
+_MODEL_KEYS = ("metrics", "baselines", "rows", "split")
 _MOST_MOVES = 12
 
 
@@ -19,21 +20,39 @@ _MOST_MOVES = 12
 class RetrainingSummary:
     verdict: ChallengerVerdict
     review: Review
-    before: dict[str, Any]  # the summary that was current until now
+    before: JsonObject  # the summary that was current until now
     data_hash: str
 
-    def told_in(self, summary: dict[str, Any]) -> dict[str, Any]:
-        if not summary["metrics"]:  # the champion stays, and so do its scores
-            summary = summary | {key: self.before[key] for key in _OF_THE_MODEL if key in self.before}
-        tables = {"drift": self.review.drift, "recent": self.recent, "duel": self.verdict.scores}
-        return summary | {
-            "data_hash": self.data_hash,
-            "decision": self.decision,
-            "reason": self.verdict.reason,
-            "new_rows": int(self.review.rows.sum()),
-            "moved": list(movement(self.before, summary))[:_MOST_MOVES],
-            **{name: [] if table is None else table.to_dict("records") for name, table in tables.items()},
-        }
+    def add_to_summary(self, summary: Summary) -> Summary:
+        if not summary.metrics:  # the champion stays, and so do its scores
+            summary = replace(summary, **{key: self.before[key] for key in _MODEL_KEYS if key in self.before})
+        return replace(
+            summary,
+            data_hash=self.data_hash,
+            decision=self.decision,
+            reason=self.verdict.reason,
+            new_rows=int(self.review.rows.sum()),
+            moved=list(movement(self.before, summary.document()))[:_MOST_MOVES],
+            drift=_records(self.review.drift),
+            recent=_records(self.recent),
+            duel=_records(self.verdict.scores),
+        )
+
+    def add_to_report(self, content: Content, summary: Summary) -> Content:
+        """`summary` is what `add_to_summary` returned."""
+        scores = "RMSE on rows that neither was fitted on. p is the chance of such a lead by luck."
+        recent = "On measurements that it has never seen, beside its error when it was tested."
+        drift = "Against the champion's rows. The shift is in standard deviations, or for text in a category's share."
+        sections = [
+            ReportSection("Champion and challenger", scores, self.verdict.scores),
+            ReportSection("The champion's recent error", recent, self.recent),
+            ReportSection("Drift in the new rows", drift, self.review.drift),
+        ]
+        return replace(
+            content,
+            decision=" ".join([headline(self.decision, self.verdict.reason), *(summary.moved or ())]),
+            retraining_sections=[section for section in sections if section.table is not None],
+        )
 
     @property
     def decision(self) -> str:
@@ -46,20 +65,12 @@ class RetrainingSummary:
         scores = self.before.get("metrics", {})
         return table.assign(test_rmse=[scores.get(name, {}).get("rmse") for name in table["target"]])
 
-    @property
-    def sections(self) -> list[tuple[str, str, pd.DataFrame]]:
-        duel = "RMSE on rows that neither was fitted on. p is the chance of such a lead by luck."
-        recent = "On measurements that it has never seen, beside its error when it was tested."
-        drift = "Against the champion's rows. The shift is in standard deviations, or for text in a category's share."
-        sections = [
-            ("Champion and challenger", duel, self.verdict.scores),
-            ("The champion's recent error", recent, self.recent),
-            ("Drift in the new rows", drift, self.review.drift),
-        ]
-        return [(title, text, table) for title, text, table in sections if table is not None]
+
+def _records(table: pd.DataFrame | None) -> list[JsonObject]:
+    return [] if table is None else table.to_dict("records")
 
 
-def movement(before: dict[str, Any], now: dict[str, Any]) -> Iterator[str]:
+def movement(before: JsonObject, now: JsonObject) -> Iterator[str]:
     """How the recommendation differs between two summaries."""
     old, new = (
         {assignments(point["scenario"].items()): point["decisions"] for point in summary.get("champions", [])}
@@ -77,7 +88,7 @@ def movement(before: dict[str, Any], now: dict[str, Any]) -> Iterator[str]:
         yield "The recommendation has not moved."
 
 
-def _changes(old: dict[str, Any] | None, new: dict[str, Any] | None) -> str:
+def _changes(old: JsonObject | None, new: JsonObject | None) -> str:
     if old is None or new is None:
         return "is new" if old is None else "is withdrawn"
     pairs = {name: (number(old.get(name, "held")), number(new.get(name, "held"))) for name in new | old}

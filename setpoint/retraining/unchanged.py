@@ -1,11 +1,13 @@
-"""The short way out, when data and study are as they were at the last decision."""
+"""Skip a retraining when the data and the study are as they were at the last decision."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from setpoint.common.errors import InputError
 from setpoint.preflight import LoadedTable
 from setpoint.results.folder import choose_folder, inputs_of, publish, staging, written_by_retrain
-from setpoint.results.manifest import summary_in, write_summary
+from setpoint.results.manifest import summary_in
+from setpoint.results.summary import Summary
 from setpoint.retraining.current import Current
 from setpoint.retraining.fingerprints import fingerprints
 from setpoint.retraining.identity import registry_state
@@ -15,23 +17,22 @@ from setpoint.tracking.champion import fetch_results
 
 
 def unchanged(study: Study, loaded: LoadedTable, out: Path | None) -> Path | None:
-    """A folder with the standing results, or None if there is something to decide. Call it under the study's lock."""
-    standing, current = registry_state(study.name), Current.of(study.name, inputs_of(study))
+    """A folder with the last results, or None if there is something to decide. Call it under the study's lock."""
+    registry, current = registry_state(study.name), Current.of(study.name, inputs_of(study))
     if out and out.is_relative_to(current.folder):
         raise InputError(f"--out {out} is where the current recommendation is kept. Choose another folder.")
-    current.follow(standing)
-    if standing.note.grounds != fingerprints(study, loaded).grounds:
+    current.follow(registry)
+    if registry.note.grounds != fingerprints(study, loaded).grounds:
         current.require_replaceable(written_by_retrain(study))  # before any training
         return None
     out = out or choose_folder(current.home / UNCHANGED, (), current.inputs)  # an idle schedule must not fill the disk
     with staging(out) as draft:
-        last = summary_in(fetch_results(standing.results, draft))
+        last = Summary.from_document(summary_in(fetch_results(registry.results, draft)))
         reason = "The data and the study are as they were at the last decision."
-        if standing.note.withdrawn:
-            reason += f" Version {standing.version} is the champion by a rollback."
-        elif last.get("reason"):
-            reason += f" That was: {last['decision']}. {last['reason']}"
-        summary = {key: value for key, value in last.items() if key not in ("drift", "recent", "duel", "new_rows")}
-        summary |= {"decision": UNCHANGED, "reason": reason, "moved": [], "data_hash": loaded.digest}
-        write_summary(summary, draft)
+        if registry.note.withdrawn:
+            reason += f" Version {registry.version} is the champion by a rollback."
+        elif last.reason:
+            reason += f" That was: {last.decision}. {last.reason}"
+        summary = replace(last, drift=None, recent=None, duel=None, new_rows=None)
+        replace(summary, decision=UNCHANGED, reason=reason, moved=[], data_hash=loaded.digest).write(draft)
         return publish(draft, out, study.name)

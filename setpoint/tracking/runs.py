@@ -18,7 +18,8 @@ from setpoint import __version__
 from setpoint.common.arrays import evenly
 from setpoint.common.ownership import Owner, home_of_runs
 from setpoint.common.wording import number
-from setpoint.results.result import Result, closing_lines
+from setpoint.results import terminal
+from setpoint.results.summary import Summary
 from setpoint.tracking.faults import explained
 from setpoint.tracking.store import Store
 
@@ -31,8 +32,8 @@ CURVE_POINTS = 60
 LONGEST_PARAM = 6000
 
 
-class Keys:
-    """Gives each name a key of its own, the same one each time."""
+class MetricKeys:
+    """Turns each column name into a unique key that MLflow accepts, the same one each time."""
 
     def __init__(self) -> None:
         self.by_name: dict[str, str] = {}
@@ -59,20 +60,22 @@ def view_of_runs(earlier: str | None, metrics: Iterable[str]) -> str:
     return json.dumps(view | {"columnOrder": [name], "columnWidths": {name: 380}})
 
 
-def outcome_tags(result: Result, command: str) -> dict[str, str]:
-    summary = result.summary
-    outcome = [summary["decision"]] if "decision" in summary else []
-    if errors := [number(scores["rmse"]) for scores in summary["metrics"].values()]:
+def outcome_tags(summary: Summary, command: str, run_id: str) -> dict[str, str]:
+    """The run's name, description and status."""
+    document = summary.document()
+    outcome = [summary.decision] if summary.decision else []
+    if errors := [number(scores["rmse"]) for scores in document["metrics"].values()]:
         outcome.append(f"RMSE {', '.join(errors[:_MOST_TARGETS])}{', …' * (len(errors) > _MOST_TARGETS)}")
-    if summary.get("refusal"):
+    if summary.refusal:
         outcome.append("no recommendation")
-    *lines, _report_path = closing_lines(result)
+    lines = [*terminal.model_lines(document), *terminal.warning_lines(document["warnings"])]
+    lines += terminal.advice_lines(document, "setpoints.csv")
     wrapped = [part for line in lines for part in textwrap.wrap(line, 120, subsequent_indent="    ")]
     return {
-        "mlflow.runName": " · ".join([f"{command} {summary['run_id'][:6]}", *outcome]),
+        "mlflow.runName": " · ".join([f"{command} {run_id[:6]}", *outcome]),
         # The description is Markdown. Indented, users' names stay text.
         "mlflow.note.content": textwrap.indent("\n".join(wrapped), "    ")[:_LONGEST_TAG],
-        "setpoint.status": result.status,
+        "setpoint.status": summary.status,
     }
 
 
@@ -84,7 +87,7 @@ class Tracker:
         tags = {"setpoint.command": command, "setpoint.version": __version__} | self.owner.tags
         self.run = self.client.create_run(self.experiment_id, tags=tags, run_name=time.strftime(f"{command} %F %T"))
         self.run_id: str = self.run.info.run_id
-        self.key = Keys()
+        self.key = MetricKeys()
         self.outcome: dict[str, str] = {}
 
     def log(self, metrics: Mapping[str, Any] | None = None, params: Mapping[str, Any] | None = None) -> None:
@@ -104,13 +107,17 @@ class Tracker:
 
     def log_results(self, folder: Path) -> None:
         self.client.log_artifacts(self.run_id, str(folder))
-        self.outcome = outcome_tags(Result(folder), self.command)
+
+    def describe(self, summary: Summary) -> None:
+        """The tags are set by `finish`, so that no run's name claims a promotion that then failed."""
+        self.outcome = outcome_tags(summary, self.command, self.run_id)
 
     def finish(self) -> None:
-        """Only now does the run's name tell an outcome, so that none claims a promotion that failed."""
         self.client.log_batch(self.run_id, tags=[RunTag(*tag) for tag in self.outcome.items()])
         earlier = self.client.get_experiment(self.experiment_id).tags.get(VIEW)
-        with suppress(MlflowException, ValueError):  # a view is no reason to fail a run, as when a twin sets it first
+        with suppress(
+            MlflowException, ValueError
+        ):  # a view is no reason to fail a run, as when another run sets it first
             view = view_of_runs(earlier, self.client.get_run(self.run_id).data.metrics)
             self.client.set_experiment_tag(self.experiment_id, VIEW, view)
         self.client.set_terminated(self.run_id)
@@ -119,7 +126,7 @@ class Tracker:
         """What the experiment's first run gave for this key, so that all of its runs go by the same."""
         tags = self.client.get_experiment(self.experiment_id).tags
         if key not in tags:
-            with suppress(MlflowException):  # a twin run set it first; any other fault shows in the next call
+            with suppress(MlflowException):  # a concurrent run set it first; any other fault shows in the next call
                 self.client.set_experiment_tag(self.experiment_id, key, json.dumps(value))
         return json.loads(tags[key]) if key in tags else value
 

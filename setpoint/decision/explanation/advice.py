@@ -1,7 +1,7 @@
-"""From each scenario's front to one ranked table and the explanations, as records and as tables."""
+"""Rank each scenario's Pareto front, explain its best point, and lay the outcome out as tables."""
 
 from collections.abc import Container, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ import pandas as pd
 from setpoint.common.arrays import evenly
 from setpoint.common.errors import Finding
 from setpoint.common.wording import assignments, count, number
+from setpoint.decision.explanation.gains import gains
 from setpoint.decision.explanation.nearby_rows import Records
 from setpoint.decision.explanation.recommendation import UNTESTED, Recommendation, Setpoint, explain, explain_refusal
 from setpoint.decision.problem.problem import Problem
@@ -18,81 +19,54 @@ from setpoint.decision.ranking.ranked import Ranked
 from setpoint.study.optimize import Value
 
 MOST_WITH_STABILITY = 40  # scenarios
-_MOST_NAMED = 5
+_MOST_NAMED = 5  # scenarios in one warning
 
 
-def spare(name: str, taken: Container[str]) -> str:
-    while name in taken:
-        name += "_"
-    return name
+@dataclass(frozen=True)
+class RankedFront:
+    """One scenario's Pareto front."""
 
-
-def setpoints_table(spec: OptimizationSpec, setpoints: list[Setpoint]) -> pd.DataFrame:
-    """One row for every scenario, with the same columns whether or not any has a champion."""
-    decisions, rows = [variable.name for variable in spec.variables], []
-    taken = {*setpoints[0].scenario, *decisions, *spec.targets, *spec.objectives}
-    for each in setpoints:
-        row: dict[str, object] = {**each.scenario, spare("status", taken): each.status}
-        row |= {name: each.decisions.get(name, np.nan) for name in decisions}
-        for target in spec.targets:
-            names = (target, spare(f"{target}_low", taken), spare(f"{target}_high", taken))
-            row |= zip(names, vars(each.targets[target]).values() if each.targets else [np.nan] * 3, strict=True)
-        row |= {name: each.objectives.get(name, np.nan) for name in spec.objectives if name not in row}
-        own: dict[str, object] = {"rows_near": each.support.rows, "test_rows_near": each.support.test_rows}
-        own |= {f"{target}_error_near": error for target, error in each.support.errors.items()}
-        rows.append(row | _named(own | {"note": each.note}, taken))
-    return pd.DataFrame(rows)
-
-
-def nearest_table(champions: list[Recommendation]) -> pd.DataFrame:
-    rows = []
-    for champion in champions:
-        # A real row has values of its own in the scenario's columns.
-        own: dict[str, object] = {"scenario": assignments(champion.scenario.items())} if champion.scenario else {}
-        for real in champion.nearest:
-            theirs = real.inputs | real.targets
-            rows.append(_named(own | {"file": real.file, "row": real.row, "distance": real.distance}, theirs) | theirs)
-    return pd.DataFrame(rows)
-
-
-def alternatives_table(champions: list[Recommendation]) -> pd.DataFrame:
-    rows = []
-    for champion in champions:
-        for other in champion.alternatives:
-            theirs = champion.scenario | other.decisions | other.objectives
-            own = {f"{name}_gain": gain for name, gain in other.gains.items()} | {"note": other.text}
-            rows.append({"rank": other.rank} | theirs | _named(own, theirs))
-    return pd.DataFrame(rows)
-
-
-def _named(own: dict, taken: Container[str]) -> dict[str, object]:
-    return {spare(name, taken): value for name, value in own.items()}
+    champion: Recommendation
+    points: pd.DataFrame  # its rows of pareto.csv, best first
+    thresholds: pd.DataFrame  # Net Flow's weight and thresholds, one row for each objective
 
 
 @dataclass(frozen=True)
 class Advice:
     """The ranked operating points, or why there are none."""
 
+    spec: OptimizationSpec
+    setpoints: list[Setpoint]  # for every scenario
+    fronts: list[RankedFront]  # for the scenarios that have a champion
+    gains: pd.DataFrame
+    findings: tuple[Finding, ...]
     refusal: str = ""
-    pareto: pd.DataFrame = field(default_factory=pd.DataFrame)
-    champions: pd.DataFrame = field(default_factory=pd.DataFrame)  # rank 1 of each scenario, with intervals
-    thresholds: pd.DataFrame = field(default_factory=pd.DataFrame)
-    setpoints: list[Setpoint] = field(default_factory=list)  # for every scenario, those without a champion too
-    findings: tuple[Finding, ...] = ()
 
     @property
     def explained(self) -> list[Recommendation]:
-        return [each for each in self.setpoints if isinstance(each, Recommendation)]
+        return [front.champion for front in self.fronts]
 
     @property
     def held(self) -> list[dict[str, Value]]:
         return [champion.held for champion in self.explained]
 
+    @property
+    def pareto(self) -> pd.DataFrame:
+        return _stacked([front.points for front in self.fronts])
+
+    @property
+    def champions(self) -> pd.DataFrame:
+        return _stacked([front.points[:1] for front in self.fronts])
+
+    @property
+    def thresholds(self) -> pd.DataFrame:
+        return _stacked([front.thresholds for front in self.fronts])
+
 
 def rank_fronts(problem: Problem, solutions: list[Solution]) -> Advice:
-    records, setpoints, tables, refusals = Records(problem), list[Setpoint](), [], []
+    records, setpoints, fronts, refusals = Records(problem), list[Setpoint](), [], []
     solved = [place for place, solution in enumerate(solutions) if not solution.refusal]
-    shaken = {solved[place] for place in evenly(len(solved), MOST_WITH_STABILITY)}
+    with_stability = {solved[place] for place in evenly(len(solved), MOST_WITH_STABILITY)}
     for place, solution in enumerate(solutions):
         given = solution.scenario.given
         if solution.refusal:
@@ -100,43 +74,39 @@ def rank_fronts(problem: Problem, solutions: list[Solution]) -> Advice:
             refusals.append(f"At {assignments(given.items())}: {solution.refusal}" if given else solution.refusal)
         else:
             ranked = Ranked.of(problem, solution.raw)
-            setpoints.append(champion := explain(records, solution.scenario, ranked, place in shaken))
-            tables.append(_tables(ranked, champion))
-    if not solved:
+            setpoints.append(champion := explain(records, solution.scenario, ranked, place in with_stability))
+            fronts.append(_front(ranked, champion))
+    findings = list(problem.verdict.findings)
+    if not fronts:
         alike = len({solution.refusal for solution in solutions}) == 1
         refusal = solutions[0].refusal if alike else " ".join(refusals)
-        return Advice(refusal, setpoints=setpoints, findings=problem.verdict.findings)
-    pareto, champions, thresholds = (pd.concat(parts, ignore_index=True) for parts in zip(*tables, strict=True))
-    findings = [*problem.verdict.findings, *(Finding("scenario_refused", refusal) for refusal in refusals)]
-    surprises = [
-        text for each in setpoints if isinstance(each, Recommendation) for text in _unlike_its_neighbours(each)
-    ]
-    if surprises and not problem.predictor.blend.dynamic:  # rows of a moving plant are no steady states
-        more = f" The same holds in {count(len(surprises) - _MOST_NAMED, 'more case')}." * (
-            len(surprises) > _MOST_NAMED
-        )
-        message = f"{' '.join(surprises[:_MOST_NAMED])}{more} See nearest.csv, and try the point before you rely on it."
-        findings.append(Finding("unlike_nearest_rows", message))
+        return Advice(problem.spec, setpoints, [], gains(problem), tuple(findings), refusal)
+    findings += [Finding("scenario_refused", refusal) for refusal in refusals]
+    if not problem.predictor.blend.dynamic:  # the rows of a dynamic process are not steady states
+        findings += _unlike_nearest_rows([front.champion for front in fronts])
     if records.tested.any():
         findings += _untested([each for each in setpoints if each.scenario and each.status == UNTESTED])
-    return Advice("", pareto, champions, thresholds, setpoints, tuple(findings))
+    return Advice(problem.spec, setpoints, fronts, gains(problem), tuple(findings))
 
 
-def _tables(ranked: Ranked, champion: Recommendation) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+def _front(ranked: Ranked, champion: Recommendation) -> RankedFront:
     values, given = ranked.adjusted.values(), champion.scenario
-    shown = [*given, *champion.decisions, *champion.targets, *champion.objectives]
-    table = pd.DataFrame(
-        {"rank": np.arange(len(ranked.scores)) + 1, "score": ranked.scores} | {name: values[name] for name in shown}
-    )
-    first = table[:1].copy()
-    for target, each in champion.targets.items():
-        first[[spare(f"{target}_low", shown), spare(f"{target}_high", shown)]] = each.low, each.high
+    points = {"rank": np.arange(len(ranked.scores)) + 1, "score": ranked.scores}
+    points |= {name: values[name] for name in [*given, *champion.decisions, *champion.targets, *champion.objectives]}
     thresholds = {"objective": list(champion.objectives), "weight": ranked.weights}
     thresholds |= zip(("indifference", "preference", "veto"), ranked.thresholds, strict=True)
-    return table, first, pd.DataFrame(given | {spare(name, given): column for name, column in thresholds.items()})
+    return RankedFront(champion, pd.DataFrame(points), pd.DataFrame(given | _renamed(thresholds, given)))
 
 
-def _unlike_its_neighbours(champion: Recommendation) -> Iterator[str]:
+def _unlike_nearest_rows(champions: list[Recommendation]) -> list[Finding]:
+    cases = [text for champion in champions for text in _disagreements(champion)]
+    more = f" The same holds in {count(len(cases) - _MOST_NAMED, 'more case')}." if len(cases) > _MOST_NAMED else ""
+    message = f"{' '.join(cases[:_MOST_NAMED])}{more} See nearest.csv, and try the point before you rely on it."
+    return [Finding("unlike_nearest_rows", message)] if cases else []
+
+
+def _disagreements(champion: Recommendation) -> Iterator[str]:
+    """Targets that all the nearest rows miss on one side, by more than half the interval's width."""
     for name, expectation in champion.targets.items():
         measured = pd.Series([real.targets.get(name) for real in champion.nearest], dtype=float)
         miss = max(expectation.expected - measured.max(), measured.min() - expectation.expected)
@@ -151,3 +121,58 @@ def _untested(setpoints: list[Setpoint]) -> list[Finding]:
     more = f" and {len(setpoints) - _MOST_NAMED} more scenarios" if len(setpoints) > _MOST_NAMED else ""
     message = f"No test row lies near the champion at {named}{more}, so the test error does not speak for it."
     return [Finding("scenario_untested", message)] if setpoints else []
+
+
+def setpoints_table(spec: OptimizationSpec, setpoints: list[Setpoint]) -> pd.DataFrame:
+    """One row for every scenario, with the same columns whether or not any has a champion."""
+    decisions, rows = [variable.name for variable in spec.variables], []
+    taken = {*setpoints[0].scenario, *decisions, *spec.targets, *spec.objectives}
+    for each in setpoints:
+        row: dict[str, object] = {**each.scenario, _unused_name("status", taken): each.status}
+        row |= {name: each.decisions.get(name, np.nan) for name in decisions}
+        for target in spec.targets:
+            names = (target, _unused_name(f"{target}_low", taken), _unused_name(f"{target}_high", taken))
+            row |= zip(names, vars(each.targets[target]).values() if each.targets else [np.nan] * 3, strict=True)
+        row |= {name: each.objectives.get(name, np.nan) for name in spec.objectives if name not in row}
+        added: dict[str, object] = {"rows_near": each.support.rows, "test_rows_near": each.support.test_rows}
+        added |= {f"{target}_error_near": error for target, error in each.support.errors.items()}
+        rows.append(row | _renamed(added | {"note": each.note}, taken))
+    return pd.DataFrame(rows)
+
+
+def nearest_table(champions: list[Recommendation]) -> pd.DataFrame:
+    rows = []
+    for champion in champions:
+        # A real row has values of its own in the scenario's columns.
+        added: dict[str, object] = {"scenario": assignments(champion.scenario.items())} if champion.scenario else {}
+        for real in champion.nearest:
+            values = real.inputs | real.targets
+            rows.append(
+                _renamed(added | {"file": real.file, "row": real.row, "distance": real.distance}, values) | values
+            )
+    return pd.DataFrame(rows)
+
+
+def alternatives_table(champions: list[Recommendation]) -> pd.DataFrame:
+    rows = []
+    for champion in champions:
+        for other in champion.alternatives:
+            values = champion.scenario | other.decisions | other.objectives
+            added = {f"{name}_gain": gain for name, gain in other.gains.items()} | {"note": other.text}
+            rows.append({"rank": other.rank} | values | _renamed(added, values))
+    return pd.DataFrame(rows)
+
+
+def _renamed(added: dict, taken: Container[str]) -> dict[str, object]:
+    return {_unused_name(name, taken): value for name, value in added.items()}
+
+
+def _unused_name(name: str, taken: Container[str]) -> str:
+    """A column that setpoint adds gives way to a user's column of the same name."""
+    while name in taken:
+        name += "_"
+    return name
+
+
+def _stacked(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()

@@ -1,0 +1,50 @@
+"""From what the stages of `run`, `optimize` or `retrain` returned to the run's summary."""
+
+from dataclasses import asdict, dataclass, replace
+
+import pandas as pd
+
+from setpoint.common.errors import Finding
+from setpoint.data.dataset import Cleaning, Dataset
+from setpoint.decision.explanation.advice import Advice
+from setpoint.predictor.predictor import Predictor
+from setpoint.results.summary import Summary
+from setpoint.training.evaluation import Assessment
+from setpoint.training.fitting import Fitted
+from setpoint.training.search.comparison import Swept
+from setpoint.training.search.selection import Selection
+from setpoint.training.search.trials import Trial
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingOutcome:
+    """What the summary and the report tell of a model that this run trained."""
+
+    data_hash: str
+    dataset: Dataset
+    cleaning: Cleaning
+    rows: dict[str, int]
+    split: str  # a sentence on how the test rows were chosen
+    selection: Selection
+    other_trials: list[Trial]  # baselines and comparisons
+    sweeps: list[Swept]
+    leaderboard: pd.DataFrame
+    assessment: Assessment
+    predictor: Predictor
+    members: list[Fitted]
+
+
+def summarise(
+    name: str, run_id: str, findings: list[Finding], training: TrainingOutcome | None, advice: Advice | None
+) -> Summary:
+    summary = Summary(name=name, run_id=run_id, metrics={}, warnings=findings)
+    if training:
+        summary = replace(summary, data_hash=training.data_hash, rows=training.rows, split=training.split)
+        summary = replace(summary, metrics=training.assessment.metrics, baselines=training.assessment.baselines)
+    if advice is None:
+        return summary
+    scenarios = [{"scenario": each.scenario, "status": each.status} for each in advice.setpoints if each.scenario]
+    summary = replace(summary, scenarios=scenarios or None)
+    if advice.refusal:
+        return replace(summary, status="no_recommendation", refusal=advice.refusal)
+    return replace(summary, champions=list(map(asdict, advice.explained)))

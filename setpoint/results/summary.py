@@ -1,0 +1,64 @@
+"""The record behind every command's `summary.json`."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any, Literal
+
+from setpoint.common.errors import Finding
+from setpoint.results.manifest import write_summary
+from setpoint.results.tables import json_ready
+
+JsonObject = dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    """Each field is a key of the file, and so a public name. A field that is None is left out."""
+
+    name: str
+    status: Literal["done", "no_recommendation", "stopped"] = "done"
+    run_id: str | None = None
+    data_hash: str | None = None
+    rows: dict[str, int] | None = None
+    # The model
+    split: str | None = None
+    metrics: dict[str, dict[str, float]] | None = None  # by target
+    baselines: dict[str, dict[str, float]] | None = None
+    # The recommendation
+    scenarios: list[JsonObject] | None = None  # each with its status
+    refusal: str | None = None
+    champions: list[JsonObject] | None = None  # the fields of a `Recommendation`
+    # `check`
+    error: str | None = None
+    inputs: list[str] | None = None
+    dropped: dict[str, str] | None = None
+    # `suggest`
+    sheet_hash: str | None = None
+    held_out_r2: dict[str, float] | None = None
+    suggestions: list[JsonObject] | None = None
+    # `retrain`
+    decision: str | None = None
+    reason: str | None = None
+    new_rows: int | None = None
+    moved: list[str] | None = None
+    drift: list[JsonObject] | None = None
+    recent: list[JsonObject] | None = None
+    duel: list[JsonObject] | None = None  # the champion's and the challenger's errors on the same rows
+
+    warnings: list[Finding]
+
+    @classmethod
+    def from_document(cls, document: Mapping[str, Any]) -> "Summary":
+        known: JsonObject = {each.name: document[each.name] for each in fields(cls) if each.name in document}
+        known["warnings"] = [Finding(each["code"], each["message"]) for each in document["warnings"]]
+        return cls(**known)
+
+    def document(self) -> JsonObject:
+        """As in the file, less the list of files and their hashes."""
+        given = {key: value for key, value in vars(self).items() if value is not None}
+        return json_ready(given | {"warnings": list(map(asdict, self.warnings))})
+
+    def write(self, draft: Path) -> None:
+        """After all other files, because it lists them."""
+        write_summary(self.document(), draft)

@@ -1,0 +1,79 @@
+"""A summary as lines of text, for the terminal, a notebook and the run's description in MLflow."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from setpoint.common.wording import assignments, count, number
+
+MOST_CHAMPIONS, MOST_WARNINGS, MOST_HELD, MOST_LIMITS = 5, 12, 8, 4
+
+
+def rows_line(rows: dict[str, int]) -> str:
+    if rows.get("test") and rows["test"] == rows["used"]:
+        return f"Rows: {rows['read']:,} read, {rows['used']:,} used, each scored by a model that did not see it"
+    return "Rows: " + ", ".join(f"{amount:,} {name}" for name, amount in rows.items())
+
+
+def model_lines(summary: Mapping[str, Any]) -> Iterator[str]:
+    if rows := summary.get("rows"):
+        yield rows_line(rows)
+    for target, scores in summary["metrics"].items():
+        beside = ", ".join(
+            f"{name} {number(error)}" for name, error in summary["baselines"][target].items() if error is not None
+        )
+        r2 = "undefined" if scores["r2"] is None else f"{scores['r2']:.3f}"
+        yield f"{target}: test RMSE {number(scores['rmse'])}, R² {r2} (baselines: {beside})"
+        if scores.get("free_run_rmse"):
+            yield f"  with no measurements to correct it, the RMSE is {number(scores['free_run_rmse'])}"
+        if scores.get("one_step_rmse"):
+            yield f"  one step ahead, from the measured past, it would be {number(scores['one_step_rmse'])}"
+
+
+def warning_lines(warnings: list[dict[str, Any]]) -> Iterator[str]:
+    for warning in warnings[:MOST_WARNINGS]:
+        yield f"Warning: {warning['message']}"
+    if len(warnings) > MOST_WARNINGS:
+        yield f"... and {len(warnings) - MOST_WARNINGS} more warnings in summary.json"
+
+
+def advice_lines(summary: Mapping[str, Any], setpoints_file: str) -> Iterator[str]:
+    for champion in summary.get("champions", [])[:MOST_CHAMPIONS]:
+        yield from _champion(champion)
+    if scenarios := summary.get("scenarios"):
+        statuses = ", ".join(f"{n} {status}" for status, n in Counter(each["status"] for each in scenarios).items())
+        yield f"{count(len(scenarios), 'scenario')} ({statuses}): {setpoints_file}"
+    if summary.get("refusal"):
+        yield f"No recommendation. {summary['refusal']}"
+
+
+def _champion(champion: dict[str, Any]) -> Iterator[str]:
+    at = f" at {assignments(champion['scenario'].items())}" if champion["scenario"] else ""
+    label = "" if champion["status"] == "supported" else f" ({champion['status']})"
+    moved = dict(champion["decisions"])
+    unmoved = {name: moved.pop(name) for name in champion.get("held_decisions", ())}
+    yield f"Champion{at}{label}: set {assignments(moved.items())}"
+    if held := unmoved | champion["held"]:
+        shown = list(held.items()) if len(held) <= MOST_HELD else [item for item in held.items() if item[1]][:MOST_HELD]
+        rest = f" ({len(held) - len(shown)} more in the report)" if len(shown) < len(held) else ""
+        yield f"  holding {assignments(shown)}{rest}"
+    expected = [
+        f"{name} {number(value['expected'])} ({number(value['low'])} to {number(value['high'])})"
+        for name, value in champion["targets"].items()
+    ]
+    known = champion["targets"] | champion["decisions"]
+    expected += [f"{name} {number(value)}" for name, value in champion["objectives"].items() if name not in known]
+    yield f"  expect {', '.join(expected)}"
+    yield f"  {champion['gain']['text']}"
+    if not champion["scenario"]:  # with scenarios, the rest is left to setpoints.csv and the report
+        yield from (f"  {line}" for line in _reasons(champion))
+
+
+def _reasons(champion: dict[str, Any]) -> Iterator[str]:
+    if limits := [limit["text"] for limit in champion["presses_on"]]:
+        more = f"; and {len(limits) - MOST_LIMITS} more" if len(limits) > MOST_LIMITS else ""
+        yield f"It presses on {'; '.join(limits[:MOST_LIMITS])}{more}."
+    yield champion["note"]
+    if champion["stability"]:
+        others = len(champion["alternatives"])
+        yield champion["stability"]["text"] + f" See {count(others, 'other way')} in alternatives.csv." * bool(others)
