@@ -26,7 +26,7 @@ from setpoint.training.data import TrainingData
 from setpoint.training.declared_gains import with_gains
 from setpoint.training.search.selection import select
 
-QUESTION = Optimize.model_validate({"decisions": {"lime": "auto"}, "objectives": {"so2": {"goal": "min"}}})
+SECTION = Optimize.model_validate({"decisions": {"lime": "auto"}, "objectives": {"so2": {"goal": "min"}}})
 
 
 @dataclass(frozen=True)
@@ -100,11 +100,8 @@ def measure(plant: Plant, seed: int) -> dict[str, bool]:
     """Advice is reversed if it is given by a model in which lime has under a tenth of its true effect."""
     predictor, outcome = train(simulate(plant, seed)), {}
     for label, asked in (("", predictor), ("declared: ", with_gains(predictor, {(0, 0): -1}))):
-        problem = Problem.of(QUESTION, asked, seed)
-        wrong, refused = (
-            gains(problem, problem.spec.scenarios[0].row)["gain"][0] > -2,
-            bool(problem.verdict.refusal),
-        )
+        problem = Problem.of(SECTION, asked, seed)
+        wrong, refused = gains(problem)["gain"][0] > -2, bool(problem.verdict.refusal)
         outcome |= {} if label else {"fit is wrong": wrong}
         outcome |= {f"{label}refused": refused, f"{label}reversed": wrong and not refused}
     return outcome

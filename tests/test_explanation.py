@@ -1,4 +1,4 @@
-"""Each champion comes with its reasons, and each scenario with a row."""
+"""Each recommendation comes with its reasons, and each scenario with a row."""
 
 from dataclasses import replace
 
@@ -37,47 +37,47 @@ def predictor():
     return delivered(reactor(600), targets=["yield", "waste"])
 
 
-def champion_of(predictor, **section):
-    (champion,) = advise(predictor, **{"decisions": T_AND_P, "objectives": {"yield": "max"}} | section).explained
-    return champion
+def recommend(predictor, **section):
+    (point,) = advise(predictor, **{"decisions": T_AND_P, "objectives": {"yield": "max"}} | section).explained
+    return point
 
 
-def test_the_gain_is_the_true_one_and_names_its_basis(predictor):
+def test_the_benefit_is_the_true_one_and_names_its_basis(predictor):
     for section, over in [({}, "typical"), ({"current": {"T": 320, "P": 3}}, "current")]:
-        champion = champion_of(predictor, **section)
-        before, after = (reactor_yield(champion.held | each.decisions) for each in (champion.gain, champion))
-        assert champion.gain.objectives["yield"].gain == pytest.approx(after - before, abs=0.5)
-        assert champion.gain.objectives["yield"].exceeds_error
-        assert champion.gain.over == over
-        assert f"{over} operation" in champion.gain.text
-    assert champion.gain.decisions == {"T": 320, "P": 3}
+        point = recommend(predictor, **section)
+        before, after = (reactor_yield(point.held | each.decisions) for each in (point.gain, point))
+        assert point.gain.objectives["yield"].gain == pytest.approx(after - before, abs=0.5)
+        assert point.gain.objectives["yield"].exceeds_error
+        assert point.gain.over == over
+        assert f"{over} operation" in point.gain.text
+    assert point.gain.decisions == {"T": 320, "P": 3}
 
 
-def test_a_gain_within_the_error_or_from_outside_the_data_is_not_claimed(predictor):
-    slight = champion_of(predictor, decisions={"T": "auto"}, current={"T": 347}).gain
+def test_a_benefit_within_the_error_or_from_outside_the_data_is_not_claimed(predictor):
+    slight = recommend(predictor, decisions={"T": "auto"}, current={"T": 347}).gain
     assert slight.objectives["yield"].exceeds_error is False
     assert "within the model's error" in slight.text
-    assert champion_of(predictor, current={"T": 450, "P": 5}).gain.objectives["yield"].exceeds_error is None
+    assert recommend(predictor, current={"T": 450, "P": 5}).gain.objectives["yield"].exceeds_error is None
 
 
 def test_typical_operation_ignores_the_bounds_and_may_break_a_limit(predictor):
-    gain = champion_of(predictor, decisions={"T": [380, 400], "P": "auto"}, constraints=["P <= 3"]).gain
-    assert gain.decisions["T"] == pytest.approx(350, abs=10)
-    assert gain.objectives["yield"].gain < 0
-    assert gain.breaks == ["P <= 3"]
+    benefit = recommend(predictor, decisions={"T": [380, 400], "P": "auto"}, constraints=["P <= 3"]).gain
+    assert benefit.decisions["T"] == pytest.approx(350, abs=10)
+    assert benefit.objectives["yield"].gain < 0
+    assert benefit.breaks == ["P <= 3"]
 
 
 def test_typical_operation_of_a_recipe_is_a_recipe():
     frame = pd.DataFrame(100 * np.random.default_rng(0).dirichlet([1, 1, 1], 300), columns=list("abc"))
     frame["y"] = frame.eval("-(a - 40) ** 2 - (b - 30) ** 2") / 100 + np.random.default_rng(1).normal(0, 0.1, 300)
     made = delivered(frame, inputs=list("abc"), targets=["y"])
-    champion = champion_of(made, decisions=dict.fromkeys("abc", "auto"), objectives={"y": "max"})
-    assert sum(champion.gain.decisions.values()) == pytest.approx(100, abs=0.1)
-    assert champion.presses_on == []
+    point = recommend(made, decisions=dict.fromkeys("abc", "auto"), objectives={"y": "max"})
+    assert sum(point.gain.decisions.values()) == pytest.approx(100, abs=0.1)
+    assert point.presses_on == []
 
 
 @pytest.mark.parametrize(
-    ("section", "pressed"),
+    ("section", "active"),
     [
         ({"decisions": {"T": "auto"}, "constraints": ["waste <= 50"]}, []),
         ({"decisions": {"T": "auto", "P": [2, 6]}}, [("bound", "P")]),
@@ -86,29 +86,29 @@ def test_typical_operation_of_a_recipe_is_a_recipe():
         ({"constraints": ["waste <= 11", "T <= 390"]}, [("constraint", "waste <= 11")]),
     ],
 )
-def test_only_the_limits_that_bind_are_named(predictor, section, pressed):
-    assert [(limit.kind, limit.name) for limit in champion_of(predictor, **section).presses_on] == pressed
+def test_only_the_active_constraints_are_named(predictor, section, active):
+    assert [(limit.kind, limit.name) for limit in recommend(predictor, **section).presses_on] == active
 
 
 def test_one_point_has_no_stability_and_no_alternatives(predictor):
-    champion = champion_of(predictor)
-    assert (champion.stability, champion.alternatives) == (None, [])
+    point = recommend(predictor)
+    assert (point.stability, point.alternatives) == (None, [])
 
 
 def test_alternatives_differ_in_their_decisions_and_state_their_trade(predictor):
-    champion = champion_of(predictor, objectives=BOTH)
-    assert champion.alternatives
-    settings = np.array([list(each.decisions.values()) for each in (champion, *champion.alternatives)]) / [100, 8]
+    point = recommend(predictor, objectives=BOTH)
+    assert point.alternatives
+    settings = np.array([list(each.decisions.values()) for each in (point, *point.alternatives)]) / [100, 8]
     apart = np.abs(settings[:, None] - settings).max(axis=2)
     assert (apart + np.eye(len(apart)) > 0.24).all()
-    for other in champion.alternatives:
-        assert other.gains["waste"] == pytest.approx(champion.objectives["waste"] - other.objectives["waste"])
+    for other in point.alternatives:
+        assert other.gains["waste"] == pytest.approx(point.objectives["waste"] - other.objectives["waste"])
         assert other.gains["waste"] * other.gains["yield"] < 0
-    assert champion.stability == champion_of(predictor, objectives=BOTH).stability
+    assert point.stability == recommend(predictor, objectives=BOTH).stability
 
 
 @pytest.mark.parametrize(("weight", "least", "most"), [(1, 0.25, 0.75), (3, 1, 1)])
-def test_a_toss_up_is_unstable_and_a_clear_choice_is_not(predictor, weight, least, most):
+def test_a_near_tie_is_unstable_and_a_clear_choice_is_not(predictor, weight, least, most):
     objectives = {"yield": {"goal": "max", "weight": weight}, "waste": {"goal": "min", "weight": 1}}
     problem = Problem.of(Optimize(decisions={"P": "auto"}, objectives=objectives), predictor, 0)
     scenario = problem.spec.scenarios[0]
@@ -116,9 +116,9 @@ def test_a_toss_up_is_unstable_and_a_clear_choice_is_not(predictor, weight, leas
     problem.spec.objectives |= {
         name: each.model_copy(update={"veto": np.inf}) for name, each in problem.spec.objectives.items()
     }
-    (champion,) = rank_fronts(problem, [Solution(scenario, ends)]).explained
-    assert least <= champion.stability.preferences <= most
-    assert ("close call" in champion.stability.text) == (weight == 1)
+    (point,) = rank_fronts(problem, [Solution(scenario, ends)]).explained
+    assert least <= point.stability.preferences <= most
+    assert ("close call" in point.stability.text) == (weight == 1)
 
 
 def test_members_that_disagree_count_by_their_weight(predictor):
@@ -126,8 +126,8 @@ def test_members_that_disagree_count_by_their_weight(predictor):
     scale = first.target_scale
     contrary = replace(first, target_scale=replace(scale, spread=scale.spread * [-1, 1]))
     blend = replace(predictor.blend, members=(first, contrary), weights=np.array([[0.99, 0.99], [0.01, 0.01]]))
-    champion = champion_of(replace(predictor, blend=blend), objectives=BOTH, trust="box")
-    assert champion.stability.members == pytest.approx(0.99)
+    point = recommend(replace(predictor, blend=blend), objectives=BOTH, trust="box")
+    assert point.stability.members == pytest.approx(0.99)
 
 
 def test_every_scenario_has_a_row(predictor):
@@ -187,7 +187,7 @@ def test_a_run_writes_the_tables_and_labels_extrapolation(project, tmp_path):
     result = setpoint.run(study, out=tmp_path / "out")
     assert list(result.pareto) == ["rank", "score", "feed", "T", "P", "yield", "waste"]
     assert result.setpoints["status"].tolist() == ["extrapolation"] * 2
-    assert [champion["status"] for champion in result.summary["champions"]] == ["extrapolation"] * 2
+    assert [point["status"] for point in result.summary["champions"]] == ["extrapolation"] * 2
     assert "Champion at feed = 40 (extrapolation)" in "\n".join(closing_lines(result))
     assert "to expect (extrapolation)" in (result.folder / "report.html").read_text(encoding="utf-8")
     nearest = result.table("nearest")

@@ -110,7 +110,7 @@ def test_a_dynamic_model_settles_where_its_gain_says():
     assert predictor.feedback_loops == ()  # the level only echoes the inputs' past
 
 
-def test_a_contradicted_gain_stops_only_a_question_that_moves_its_input():
+def test_a_contradicted_gain_stops_only_an_optimisation_that_moves_its_input():
     predictor = model(reactor(), REACTOR, model=CURVED | {"gains": {"T": {"yield": "positive"}}}).predictor
     ask = {"objectives": {"yield": {"goal": "max"}}, "generations": 5}
     assert (
@@ -193,7 +193,7 @@ def test_a_refused_run_leaves_its_gains_and_a_model_that_remembers_the_loop(proj
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["gas-turbine", "wgs", "suzuki-reizman"])
-def test_real_studies_raise_no_objection(real_data, name):
+def test_real_studies_have_no_loop_or_consequence(real_data, name):
     study = load_study(real_data / name / "study.yaml")
     done = prepare(None, study.data.model_dump(exclude_unset=True) | {"path": str(study.folder / study.data.path[0])})
     dataset = done.dataset

@@ -91,7 +91,7 @@ def test_runs_under_way_push_the_next_ones_elsewhere(suggest):
     assert not pd.concat([first, second]).duplicated().any()
 
 
-def test_in_time_order_only_a_notebook_has_runs_under_way(suggest):
+def test_in_time_order_only_a_table_of_experiments_has_runs_under_way(suggest):
     log = lab(120).assign(at=pd.date_range("2024-01-01", periods=120, freq="h"))
     sparse = log.assign(y=log["y"].where(log.index % 10 == 0))
     assert suggest(sparse, 1, {"time": "at"})[1]["rows"]["under_way"] == 0
@@ -164,15 +164,16 @@ def test_mistakes_are_named_and_results_are_never_lost(suggest, tmp_path):
 
 
 @pytest.mark.parametrize("objectives", [2, 3])
-def test_the_gain_agrees_with_the_exact_hypervolume(objectives):
+def test_the_improvement_agrees_with_the_exact_hypervolume(objectives):
     rng = np.random.default_rng(0)
     points = rng.dirichlet(np.ones(objectives), 30)
     costs, broken = np.repeat(points[:, None], 512, axis=1), np.zeros((30, 512))
-    gain = HypervolumeImprovement(costs, broken, rng)
-    volumes = gain.volumes(costs, broken)
-    gain.count(volumes[:2])
-    exact = [moocore.hypervolume(points[[0, 1, last]], ref=gain.reference) for last in range(1, 30)]
-    assert np.allclose(gain.expected(volumes[1:]) / gain.front.mean(), np.divide(exact, exact[0]) - 1, atol=0.03)
+    improvement = HypervolumeImprovement(costs, broken, rng)
+    volumes = improvement.volumes(costs, broken)
+    improvement.add(volumes[:2])
+    exact = [moocore.hypervolume(points[[0, 1, last]], ref=improvement.reference) for last in range(1, 30)]
+    shares = improvement.expected(volumes[1:]) / improvement.front.mean()
+    assert np.allclose(shares, np.divide(exact, exact[0]) - 1, atol=0.03)
 
 
 def test_sampled_functions_have_the_posteriors_spread():

@@ -1,4 +1,4 @@
-"""Recommendations stay inside the data, allow for the model's error, and move only what the data speak for."""
+"""Recommendations stay inside the data, allow for the model's error, and move only what the data support."""
 
 import numpy as np
 import pandas as pd
@@ -90,7 +90,7 @@ def test_a_scenario_beyond_the_data_says_so_and_spares_the_others():
 
 
 @pytest.mark.parametrize(("limits", "least", "most"), [("on_readings", 0.92, 0.985), ("on_average", 0.5, 0.85)])
-def test_readings_meet_a_limit_that_the_optimum_presses_against(limits, least, most):
+def test_readings_meet_an_active_limit(limits, least, most):
     predictor = trained(uniform(1500, ["lime", "other"]), "300 - 200 * lime", noise=10)
     spec = {"decisions": {"lime": "auto"}, "objectives": {"lime": "min"}, "constraints": ["y <= 200"]}
     lime = advise(predictor, **spec, limits=limits).pareto["lime"][0]

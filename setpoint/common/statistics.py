@@ -1,4 +1,4 @@
-"""Errors in the user's units, over the cells that were both measured and predicted."""
+"""Error measures in the user's units, over the cells both measured and predicted, and the effective sample size."""
 
 import numpy as np
 
@@ -31,3 +31,8 @@ def r2(measured: np.ndarray, predicted: np.ndarray) -> np.ndarray:
 
 def coverage(measured: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
     return _mean(np.where(np.isnan(measured + low), np.nan, (low <= measured) & (measured <= high)))
+
+
+def effective_sample_size(rows: float, autocorrelation: float) -> float:
+    """How many independent rows an AR(1) series is worth, given its lag-1 autocorrelation."""
+    return rows * (1 - autocorrelation) / (1 + autocorrelation)

@@ -47,9 +47,11 @@ def read_experiments(study: Study, data: Data, section: Optimize, frame: pd.Data
     empty = [name for name, cells in table.frame.items() if cells.dtype == float and cells.isna().all()]
     words = {name for name, value in named_values(section, empty) if isinstance(value, str)}
     table = table.with_columns({name: table.frame[name].astype("str") for name in words})
-    # Training refuses a target without a value, so numbers stand in while the names are matched.
-    stand_ins = {name: np.full(len(table.frame), 2.0 + place) for place, name in enumerate(empty) if name not in words}
-    roles, _ = assign_roles(data, table.with_columns({**stand_ins}), in_optimize(study), in_gains(study))
+    # Training refuses a target without a value, so placeholders fill it while the names are matched.
+    placeholders = {
+        name: np.full(len(table.frame), 2.0 + place) for place, name in enumerate(empty) if name not in words
+    }
+    roles, _ = assign_roles(data, table.with_columns({**placeholders}), in_optimize(study), in_gains(study))
     return ExperimentTable(header, derive(table, data.derived), roles, rows, digest)
 
 
@@ -85,39 +87,36 @@ class Observations:
 
     @classmethod
     def of(cls, experiment_table: ExperimentTable, data: Data, section: Optimize) -> "Observations":
-        roles, frame, findings = (
-            experiment_table.roles,
-            experiment_table.table.frame,
-            list(experiment_table.table.findings),
-        )
+        table, roles = experiment_table.table, experiment_table.roles
+        frame, findings = table.frame, list(table.findings)
         blank = frame[list(roles.targets)].isna().all(axis=1).to_numpy()
-        in_period = ~np.any([np.zeros(len(frame), bool), *excluded(experiment_table.table, data).values()], axis=0)
-        kept = meets_keep(experiment_table.table, data) & in_period
+        in_period = ~np.any([np.zeros(len(frame), bool), *excluded(table, data).values()], axis=0)
+        kept = meets_keep(table, data) & in_period
         keys = [matches(name, list(frame))[0] for name in (formula(data.keep).names if data.keep else ())]
         keys = sources_of(keys, roles.derived, list(frame))
-        # A filter on results cannot judge a run under way, and does not undo a run that failed.
+        # If `keep` reads a target, the rows that it drops (pending or failed runs) still count as tried.
         on_results = set(keys) & set(sources_of(roles.targets, roles.derived, list(frame)))
         unstamped = frame[keys].select_dtypes(["datetime", "datetimetz"]).isna().any(axis=1).to_numpy()
-        counts = (kept | bool(on_results) | unstamped) & in_period & bool(experiment_table.rows)
+        tried = (kept | bool(on_results) | unstamped) & in_period & bool(experiment_table.rows)
         done, inputs = frame[kept & ~blank], list(roles.inputs)
         if len(done) >= FEWEST_ROWS:
-            found = inspect(experiment_table.table, roles, data)
+            found = inspect(table, roles, data)
             done, inputs = found.table.frame[found.remaining & found.measured], found.inputs
             findings += [each for each in found.findings if each.code not in ("blank_stamps", "gaps", "unused_stamps")]
         inputs = [name for name in inputs if name in roles.named or not _is_label(frame[name])] or inputs
         columns = _with_new_levels(Columns.of(frame, inputs, roles.derived, roles.ranges), section)
-        pending = columns.raw(frame[counts & _under_way(frame, blank, roles.time, data.ordered)].tail(_MOST_PENDING))
+        pending = columns.raw(frame[tried & _is_pending(frame, blank, roles.time, data.ordered)].tail(_MOST_PENDING))
         raw, y = columns.raw(done), columns.measured(done, roles.targets)
         rows = Sample.choose(raw, np.ones(len(raw), bool))
-        spec = _question(section, columns, roles.targets, Sample(raw[rows], y[rows]), pending)
-        findings += [*absent_categories(data, frame), *_bounds_beside_the_data(spec, raw)]
-        sample = done.iloc[evenly(len(done), len(rows))] if len(done) else frame[counts]
+        spec = _optimization_spec(section, columns, roles.targets, Sample(raw[rows], y[rows]), pending)
+        findings += [*absent_categories(data, frame), *_bounds_outside_data(spec, raw)]
+        sample = done.iloc[evenly(len(done), len(rows))] if len(done) else frame[tried]
         others = [name for name in (*roles.inputs, *keys) if name not in (*columns.sources, *roles.targets)]
         constants = {name: sample[name].iloc[0] for name in others if sample[name].nunique(dropna=False) == 1}
-        return cls(spec, raw[rows], y[rows], len(done), pending, frame[counts], constants, findings)
+        return cls(spec, raw[rows], y[rows], len(done), pending, frame[tried], constants, findings)
 
 
-def _bounds_beside_the_data(spec: OptimizationSpec, raw: np.ndarray) -> Iterator[Finding]:
+def _bounds_outside_data(spec: OptimizationSpec, raw: np.ndarray) -> Iterator[Finding]:
     for variable in (each for each in spec.variables if not each.categorical):
         seen = raw[np.isfinite(raw[:, variable.column]), variable.column]
         if len(seen) and (variable.low > seen.max() or variable.high < seen.min()):
@@ -129,7 +128,8 @@ def _bounds_beside_the_data(spec: OptimizationSpec, raw: np.ndarray) -> Iterator
             )
 
 
-def _under_way(frame: pd.DataFrame, blank: np.ndarray, time: str | None, ordered: bool) -> np.ndarray:
+def _is_pending(frame: pd.DataFrame, blank: np.ndarray, time: str | None, ordered: bool) -> np.ndarray:
+    """Which rows with blank targets are runs under way. Those between a log's lab values are not."""
     if not (time or ordered) or blank.all():
         return blank
     when = frame[time] if time else pd.Series(np.arange(len(frame)))
@@ -154,7 +154,7 @@ def _with_new_levels(columns: Columns, section: Optimize) -> Columns:
     return columns
 
 
-def _question(
+def _optimization_spec(
     section: Optimize, columns: Columns, targets: tuple[str, ...], done: Sample, pending: np.ndarray
 ) -> OptimizationSpec:
     """While few runs are measured, those under way help to give `auto` its ranges and held inputs their values."""

@@ -25,11 +25,11 @@ SHEET, REASONS = "suggestions.csv", "reasons.csv"
 def explain(batch: Batch, observations: Observations, rng: np.random.Generator) -> list[dict[str, Any]]:
     spec, surrogate, raw = observations.spec, batch.surrogate, np.array([run.row for run in batch.runs])
     named, decisions = spec.columns.named(raw), [variable.name for variable in spec.variables]
-    readings = surrogate.readings(raw) if surrogate else {}
-    chance = surrogate.chance(raw, rng) if surrogate and surrogate.limits else None
+    readings = surrogate.intervals(raw) if surrogate else {}
+    chance = surrogate.feasibility(raw, rng) if surrogate and spec.limits_on_targets else None
     unknown = np.full((len(raw), 3), np.nan)
     values = spec.values(raw, np.column_stack([readings.get(name, unknown)[:, 0] for name in spec.targets]))
-    runs, remote = [], _remote(raw, observations, batch.ledger.columns)
+    runs, remote = [], _far_from_data(raw, observations, batch.taken.columns)
     for place, run in enumerate(batch.runs):
         new, beyond = _departures(run.row, observations)
         outside = beyond or (["it is far from the measured runs"] if remote[place] and not new else [])
@@ -40,7 +40,7 @@ def explain(batch: Batch, observations: Observations, rng: np.random.Generator) 
                 "run": place + 1,
                 "purpose": run.purpose,
                 "reason": _reason(run, len(spec.objectives)),
-                "expected_gain": run.gain,
+                "expected_gain": run.improvement,
                 "scenario": run.scenario.given,
                 "decisions": {name: named[name][place] for name in decisions},
                 "held": {n: named[n][place] for n in named if n not in (*decisions, *run.scenario.given)},
@@ -56,11 +56,11 @@ def explain(batch: Batch, observations: Observations, rng: np.random.Generator) 
 
 
 def _reason(run: PlannedRun, objectives: int) -> str:
-    if run.gain is None:
+    if run.improvement is None:
         return _REASONS[run.purpose]
     if objectives == 1:
         return "it has the largest expected improvement on all earlier runs"
-    share = f"{run.gain:.1%}" if run.gain >= 0.001 else "0.1% or less"
+    share = f"{run.improvement:.1%}" if run.improvement >= 0.001 else "0.1% or less"
     return f"it adds most to all earlier runs: an expected {share} of the hypervolume"
 
 
@@ -79,18 +79,18 @@ def _departures(row: np.ndarray, observations: Observations) -> tuple[dict[str, 
     return new, beyond
 
 
-def _remote(raw: np.ndarray, observations: Observations, own: list[int]) -> np.ndarray:
+def _far_from_data(raw: np.ndarray, observations: Observations, own: list[int]) -> np.ndarray:
     """Among many inputs a run can be near the data although its `own` few settings are not, so both are judged."""
     real, text = observations.raw, observations.spec.columns.text_sources
     if len(real) < FEWEST_ROWS:
         return np.full(len(raw), bool(len(real)))
-    return _off_shape(raw, real, text) | _off_shape(raw[:, own], real[:, own], text[own])
+    return _outside_domain(raw, real, text) | _outside_domain(raw[:, own], real[:, own], text[own])
 
 
-def _off_shape(raw: np.ndarray, real: np.ndarray, text: np.ndarray) -> np.ndarray:
+def _outside_domain(raw: np.ndarray, real: np.ndarray, text: np.ndarray) -> np.ndarray:
     """Off the real rows' relations, in an empty corner, or far from them all."""
-    held = np.arange(len(real)) % 4 == 1
-    domain = ApplicabilityDomain.of(real, text, NeighbourDistance.fit(real, text, ~held)(real[held]))
+    held_out = np.arange(len(real)) % 4 == 1
+    domain = ApplicabilityDomain.of(real, text, NeighbourDistance.fit(real, text, ~held_out)(real[held_out]))
     distance = NeighbourDistance.fit(real, text, np.ones(len(real), bool))(raw)
     return np.any([excess > 0 for kind, excess in domain.excesses(raw, distance).items() if kind != "range"], axis=0)
 

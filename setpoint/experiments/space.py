@@ -7,22 +7,21 @@ from setpoint.decision.feasibility.repair import RepairOperator
 from setpoint.decision.problem.spec import OptimizationSpec, Scenario
 
 _DRAWS, _FEWEST, _DESCENTS = 4096, 256, 25
-_NOTCHES = 200  # a setting is rounded to a power of ten that leaves at least so many values in its range
+_RESOLUTION = 200  # a setting is rounded to a power of ten that leaves at least so many values in its range
 
 
 class DesignSpace:
     def __init__(self, spec: OptimizationSpec, scenario: Scenario) -> None:
         self.spec, self.scenario = spec, scenario
-        self.columns = [variable.column for variable in spec.variables]
-        declared = np.array([(variable.low, variable.high) for variable in spec.variables], float).T
+        self.columns, declared = spec.decision_columns, spec.bounds
         possible = np.array([spec.columns.limits(variable.name) for variable in spec.variables]).T
         bounds = np.array([np.maximum(declared[0], possible[0]), np.minimum(declared[1], possible[1])])
         self.repair_operator = RepairOperator.of(spec, scenario, bounds)
         self.low, self.high = self.repair_operator.bounds
-        self.rules = []
+        self.input_constraints = []
         for text in spec.section.constraints:  # of `a < 5 and yield > 80`, the first part needs no model
             parts = formula(text).conditions() if spec.targets_used([text]) else [text]
-            self.rules += [part for part in parts if not spec.targets_used([part])]
+            self.input_constraints += [part for part in parts if not spec.targets_used([part])]
 
     def draw(self, rng: np.random.Generator) -> np.ndarray:
         """Different allowed runs, all over the space and in random order. None if there are none."""
@@ -32,18 +31,18 @@ class DesignSpace:
         raw[:, self.columns] = self._random(_DRAWS, rng)
         raw = self.settable(raw)
         excess = self.excess(raw)
-        for _ in range(_DESCENTS):  # chance alone does not find a narrow region
+        for _ in range(_DESCENTS):  # random draws miss a narrow region, so the closest are mutated
             if (excess == 0).sum() >= _FEWEST or not excess.any():
                 break
             best = raw[np.argsort(excess, kind="stable")[:_FEWEST]]
-            raw = _distinct(np.vstack([best, self.settable(self._shaken(np.repeat(best, 4, axis=0), rng))]))
+            raw = _distinct(np.vstack([best, self.settable(self._mutated(np.repeat(best, 4, axis=0), rng))]))
             excess = self.excess(raw)
-        return rng.permutation(self._tidy(raw[excess == 0]))
+        return rng.permutation(self._prefer_round(raw[excess == 0]))
 
     def near(self, raw: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Allowed runs around these; steps of all sizes reach the bounds too."""
-        raw = self.settable(self._shaken(raw, rng))
-        return self._tidy(raw[self.excess(raw) == 0])
+        raw = self.settable(self._mutated(raw, rng))
+        return self._prefer_round(raw[self.excess(raw) == 0])
 
     def moved_here(self, raw: np.ndarray) -> np.ndarray:
         """The rows' decisions, under this scenario's conditions."""
@@ -56,28 +55,23 @@ class DesignSpace:
         return _distinct(self.repair_operator.repair(self._within_bounds(self._rounded(raw))))
 
     def excess(self, raw: np.ndarray) -> np.ndarray:
-        own = raw[:, self.columns]
-        return (
-            self.broken_rules(raw)
-            + self.repair_operator.excess(raw)
-            + ((own < self.low) | (own > self.high)).sum(axis=1)
-        )
+        return self.input_violation(raw) + self.repair_operator.excess(raw)
 
-    def broken_rules(self, raw: np.ndarray) -> np.ndarray:
+    def input_violation(self, raw: np.ndarray) -> np.ndarray:
         values = self.spec.values(raw, np.full((len(raw), len(self.spec.targets)), np.nan))
-        return sum((self.spec.excess(text, values) for text in self.rules), np.zeros(len(raw)))
+        return sum((self.spec.excess(text, values) for text in self.input_constraints), np.zeros(len(raw)))
 
-    def _tidy(self, raw: np.ndarray) -> np.ndarray:
-        """Mending a sum after rounding can give thirds. Runs that need none are better to weigh out."""
+    def _prefer_round(self, raw: np.ndarray) -> np.ndarray:
+        """Repairing a sum after rounding can give thirds. Runs with round amounts are easier to weigh out."""
         rounded = self._rounded(raw, finer=2)
-        tidy = np.isclose(raw, rounded, rtol=1e-12, atol=1e-14, equal_nan=True).all(axis=1)
-        return _distinct(rounded[tidy]) if tidy.sum() > 0.1 * len(raw) else raw
+        is_round = np.isclose(raw, rounded, rtol=1e-12, atol=1e-14, equal_nan=True).all(axis=1)
+        return _distinct(rounded[is_round]) if is_round.sum() > 0.1 * len(raw) else raw
 
     def _rounded(self, raw: np.ndarray, finer: int = 0) -> np.ndarray:
         raw = raw.copy()
         for variable, low, high in zip(self.spec.variables, self.low, self.high, strict=True):
             if variable.options is None and not variable.step and high > low:
-                digits, values = finer - int(np.floor(np.log10((high - low) / _NOTCHES))), raw[:, variable.column]
+                digits, values = finer - int(np.floor(np.log10((high - low) / _RESOLUTION))), raw[:, variable.column]
                 raw[:, variable.column] = np.where((values == low) | (values == high), values, values.round(digits))
         return raw + 0.0
 
@@ -94,7 +88,7 @@ class DesignSpace:
                 values[:, place] = rng.choice(variable.options, count)
         return values
 
-    def _shaken(self, raw: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def _mutated(self, raw: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         raw, own = raw.copy(), raw[:, self.columns]
         size = 10 ** rng.uniform(-2, -0.3, (len(raw), 1))
         moves = rng.random(own.shape) < np.clip(4 / len(self.columns), 0.1, 0.7)

@@ -1,4 +1,4 @@
-"""The text that formulas compare with a category column. Misspelt, it would match no row, and nobody would notice."""
+"""Checks the category names in formulas. A misspelt one would silently match no row."""
 
 import ast
 from collections.abc import Collection, Iterator, Mapping

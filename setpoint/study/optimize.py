@@ -78,7 +78,7 @@ class Objective(Section):
     preference: NonNegativeFloat | None = None
     """A difference of this size clearly matters."""
     veto: NonNegativeFloat | None = None
-    """A point that is worse by this much cannot be preferred, whatever else it gains."""
+    """A point that is worse by this much cannot be preferred, however good it is otherwise."""
 
     @model_validator(mode="after")
     def _thresholds_rise(self) -> Self:

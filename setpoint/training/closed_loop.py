@@ -1,7 +1,7 @@
-"""Inputs that moved in answer to a target. A fit to such data mixes the process's effect with the controller's.
+"""Finds inputs under closed-loop control, by a Granger-type test: does a target's past help to predict the input?
 
-An input that is set without regard to a target cannot be foretold any better from that target's past, once its own
-past and the other inputs are known. That is tested over one measurement, and over longer strides for slow reactions.
+In open loop it does not, once the input's own past and the other inputs are known. The test runs over one measurement,
+and over longer strides for slow loops. A fit to closed-loop data mixes the process's effect with the controller's.
 """
 
 from collections.abc import Iterator
@@ -9,19 +9,23 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import chdtrc
 
+from setpoint.common import thresholds
 from setpoint.common.arrays import evenly
 from setpoint.common.timeline import Timeline
 from setpoint.data.dataset import Dataset
 from setpoint.predictor.gains import FeedbackLoop
 
-_LEAST_SHARE, _CHANCE = 0.03, 2e-4
-_FEWEST_MOMENTS, _MANY_MOMENTS, _MOST_CELLS, _MOST_OTHERS = 40, 600, 300_000, 6
+_MANY_SAMPLES, _MOST_CELLS, _MOST_OTHERS = 600, 300_000, 6
 _STRIDES = 4 ** np.arange(6)
-# The past, as means between these numbers of strides ago. The inputs' is the finer, or a target's echo would add to it.
+# Lagged terms are means between these numbers of strides ago, for an input and for a target. An input's are the finer:
+# a target follows the input's past, and would otherwise add to the prediction what coarse means of it had lost.
 _FINE = np.array([0, 1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 24, 32, 48]), np.array([0, 1, 2, 4, 8, 16])
 _COARSE = np.array([0, 1, 2, 3, 4, 8]), np.array([0, 1, 2, 4])
-_DETAILS = 37
-_NEXT, _NOW = 0, 1  # places in a history, before the means
+_INPUT, _TARGET = 0, 1  # places in those pairs
+_SHORT_LAGS = 37
+_NEXT, _NOW = 0, 1  # places among a column's terms, before the lagged means
+
+Sampling = tuple[np.ndarray, np.ndarray, int]  # some rows, the rows a stride later, and the stride in rows
 
 
 def find_feedback_loops(dataset: Dataset) -> tuple[FeedbackLoop, ...]:
@@ -31,58 +35,55 @@ def find_feedback_loops(dataset: Dataset) -> tuple[FeedbackLoop, ...]:
     for rate in np.unique(rates) if len(columns) else ():  # targets that are measured about as often go together
         targets = np.flatnonzero(rates == rate)
         rows = np.flatnonzero(measured[:, targets].any(axis=1))
-        views = list(_views(rows, dataset.timeline, int(np.clip(_MOST_CELLS // len(columns), 1000, 4000))))
-        inputs = [_histories(dataset.raw[:, column], views, 0) for column in columns]
-        outputs = [_histories(dataset.y[:, target], views, 1) for target in targets]
-        for view in range(len(views)):
-            x, y = (np.array([each[view][0] for each in side]) for side in (inputs, outputs))
-            details = [each[view][1] for each in inputs]
-            for place, own, share, at_once in _tests(x, details, y, finest=view == 0):
+        samplings = list(_samplings(rows, dataset.timeline, int(np.clip(_MOST_CELLS // len(columns), 1000, 4000))))
+        inputs = [_lagged_terms(dataset.raw[:, column], samplings, _INPUT) for column in columns]
+        outputs = [_lagged_terms(dataset.y[:, target], samplings, _TARGET) for target in targets]
+        for sampling in range(len(samplings)):
+            x, y = (np.array([each[sampling][0] for each in side]) for side in (inputs, outputs))
+            short_lags = [each[sampling][1] for each in inputs]
+            for place, own, share, at_once in _test_pairs(x, short_lags, y, finest=sampling == 0):
                 column, target = int(columns[place]), int(targets[own])
                 if (column, target) not in found:
-                    found[column, target] = FeedbackLoop(
-                        column, target, share, at_once, _settling(dataset.y[:, target])
-                    )
+                    settling = _settling_rows(dataset.y[:, target])
+                    found[column, target] = FeedbackLoop(column, target, share, at_once, settling)
     return tuple(found.values())
 
 
-View = tuple[np.ndarray, np.ndarray, int]  # some rows, the rows a stride later, and the stride in rows
-
-
-def _views(rows: np.ndarray, timeline: Timeline, most: int) -> Iterator[View]:
+def _samplings(rows: np.ndarray, timeline: Timeline, most: int) -> Iterator[Sampling]:
     runs = np.cumsum(timeline.starts)
     for stride in _STRIDES:
         marks = rows[::stride]
         now, then = marks[2:-1], marks[3:]
-        if len(now) < _FEWEST_MOMENTS * (1 if stride == 1 else 2):
+        if len(now) < thresholds.GRANGER_MIN_SAMPLES * (1 if stride == 1 else 2):
             return
-        if (unbroken := runs[now] == runs[then]).mean() > 0.7:  # otherwise gaps are this record's way of life
+        # Pairs that span a gap in time are dropped, unless gaps are so common that too few pairs would be left.
+        if (unbroken := runs[now] == runs[then]).mean() > 0.7:
             now, then = now[unbroken], then[unbroken]
         chosen = evenly(len(now), most)
         yield now[chosen], then[chosen], int(np.median(then - now))
 
 
-def _histories(values: np.ndarray, views: list[View], side: int) -> list[tuple[np.ndarray, np.ndarray]]:
-    """For each view, (terms, moments): the next value, the present one, and the means of the past.
+def _lagged_terms(values: np.ndarray, samplings: list[Sampling], side: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For each sampling, (terms, samples): the next value, the present one, and the means of the past.
 
-    With it comes the past in detail. Steps of a fixed length can be foretold from that, and a target echoes it.
+    With them come many short lags. Without those, regular steps in an input would pass for a loop through the target.
     """
-    values = _steadied(values)
-    sums, histories = np.concatenate([[0], np.cumsum(values)]), []
+    values = _despiked(values)
+    sums, terms = np.concatenate([[0], np.cumsum(values)]), []
 
     def means(now: np.ndarray, edges: np.ndarray) -> np.ndarray:
         places = now - edges[:, None]
         passed = sums[np.maximum(places, 0)] + np.minimum(places, 0) * values[0]
         return np.diff(passed, axis=0) / -np.diff(edges)[:, None]
 
-    for now, then, stride in views:
-        past = means(now, (_FINE if len(now) >= _MANY_MOMENTS else _COARSE)[side] * stride)
-        detail = means(now, np.arange(min(len(now) // 5, _DETAILS)) * max(stride // 4, 1))
-        histories.append((np.vstack([values[then], values[now], past]), detail))
-    return histories
+    for now, then, stride in samplings:
+        past = means(now, (_FINE if len(now) >= _MANY_SAMPLES else _COARSE)[side] * stride)
+        short_lags = means(now, np.arange(min(len(now) // 5, _SHORT_LAGS)) * max(stride // 4, 1))
+        terms.append((np.vstack([values[then], values[now], past]), short_lags))
+    return terms
 
 
-def _steadied(values: np.ndarray) -> np.ndarray:
+def _despiked(values: np.ndarray) -> np.ndarray:
     """Scaled, with the last good reading in place of a spike or an empty cell: never a later one."""
     values = np.ascontiguousarray(values)
     known = values[np.isfinite(values)]
@@ -95,72 +96,74 @@ def _steadied(values: np.ndarray) -> np.ndarray:
     return np.nan_to_num(Timeline.unbroken(len(values)).carry_forward(scaled[:, None])[:, 0])
 
 
-def _tests(
-    x: np.ndarray, details: list[np.ndarray], y: np.ndarray, finest: bool
+def _test_pairs(
+    x: np.ndarray, short_lags: list[np.ndarray], y: np.ndarray, finest: bool
 ) -> Iterator[tuple[int, int, float, bool]]:
-    """`x` and `y` are (columns, terms, moments). Yields each reaction: input, target, share and kind."""
-    terms, moments = x.shape[1:]
+    """`x` and `y` are (columns, terms, samples). Yields each loop's input, target, share and `at_once`."""
+    terms, samples = x.shape[1:]
     x = np.concatenate([x, x[:, [_NEXT, _NOW]] ** 2], axis=1)  # a feedforward may be curved
     x, y = x - x.mean(axis=2, keepdims=True), y - y.mean(axis=2, keepdims=True)
-    related = np.maximum(_likeness(x[:, _NEXT]), _likeness(x[:, _NEXT] - x[:, _NOW]))
+    related = np.maximum(_absolute_correlations(x[:, _NEXT]), _absolute_correlations(x[:, _NEXT] - x[:, _NOW]))
     np.fill_diagonal(related, -1)
-    room = min(_MOST_OTHERS, len(x) - 1, max(moments // (2 * x.shape[1]) - 1, 1))
+    room = min(_MOST_OTHERS, len(x) - 1, max(samples // (2 * x.shape[1]) - 1, 1))
     for place, own in enumerate(x):
         if not own[_NEXT].any():
             continue
-        others = x[np.argsort(-related[place])[:room]].reshape(-1, moments)
-        known = np.vstack(
-            [own[_NOW:terms], own[-1:], others, details[place] - details[place].mean(axis=1, keepdims=True)]
-        )
-        left = _unexplained(np.vstack([own[_NEXT], *y[:, _NOW:]]), known)
-        moves, pasts = left[0], left[1:].reshape(len(y), -1, moments)
-        if moves @ moves < 1e-8 * own[_NEXT] @ own[_NEXT]:
+        others = x[np.argsort(-related[place])[:room]].reshape(-1, samples)
+        lags = short_lags[place] - short_lags[place].mean(axis=1, keepdims=True)
+        known = np.vstack([own[_NOW:terms], own[-1:], others, lags])
+        residuals = _residuals(np.vstack([own[_NEXT], *y[:, _NOW:]]), known)
+        innovations, pasts = residuals[0], residuals[1:].reshape(len(y), -1, samples)
+        if innovations @ innovations < 1e-8 * own[_NEXT] @ own[_NEXT]:
             continue
         for target, past in enumerate(pasts):
-            if (share := _foretold(moves, past, moments - len(known) - 1)) > _LEAST_SHARE:
+            if (share := _granger_share(innovations, past, samples - len(known) - 1)) > thresholds.GRANGER_MIN_SHARE:
                 yield place, target, share, False
                 continue
             coming = y[target, _NEXT]
-            suspect = finest and (coming @ moves) ** 2 > 0.01 * (coming @ coming) * (moves @ moves)
-            if suspect and (share := _integrated(own[:terms], coming, others)):
+            least = thresholds.INTEGRAL_MIN_CORRELATION_SQUARED * (coming @ coming) * (innovations @ innovations)
+            correlated = finest and (coming @ innovations) ** 2 > least
+            if correlated and (share := _integral_action_share(own[:terms], coming, others)):
                 yield place, target, share, True
 
 
-def _foretold(moves: np.ndarray, past: np.ndarray, freedom: int) -> float:
-    """The share of the moves that the past explains, or 0 if luck could. The test allows for rare, large moves."""
-    scores = past * moves
+def _granger_share(innovations: np.ndarray, past: np.ndarray, freedom: int) -> float:
+    """The adjusted partial R² of the past, or 0 if a heteroskedasticity-robust score test finds it insignificant."""
+    scores = past * innovations
     total = scores.sum(axis=1)
-    if chdtrc(len(past), total @ _solve(scores, total) * freedom / len(moves)) > _CHANCE:
+    if chdtrc(len(past), total @ _regress(scores, total) * freedom / len(innovations)) > thresholds.GRANGER_P_VALUE:
         return 0.0
-    return float(1 - (1 - total @ _solve(past, total) / (moves @ moves)) * freedom / (freedom - len(past)))
+    r2 = total @ _regress(past, total) / (innovations @ innovations)
+    return float(1 - (1 - r2) * freedom / (freedom - len(past)))
 
 
-def _integrated(own: np.ndarray, target: np.ndarray, others: np.ndarray) -> float:
-    """A controller that acts within the row leaves no lag to see. But the target then goes with the input's changes,
-    and not with its level. Gives the share of the target that those explain, or 0."""
-    left = _unexplained(np.vstack([target, own]), others)
-    overlap = left[1:] @ left[0]
-    weights = _solve(left[1:], overlap)
-    share = overlap @ weights / (left[0] @ left[0] + 1e-300)
-    return float(share) if share > 0.5 and abs(weights.sum()) < 0.15 * abs(weights[_NEXT]) else 0.0
+def _integral_action_share(own: np.ndarray, target: np.ndarray, others: np.ndarray) -> float:
+    """Integral action within one row leaves no lag to test, but the target then follows the input's changes and not
+    its level: the coefficients of the input's lags sum to about 0. Gives their partial R² if so, or else 0."""
+    residuals = _residuals(np.vstack([target, own]), others)
+    covariances = residuals[1:] @ residuals[0]
+    weights = _regress(residuals[1:], covariances)
+    share = covariances @ weights / (residuals[0] @ residuals[0] + 1e-300)
+    cancel = abs(weights.sum()) < thresholds.INTEGRAL_MAX_LEVEL_WEIGHT * abs(weights[_NEXT])
+    return float(share) if cancel and share > thresholds.INTEGRAL_MIN_SHARE else 0.0
 
 
-def _unexplained(series: np.ndarray, known: np.ndarray) -> np.ndarray:
-    return series - _solve(known, known @ series.T).T @ known if len(known) else series
+def _residuals(series: np.ndarray, known: np.ndarray) -> np.ndarray:
+    return series - _regress(known, known @ series.T).T @ known if len(known) else series
 
 
-def _solve(terms: np.ndarray, overlap: np.ndarray) -> np.ndarray:
+def _regress(terms: np.ndarray, covariances: np.ndarray) -> np.ndarray:
     products = terms @ terms.T
-    return np.linalg.solve(products + (1e-10 * products.trace() + 1e-100) * np.eye(len(terms)), overlap)
+    return np.linalg.solve(products + (1e-10 * products.trace() + 1e-100) * np.eye(len(terms)), covariances)
 
 
-def _likeness(series: np.ndarray) -> np.ndarray:
+def _absolute_correlations(series: np.ndarray) -> np.ndarray:
     scaled = series / (np.linalg.norm(series, axis=1, keepdims=True) + 1e-300)
     return np.abs(scaled @ scaled.T)
 
 
-def _settling(target: np.ndarray) -> int:
-    """Three times the rows over which the target stays alike, and at least ten measurements."""
+def _settling_rows(target: np.ndarray) -> int:
+    """In rows: three times the target's autocorrelation time, and at least ten measurements."""
     values = target[np.isfinite(target)]
     spacing, values, lag = len(target) / len(values), values - values.mean(), 1
     while lag < len(values) / 50 and values[lag:] @ values[:-lag] > values @ values / np.e:

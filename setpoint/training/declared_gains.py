@@ -1,14 +1,16 @@
-"""`model.gains`: checking each declared sign against the data, and giving a predictor those that stand."""
+"""`model.gains`: each sign is checked against the data, and unless contradicted a monotone lattice imposes it."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
+from setpoint.common import thresholds
 from setpoint.common.arrays import evenly
 from setpoint.common.columns import Columns
 from setpoint.common.errors import Finding, InputError
 from setpoint.common.names import find, matches
+from setpoint.common.statistics import effective_sample_size
 from setpoint.common.wording import number
 from setpoint.predictor.gains import KNOTS, DeclaredGain, MonotoneLattice, rising
 from setpoint.predictor.predictor import Predictor
@@ -31,18 +33,18 @@ def declared_signs(gains: Mapping[str, Mapping[str, str]] | None, columns: Colum
 
 
 def with_gains(predictor: Predictor, signs: Signs) -> Predictor:
-    """These signs are added to those that it has."""
+    """Adds these signs to those that it has. Targets with the same declared inputs share a monotone lattice."""
     gains = {(gain.column, gain.target): gain for gain in predictor.gains}
     if not (new := {pair: sign for pair, sign in signs.items() if pair not in gains or gains[pair].sign != sign}):
         return predictor
-    gains |= {pair: _judged(predictor, *pair, sign) for pair, sign in new.items()}
+    gains |= {pair: _check_sign(predictor, *pair, sign) for pair, sign in new.items()}
     _within_limit({pair: gain.sign for pair, gain in gains.items()}, predictor.targets)
     raw, sharing = predictor.sample.raw, dict[tuple[int, ...], list[int]]()
-    standing = sorted(
+    imposed = sorted(
         p for p, gain in gains.items() if gain.verdict != "contradicted" and np.isfinite(raw[:, p[0]]).any()
     )
-    for target in sorted({target for _, target in standing}):
-        sharing.setdefault(tuple(column for column, own in standing if own == target), []).append(target)
+    for target in sorted({target for _, target in imposed}):
+        sharing.setdefault(tuple(column for column, own in imposed if own == target), []).append(target)
     lattices = [
         MonotoneLattice.of(
             raw, columns, targets, np.array([[gains[c, target].sign for target in targets] for c in columns])
@@ -52,7 +54,7 @@ def with_gains(predictor: Predictor, signs: Signs) -> Predictor:
     return replace(predictor, gains=tuple(gains.values()), lattices=tuple(lattices))
 
 
-def statement(predictor: Predictor, gain: DeclaredGain) -> str:
+def describe_gain(predictor: Predictor, gain: DeclaredGain) -> str:
     name, target = predictor.columns.sources[gain.column], predictor.targets[gain.target]
     return f"The gain of '{name}' on '{target}' is declared {gain.declared}, but {gain.seen}."
 
@@ -63,7 +65,7 @@ def gain_findings(predictor: Predictor) -> list[Finding]:
         "silent": "The model keeps to the declared sign; the size of the effect is unknown.",
     }
     return [
-        Finding(f"gain_{gain.verdict}", f"{statement(predictor, gain)} {outcomes[gain.verdict]}")
+        Finding(f"gain_{gain.verdict}", f"{describe_gain(predictor, gain)} {outcomes[gain.verdict]}")
         for gain in predictor.gains
         if gain.verdict in outcomes
     ]
@@ -76,8 +78,8 @@ def _within_limit(signs: Signs, targets: tuple[str, ...]) -> Signs:
     return signs
 
 
-def _judged(predictor: Predictor, column: int, target: int, sign: int) -> DeclaredGain:
-    """By the blend as it was fitted, swept along the input from real rows."""
+def _check_sign(predictor: Predictor, column: int, target: int, sign: int) -> DeclaredGain:
+    """Against the unconstrained blend's accumulated local effect along the input."""
     sample, rmse = predictor.sample, predictor.rmse[target]
     raw = sample.raw[np.isfinite(sample.raw[:, column])]
     knots = np.unique(np.quantile(raw[:, column], np.linspace(0.02, 0.98, _STEPS + 1))) if len(raw) else np.zeros(1)
@@ -88,32 +90,35 @@ def _judged(predictor: Predictor, column: int, target: int, sign: int) -> Declar
     points[:, column] = np.tile(knots, len(raw))
     curves = sign * predictor.as_fitted(points)[:, target].reshape(len(raw), -1)
     own = np.interp(raw[:, column], knots, np.arange(len(knots)))
-    # Each step is judged by the rows that stood near it: from far away, it may lie where there are no data.
+    # Each step is averaged over the rows near it: for a distant row, it may lie where there are no data.
     steps = np.diff(curves)
     near = (np.abs(own[:, None] - np.arange(len(knots) - 1) - 0.5) <= 1.5) & np.isfinite(steps)
     effect = np.cumsum([0, *(np.where(near, steps, 0).sum(axis=0) / np.maximum(near.sum(axis=0), 1))])
-    falls = np.maximum.accumulate(effect) - effect
-    bends = np.nan_to_num(rising(curves, 1, len(knots) // 2) - curves)[np.arange(len(raw)), own.round().astype(int)]
-    spread, bend = np.nanstd(sample.y[:, target]), np.sqrt(np.mean(bends**2))
-    noise = rmse * max(0.3, 10 / np.sqrt(_independent(sample.errors[:, target]))) + 0.03 * spread
-    slack = 0.1 * spread * predictor.blend.dynamic  # few rows show a steady state, so the fit there is looser
-    if falls.max() > noise + slack + 0.2 * max(effect[-1], 0):
-        end = int(falls.argmax())
-        way = f"{'falls' if sign > 0 else 'rises'} by about {number(falls[end])}"
+    reversal = np.maximum.accumulate(effect) - effect
+    corrections = np.nan_to_num(rising(curves, 1, len(knots) // 2) - curves)[
+        np.arange(len(raw)), own.round().astype(int)
+    ]
+    std, correction = np.nanstd(sample.y[:, target]), np.sqrt(np.mean(corrections**2))
+    of_rmse = thresholds.GAIN_NOISE_STANDARD_ERRORS / np.sqrt(_effective_rows(sample.errors[:, target]))
+    noise = rmse * max(thresholds.GAIN_NOISE_FLOOR, of_rmse) + thresholds.GAIN_NOISE_OF_STD * std
+    slack = thresholds.GAIN_DYNAMIC_SLACK * std * predictor.blend.dynamic
+    if reversal.max() > noise + slack + thresholds.GAIN_MAX_REVERSAL * max(effect[-1], 0):
+        end = int(reversal.argmax())
+        way = f"{'falls' if sign > 0 else 'rises'} by about {number(reversal[end])}"
         span = f"from {number(knots[effect[:end].argmax()])} to {number(knots[end])}"
-        return DeclaredGain(
-            column, target, sign, "contradicted", f"in the data the target {way} as the input goes {span}"
+        seen = f"in the data the target {way} as the input goes {span}"
+        return DeclaredGain(column, target, sign, "contradicted", seen)
+    if correction > max(rmse, noise) + slack + thresholds.GAIN_MAX_CORRECTION * std:
+        seen = (
+            f"in part of the data it has the other sign: keeping to it would move predictions by {number(correction)}"
         )
-    if bend > max(rmse, noise) + slack + 0.05 * spread:
-        seen = f"in part of the data it has the other sign: keeping to it would move predictions by {number(bend)}"
         return DeclaredGain(column, target, sign, "contradicted", seen)
     if effect[-1] > noise:
         return DeclaredGain(column, target, sign, "agrees", "", float(effect[-1]))
     return DeclaredGain(column, target, sign, "silent", "the data show no clear effect")
 
 
-def _independent(errors: np.ndarray) -> float:
-    """How many independent rows these errors are worth."""
+def _effective_rows(errors: np.ndarray) -> float:
     errors = errors[np.isfinite(errors)]
-    alike = np.clip(errors[1:] @ errors[:-1] / (errors @ errors + 1e-300), 0, 0.99)
-    return max(len(errors) * (1 - alike) / (1 + alike), 1)
+    autocorrelation = np.clip(errors[1:] @ errors[:-1] / (errors @ errors + 1e-300), 0, 0.99)
+    return max(effective_sample_size(len(errors), autocorrelation), 1)

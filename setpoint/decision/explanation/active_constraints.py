@@ -1,4 +1,4 @@
-"""The limits that the champion presses on, found by nudging each decision up and down."""
+"""The active constraints at the recommended point, found by nudging each decision up and down."""
 
 import ast
 from dataclasses import dataclass
@@ -8,12 +8,11 @@ import numpy as np
 from setpoint.common.formula import formula
 from setpoint.common.names import matches
 from setpoint.common.wording import number
-from setpoint.decision.explanation.alternatives import ends, spans
 from setpoint.decision.problem.problem import Problem
 from setpoint.decision.problem.risk import RiskAdjustedPrediction
 from setpoint.decision.problem.variables import Variable
 
-NUDGE = 0.02  # of a decision's range
+_NUDGE = 0.02  # of a decision's range
 
 
 @dataclass(frozen=True)
@@ -30,19 +29,17 @@ class _Nudge:
     row: np.ndarray
 
 
-def active_constraints(problem: Problem, champion: np.ndarray) -> list[ActiveConstraint]:
+def active_constraints(problem: Problem, point: np.ndarray) -> list[ActiveConstraint]:
     spec = problem.spec
-    if not (nudges := _nudges(problem, champion)):
+    if not (nudges := _nudges(problem, point)):
         return []
-    adjusted = RiskAdjustedPrediction.at(
-        spec, problem.predictor, np.array([champion, *(nudge.row for nudge in nudges)])
-    )
-    costs = adjusted.expected() * spec.signs
+    adjusted = RiskAdjustedPrediction.at(spec, problem.predictor, np.array([point, *(nudge.row for nudge in nudges)]))
+    costs = adjusted.objectives * spec.signs
     helps, outside = (costs[1:] < costs[0]).any(axis=1), problem.support.excess(adjusted.raw)[0] > 0
-    # An equality always binds, so naming it says nothing.
+    # An equality is always active, so naming it says nothing.
     inequalities = [text for text in spec.section.constraints if not _is_equality(text)]
     limits = [_constraint(text, adjusted) for text in inequalities if (adjusted.excess(text)[1:] > 0).any()]
-    reachable = ends(problem)
+    reachable = problem.search_bounds()
     for nudge, helpful, leaves in zip(nudges, helps, outside[1:] & ~outside[0], strict=True):
         variable, side = spec.variables[nudge.place], int(nudge.up)
         name, value, sign = variable.name, nudge.row[variable.column], 1 if nudge.up else -1
@@ -52,23 +49,23 @@ def active_constraints(problem: Problem, champion: np.ndarray) -> list[ActiveCon
             limits.append(ActiveConstraint("bound", name, f"the {end} bound of {name}, {number(bound)}"))
         elif sign * (value - variable.reach[side]) > 0:
             limits.append(ActiveConstraint("move", name, f"the largest move of {name}"))
-        elif beyond or (leaves and helpful and spec.section.trust == "data"):
+        elif beyond or (leaves and helpful and spec.trusts_data):
             limits.append(ActiveConstraint("data", name, f"the {end} edge of the data in {name}"))
     return limits
 
 
-def _nudges(problem: Problem, champion: np.ndarray) -> list[_Nudge]:
+def _nudges(problem: Problem, point: np.ndarray) -> list[_Nudge]:
     spec, held = problem.spec, [each.variable.column for each in problem.held]
     free = np.array([each.column for each in spec.variables if each.options is None and each.column not in held])
     nudges = []
-    for place, (variable, span) in enumerate(zip(spec.variables, spans(problem), strict=True)):
+    for place, (variable, span) in enumerate(zip(spec.variables, problem.search_spans(), strict=True)):
         switch = variable.options is not None and len(variable.options) <= 2  # always at one end
         if variable.categorical or switch or variable.column in held or not span:
             continue
-        rows = np.array([champion, champion])
-        rows[:, variable.column] = _neighbours(variable, champion[variable.column], span)
+        rows = np.array([point, point])
+        rows[:, variable.column] = _neighbours(variable, point[variable.column], span)
         # Decisions that moved together follow, or every nudge would leave the data.
-        if spec.section.trust == "data" and len(others := free[free != variable.column]):
+        if spec.trusts_data and len(others := free[free != variable.column]):
             rows = problem.support.onto_relations(rows, others, problem.predictor.domain.box[:, others])
         nudges += [_Nudge(place, False, rows[0]), _Nudge(place, True, rows[1])]
     return nudges
@@ -76,7 +73,7 @@ def _nudges(problem: Problem, champion: np.ndarray) -> list[_Nudge]:
 
 def _neighbours(variable: Variable, value: float, span: float) -> tuple[float, float]:
     """A little lower and a little higher, or the next settings that there are."""
-    step = max(NUDGE * span, 0.999 * variable.step)  # a whole step might overshoot a bound by rounding
+    step = max(_NUDGE * span, 0.999 * variable.step)  # a whole step might overshoot a bound by rounding
     options = np.empty(0) if variable.options is None else variable.options
     return max(options[options < value], default=value - step), min(options[options > value], default=value + step)
 
@@ -91,8 +88,5 @@ def _is_declared(problem: Problem, variable: Variable) -> bool:
 
 
 def _constraint(text: str, adjusted: RiskAdjustedPrediction) -> ActiveConstraint:
-    spec, (low, high) = adjusted.spec, adjusted.edges()
-    places = [spec.targets.index(name) for name in spec.targets_used([text])]
-    said = ", ".join(f"{spec.targets[t]} may be {number(low[0, t])} to {number(high[0, t])}" for t in places)
-    margin = said and spec.section.trust == "data"
-    return ActiveConstraint("constraint", text, f"'{text}' ({said})" if margin else f"'{text}'")
+    margin = adjusted.describe_margin(text) if adjusted.spec.trusts_data else ""
+    return ActiveConstraint("constraint", text, f"'{text}' ({margin})" if margin else f"'{text}'")

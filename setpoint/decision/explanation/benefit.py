@@ -1,4 +1,4 @@
-"""What the champion gains over current or typical operation. Both sides are the model's, under the same conditions."""
+"""The benefit over current or typical operation. Both sides are predictions, under the same conditions."""
 
 from dataclasses import dataclass
 
@@ -9,10 +9,10 @@ from setpoint.decision.problem.problem import Problem
 from setpoint.decision.problem.risk import RiskAdjustedPrediction
 from setpoint.decision.problem.spec import Scenario
 from setpoint.decision.problem.variables import typical_row
-from setpoint.decision.ranking.ranked import by_member
+from setpoint.decision.ranking.ranked import objectives_by_member
 from setpoint.study.optimize import Value
 
-_STAND_INS = 100
+_REAL_SETTINGS = 100
 
 
 @dataclass(frozen=True)
@@ -28,29 +28,29 @@ class OutcomeChange:
 class Benefit:
     over: str  # "current" or "typical"
     decisions: dict[str, Value]  # of that operation
-    breaks: list[str]  # the constraints that it does not meet with the margin that the champion must keep
+    breaks: list[str]  # the constraints that it does not meet with the margin that a recommendation must keep
     objectives: dict[str, OutcomeChange]
     text: str
 
 
-def benefit(problem: Problem, scenario: Scenario, champion: np.ndarray, errors: np.ndarray) -> Benefit:
+def benefit(problem: Problem, scenario: Scenario, point: np.ndarray, errors: np.ndarray) -> Benefit:
     """`errors` are the targets' held-out errors."""
-    spec, columns = problem.spec, [variable.column for variable in problem.spec.variables]
+    spec, columns = problem.spec, problem.spec.decision_columns
     stated = np.full(len(columns), np.nan) if spec.current is None else spec.current[columns]
-    base = _typical(problem, scenario) if np.isnan(stated).any() else scenario.row.copy()
+    base = _typical_operation(problem, scenario) if np.isnan(stated).any() else scenario.row.copy()
     base[columns] = np.where(np.isnan(stated), base[columns], stated)
-    adjusted = RiskAdjustedPrediction.at(spec, problem.predictor, np.array([base, champion]))
+    adjusted = RiskAdjustedPrediction.at(spec, problem.predictor, np.array([base, point]))
     inside = problem.support.excess(adjusted.raw)[0] == 0
-    before, after = adjusted.expected()
-    seen, shares = by_member(problem, adjusted)
-    dissent = np.sqrt(np.average((seen[:, 1] - seen[:, 0] - (after - before)) ** 2, axis=0, weights=shares))
-    error = np.hypot(adjusted.movement(errors).max(axis=0), dissent)
+    before, after = adjusted.objectives
+    seen, shares = objectives_by_member(problem, adjusted)
+    disagreement = np.sqrt(np.average((seen[:, 1] - seen[:, 0] - (after - before)) ** 2, axis=0, weights=shares))
+    error = np.hypot(adjusted.propagate(errors).max(axis=0), disagreement)
     changes = {}
     for place, name in enumerate(spec.objectives):
-        gain = float((before[place] - after[place]) * spec.signs[place])
+        better = float((before[place] - after[place]) * spec.signs[place])
         exact = not spec.targets_used([f"`{name}`"])
-        clear = bool(abs(gain) > error[place]) if np.isfinite(gain) and (exact or inside.all()) else None
-        changes[name] = OutcomeChange(before[place], after[place], gain, 0.0 if exact else error[place], clear)
+        clear = bool(abs(better) > error[place]) if np.isfinite(better) and (exact or inside.all()) else None
+        changes[name] = OutcomeChange(before[place], after[place], better, 0.0 if exact else error[place], clear)
 
     over, values = "typical" if np.isnan(stated).all() else "current", adjusted.values()
     breaks = [text for text in spec.section.constraints if adjusted.excess(text)[0] > 0]
@@ -63,22 +63,21 @@ def benefit(problem: Problem, scenario: Scenario, champion: np.ndarray, errors: 
         unstated = [variable.name for variable, value in zip(spec.variables, stated, strict=True) if np.isnan(value)]
         remarks.insert(0, f"with {quoted(unstated)} as is typical")
     text = ", ".join([f"Against the model's figures for {over} operation", *remarks])
-    text += f": {'; '.join(_said(name, change) for name, change in changes.items())}."
+    text += f": {'; '.join(_describe(name, change) for name, change in changes.items())}."
     return Benefit(over, {each.name: values[each.name][0] for each in spec.variables}, breaks, changes, text)
 
 
-def _typical(problem: Problem, scenario: Scenario) -> np.ndarray:
+def _typical_operation(problem: Problem, scenario: Scenario) -> np.ndarray:
     """The scenario's row with the decisions as they usually stood there, whatever bounds the study gives them."""
     spec, support = problem.spec, problem.support
-    given = [*spec.fixed, *(spec.columns.sources.index(name) for name in scenario.given)]
-    columns = [variable.column for variable in spec.variables]
+    given, columns = [*spec.fixed, *scenario.columns], spec.decision_columns
     usual = typical_row(spec.raw, spec.columns.text_sources, {c: scenario.row[c] for c in given}, [])
     row = scenario.row.copy()
     row[columns] = usual[columns]
     if support.excess(row[None])[0][0] == 0:
         return row
-    # Medians need not belong together, as in a recipe. The real settings nearest to them stand in.
-    real = spec.most_alike(scenario.row, given)[:_STAND_INS, columns]
+    # Medians need not belong together, as in a recipe. The nearest supported real settings are used instead.
+    real = spec.most_alike(scenario.row, given)[:_REAL_SETTINGS, columns]
     rows = np.tile(row, (len(real), 1))
     rows[:, columns] = np.where(np.isnan(real), row[columns], real)
     if len(free := np.array([each.column for each in spec.variables if each.options is None], int)):
@@ -88,7 +87,7 @@ def _typical(problem: Problem, scenario: Scenario) -> np.ndarray:
     return rows[apart.argmin()] if np.isfinite(apart).any() else row
 
 
-def _said(name: str, change: OutcomeChange) -> str:
+def _describe(name: str, change: OutcomeChange) -> str:
     if not np.isfinite(change.gain):
         return f"{name} cannot be compared"
     if not change.gain:

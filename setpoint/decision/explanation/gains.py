@@ -1,4 +1,4 @@
-"""The sign and size of each numeric decision's effect on each target, where the data can speak for it."""
+"""gains.csv: each numeric decision's steady-state process gain on each target, where the data support it."""
 
 from collections.abc import Iterator
 
@@ -9,34 +9,34 @@ from setpoint.common.arrays import evenly
 from setpoint.common.wording import assignments
 from setpoint.decision.feasibility.refusals import NOT_COVERED
 from setpoint.decision.feasibility.region import find_region
-from setpoint.decision.problem.identifiability import objections
+from setpoint.decision.problem.identifiability import confounding
 from setpoint.decision.problem.problem import Problem
 from setpoint.decision.problem.spec import Scenario
 from setpoint.decision.problem.variables import Variable
 
-COLUMNS = ["scenario", "decision", "target", "from", "to", "gain", "over_range", "agreement", "declared"]
-COLUMNS += ["overall_effect", "model_error", "verdict"]
+_COLUMNS = ["scenario", "decision", "target", "from", "to", "gain", "over_range", "agreement", "declared"]
+_COLUMNS += ["overall_effect", "model_error", "verdict"]
 MOST_SCENARIOS = 12
 _STARTS, _PROBES, _POINTS = 60, 201, 21
-_AGREED, _NOTABLE = 0.9, 0.5  # the last is a share of the model's error
-_OBJECTIONS = {"consequence": "hidden", "closed_loop": "closed loop", "gain_contradicted": "contradicted"}
+_AGREED, _NOTABLE = 0.9, 0.5  # a clear gain has this share of the members, and exceeds this share of the RMSE
+_LABELS = {"consequence": "hidden", "closed_loop": "closed loop", "gain_contradicted": "contradicted"}
 
 
 def gains(problem: Problem) -> pd.DataFrame:
     """In the steady state, as one decision crosses the range that the data support in each scenario."""
     spec, predictor, table = problem.spec, problem.predictor, []
     scenarios = [spec.scenarios[place] for place in evenly(len(spec.scenarios), MOST_SCENARIOS)]
-    starts = [_start(problem, scenario) for scenario in scenarios]
+    points = [_operating_point(problem, scenario) for scenario in scenarios]
     for variable in (variable for variable in spec.variables if not variable.categorical):
-        raised = reversed(list(objections(spec, predictor, variable)))
-        doubted = {each.target: _OBJECTIONS[each.code] for each in raised}
+        found = reversed(list(confounding(spec, predictor, variable)))  # the first for a target wins
+        confounded = {each.target: _LABELS[each.code] for each in found}
         if any(held.variable is variable for held in problem.held):
-            doubted = dict.fromkeys(predictor.targets, "held") | doubted
-        for scenario, start in zip(scenarios, starts, strict=True):
-            for effect in _effects(problem, variable, _sweep(problem, variable, start)):
-                verdict = doubted.get(str(effect["target"]), effect["verdict"])
-                table.append(effect | {"scenario": assignments(scenario.given.items()), "verdict": verdict})
-    return pd.DataFrame(table, columns=COLUMNS if scenarios[0].given else COLUMNS[1:])
+            confounded = dict.fromkeys(predictor.targets, "held") | confounded
+        for scenario, point in zip(scenarios, points, strict=True):
+            for effect in _effects(problem, variable, _sweep(problem, variable, point)):
+                label = confounded.get(str(effect["target"]), effect["verdict"])
+                table.append(effect | {"scenario": assignments(scenario.given.items()), "verdict": label})
+    return pd.DataFrame(table, columns=_COLUMNS if scenarios[0].given else _COLUMNS[1:])
 
 
 def _effects(problem: Problem, variable: Variable, raw: np.ndarray) -> Iterator[dict[str, object]]:
@@ -58,16 +58,16 @@ def _effects(problem: Problem, variable: Variable, raw: np.ndarray) -> Iterator[
             yield effect | {"verdict": NOT_COVERED}
             continue
         if gain:
-            verdict = "as declared" if gain.verdict == "agrees" and agreement[place] > 0.5 else "assumed"
+            label = "as declared" if gain.verdict == "agrees" and agreement[place] > 0.5 else "assumed"
         elif np.ptp(curves[:, place]) > 1.1 * abs(change[place]) + 2 * _NOTABLE * error:
-            verdict = "turns"
+            label = "turns"
         else:
-            verdict = "clear" if agreement[place] >= _AGREED and abs(change[place]) > _NOTABLE * error else "unclear"
+            label = "clear" if agreement[place] >= _AGREED and abs(change[place]) > _NOTABLE * error else "unclear"
         sizes = {"gain": change[place] / np.ptp(values), "over_range": change[place], "agreement": agreement[place]}
-        yield effect | sizes | {"from": values[0], "to": values[-1], "verdict": verdict}
+        yield effect | sizes | {"from": values[0], "to": values[-1], "verdict": label}
 
 
-def _start(problem: Problem, scenario: Scenario) -> np.ndarray:
+def _operating_point(problem: Problem, scenario: Scenario) -> np.ndarray:
     """The most central of the real settings that the data support in this scenario, or else its typical row."""
     region, support = find_region(problem, scenario), problem.support
     if np.greater(*region.repair_operator.bounds).any():

@@ -10,10 +10,10 @@ from setpoint.decision.problem.problem import Problem
 from setpoint.decision.problem.spec import Scenario
 from setpoint.study.optimize import Value
 
-NEAREST = 5
+_NEAREST = 5
 _SHORTLIST = 200
 _FEWEST_ERRORS = 3
-_ABOUT = 0.05  # of an input's range
+_TOLERANCE = 0.05  # of an input's range
 
 
 @dataclass(frozen=True)
@@ -34,33 +34,33 @@ class RealRow:
 
 @dataclass(frozen=True)
 class Records:
-    """The model's sample of real rows, as one question sees it."""
+    """Finds rows of the model's sample by their distance in the decisions and the scenario's inputs."""
 
     problem: Problem
 
     def near_point(self, row: np.ndarray) -> NearbyRows:
-        return self._evidence(self.problem.support.near(row))
+        return self._summarise(self.problem.support.near(row))
 
     def near_scenario(self, scenario: Scenario) -> NearbyRows:
         """For a scenario without a point: the rows that have about its conditions, whatever their decisions."""
-        predictor, columns = self.problem.predictor, self._columns(scenario)
+        predictor, columns = self.problem.predictor, scenario.columns
         gaps = np.abs(predictor.sample.raw[:, columns] - scenario.row[columns])
         covered = not predictor.domain.beyond_range(scenario.row[None])[0, columns].any()
-        return self._evidence((gaps <= self._about[columns]).all(axis=1) & covered)
+        return self._summarise((gaps <= self._tolerance[columns]).all(axis=1) & covered)
 
-    def beyond_the_test(self, scenario: Scenario) -> str:
+    def beyond_test_rows(self, scenario: Scenario) -> str:
         """Where the test rows stop short of the scenario, in words, or ""."""
         raw, gaps = self.problem.predictor.sample.raw[self.tested], []
-        for name, column in zip(scenario.given, self._columns(scenario), strict=True):
+        for name, column in zip(scenario.given, scenario.columns, strict=True):
             if name in self.problem.spec.columns.levels or not np.isfinite(raw[:, column]).any():
                 continue
             low, high = np.nanmin(raw[:, column]), np.nanmax(raw[:, column])
-            if not low - self._about[column] <= scenario.row[column] <= high + self._about[column]:
+            if not low - self._tolerance[column] <= scenario.row[column] <= high + self._tolerance[column]:
                 gaps.append(f"{name} from {number(low)} to {number(high)}")
         return f"The test rows have only {' and '.join(gaps)}." if gaps else ""
 
     def nearest(self, row: np.ndarray) -> list[RealRow]:
-        """The decisions and the scenario count as much as all inputs together, or many held inputs would drown them."""
+        """The decisions and the scenario weigh as much as all inputs together, lest many held inputs dominate."""
         support, predictor = self.problem.support, self.problem.predictor
         sample, columns = predictor.sample, predictor.columns
         own = np.mean((self._encoded - support.encoder(row[None, support.columns])) ** 2, axis=1)
@@ -69,7 +69,7 @@ class Records:
         whole = predictor.neighbour_distance.encoder(columns.to_inputs(np.vstack([row, sample.raw[short]])))
         distances = np.sqrt((own[short] + np.mean((whole[1:] - whole[0]) ** 2, axis=1)) / 2)
         found = []
-        for best in np.argsort(distances, kind="stable")[:NEAREST]:
+        for best in np.argsort(distances, kind="stable")[:_NEAREST]:
             place = short[best]
             inputs = {name: values[0] for name, values in columns.named(sample.raw[place, None]).items()}
             targets = dict(zip(predictor.targets, sample.y[place].tolist(), strict=True))
@@ -88,14 +88,11 @@ class Records:
         return support.encoder(self.problem.predictor.sample.raw[:, support.columns])
 
     @cached_property
-    def _about(self) -> np.ndarray:
+    def _tolerance(self) -> np.ndarray:
         predictor = self.problem.predictor
-        return np.where(predictor.columns.text_sources, 0, _ABOUT * np.ptp(predictor.domain.box, axis=0))
+        return np.where(predictor.columns.text_sources, 0, _TOLERANCE * np.ptp(predictor.domain.box, axis=0))
 
-    def _columns(self, scenario: Scenario) -> list[int]:
-        return [self.problem.spec.columns.sources.index(name) for name in scenario.given]
-
-    def _evidence(self, near: np.ndarray) -> NearbyRows:
+    def _summarise(self, near: np.ndarray) -> NearbyRows:
         predictor = self.problem.predictor
         errors = dict.fromkeys(predictor.targets, np.nan)
         if predictor.sample.errors.size:

@@ -1,4 +1,4 @@
-"""What is said of each scenario: its champion and the reasons to believe it, or why there is none."""
+"""What is said of each scenario: its recommended point and the reasons to believe it, or why there is none."""
 
 from dataclasses import dataclass, field
 
@@ -9,13 +9,12 @@ from setpoint.decision.explanation.active_constraints import ActiveConstraint, a
 from setpoint.decision.explanation.alternatives import Alternative, alternatives
 from setpoint.decision.explanation.benefit import Benefit, benefit
 from setpoint.decision.explanation.nearby_rows import NearbyRows, RealRow, Records
-from setpoint.decision.feasibility.refusals import INFEASIBLE, NOT_COVERED, REFUSED  # noqa: F401  (the other statuses)
 from setpoint.decision.problem.spec import Scenario
 from setpoint.decision.ranking.fronts import Solution
 from setpoint.decision.ranking.ranked import Ranked, Stability, stability
 from setpoint.study.optimize import Value
 
-SUPPORTED, UNTESTED, EXTRAPOLATION = "supported", "untested", "extrapolation"
+SUPPORTED, UNTESTED, EXTRAPOLATION = "supported", "untested", "extrapolation"  # refusals.py has the other statuses
 _MUCH_WORSE = 2  # times the error on all held-out rows
 
 
@@ -54,8 +53,8 @@ def explain(records: Records, scenario: Scenario, ranked: Ranked, with_stability
     problem, adjusted = records.problem, ranked.adjusted
     spec, row, estimate, values = problem.spec, adjusted.raw[0], adjusted.estimate, adjusted.values()
     decisions = {variable.name: values[variable.name][0] for variable in spec.variables}
-    evidence = records.near_point(row)
-    status, note = _standing(records, scenario, row, evidence)
+    nearby = records.near_point(row)
+    status, note = _status(records, scenario, row, nearby)
     ends = zip(spec.targets, estimate.expected[0], estimate.low[0], estimate.high[0], strict=True)
     held = [name for name in spec.columns.sources if name not in decisions and name not in scenario.given]
     return Recommendation(
@@ -65,10 +64,10 @@ def explain(records: Records, scenario: Scenario, ranked: Ranked, with_stability
         objectives={name: values[name][0] for name in spec.objectives},
         status=status,
         note=note,
-        support=evidence,
+        support=nearby,
         held={name: values[name][:1].tolist()[0] for name in held},
         held_decisions=[each.variable.name for each in problem.held],
-        gain=benefit(problem, scenario, row, np.fmax(problem.predictor.rmse, list(evidence.errors.values()))),
+        gain=benefit(problem, scenario, row, np.fmax(problem.predictor.rmse, list(nearby.errors.values()))),
         presses_on=active_constraints(problem, row),
         stability=stability(problem, ranked) if with_stability else None,
         alternatives=alternatives(problem, ranked),
@@ -85,16 +84,16 @@ def explain_refusal(records: Records, solution: Solution) -> Setpoint:
     )
 
 
-def _standing(records: Records, scenario: Scenario, row: np.ndarray, evidence: NearbyRows) -> tuple[str, str]:
-    problem, near = records.problem, f"It has {count(evidence.rows, 'real row')} nearby"
-    if problem.spec.section.trust == "box":
+def _status(records: Records, scenario: Scenario, row: np.ndarray, nearby: NearbyRows) -> tuple[str, str]:
+    problem, near = records.problem, f"It has {count(nearby.rows, 'real row')} nearby"
+    if not problem.spec.trusts_data:
         place = "lies outside the data" if problem.support.excess(row[None])[0][0] else "happens to lie inside the data"
         return EXTRAPOLATION, f"With `trust: box`, nothing is allowed for the model's error. The point {place}. {near}."
     worse = "".join(
         f" The held-out error of {target} is {number(here)} here, against {number(overall)} overall."
-        for (target, here), overall in zip(evidence.errors.items(), problem.predictor.rmse, strict=True)
+        for (target, here), overall in zip(nearby.errors.items(), problem.predictor.rmse, strict=True)
         if here > _MUCH_WORSE * overall
     )
-    if (gap := records.beyond_the_test(scenario)) or not evidence.test_rows:
+    if (gap := records.beyond_test_rows(scenario)) or not nearby.test_rows:
         return UNTESTED, f"{near}, but the model is untested here. {gap or 'None of them is a test row.'}{worse}"
-    return SUPPORTED, f"{near}, with {count(evidence.test_rows, 'test row')} among them.{worse}"
+    return SUPPORTED, f"{near}, with {count(nearby.test_rows, 'test row')} among them.{worse}"

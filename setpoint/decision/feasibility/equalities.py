@@ -1,4 +1,4 @@
-"""The constraints' linear equalities: finding them, and moving settings onto them."""
+"""The constraints' linear equalities: finding them, and projecting settings onto them."""
 
 import ast
 from dataclasses import dataclass
@@ -20,11 +20,11 @@ class Equalities:
     texts: list[str]
     weights: np.ndarray  # (decisions, equalities)
     totals: np.ndarray
-    freedom: np.ndarray  # each decision's share in a correction
+    mobility: np.ndarray  # each decision's squared range: its share in a correction
 
     @classmethod
     def of(cls, spec: OptimizationSpec, scenario: Scenario, bounds: np.ndarray) -> "Equalities":
-        """Found by trying settings, which sees through derived columns, objectives and held inputs."""
+        """A plane is fitted to random settings, so an equality may name derived columns, objectives and held inputs."""
         texts, planes = [], []
         equalities = [
             (text, left, right)
@@ -34,7 +34,7 @@ class Equalities:
         ]
         if equalities:
             raw, values = spec.probes(scenario, bounds)
-            settings = raw[:, [variable.column for variable in spec.variables]]
+            settings = raw[:, spec.decision_columns]
         for text, *sides in equalities:
             left, right = (np.broadcast_to(formula(text).side(side, values), len(raw)) for side in sides)
             if (plane := _plane(settings, left, right)) is not None:
@@ -47,8 +47,8 @@ class Equalities:
         """(rows, equalities): zero where one holds."""
         return np.maximum(np.abs(settings @ self.weights - self.totals) - _EXACT, 0)
 
-    def onto(self, settings: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-        """The nearest settings that meet them all, or a try at it. `low` and `high` have a row for each row."""
+    def project(self, settings: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+        """Active-set projection within each row's own `low` and `high`. A row that cannot meet them ends close."""
         if not self.texts:
             return settings
         settings, free = settings.copy(), (low < high) & self.weights.any(axis=1)
@@ -60,21 +60,21 @@ class Equalities:
                 open_ = (np.abs(misses) > _EXACT / 10).any(axis=1) & movable[rows].any(axis=1)
                 if not len(rows := rows[open_]):
                     break
-                wanted = settings[rows] + self._correction(misses[open_], movable[rows] * self.freedom)
+                wanted = settings[rows] + self._correction(misses[open_], movable[rows] * self.mobility)
                 settings[rows] = reached = np.clip(wanted, low[rows], high[rows])
                 stopped = wanted != reached
                 movable[rows] &= ~stopped
                 rows = rows[stopped.any(axis=1)]
         return settings
 
-    def _correction(self, misses: np.ndarray, freedom: np.ndarray) -> np.ndarray:
-        """The least change that makes up the misses, counted in shares of the decisions' ranges."""
+    def _correction(self, misses: np.ndarray, mobility: np.ndarray) -> np.ndarray:
+        """The minimum-norm change that removes the misses, counted in shares of the decisions' ranges."""
         count = len(self.totals)
         pairs = (self.weights[:, :, None] * self.weights[:, None]).reshape(-1, count * count)
-        gram = (freedom @ pairs).reshape(-1, count, count)
+        gram = (mobility @ pairs).reshape(-1, count, count)
         gram = gram * (1 + _RIDGE * np.eye(count)) + 1e-100 * np.eye(count)
-        pulls = misses / gram[:, 0] if count == 1 else np.linalg.solve(gram, misses[..., None])[..., 0]
-        return freedom * (pulls @ self.weights.T)
+        multipliers = misses / gram[:, 0] if count == 1 else np.linalg.solve(gram, misses[..., None])[..., 0]
+        return mobility * (multipliers @ self.weights.T)
 
 
 def _plane(settings: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray | None:
@@ -86,9 +86,9 @@ def _plane(settings: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndar
     terms = np.column_stack([np.ones(len(settings)), (settings[:, varied] - centre) / span])
     size = np.median(np.abs(left) + np.abs(right)) + 1e-300
     gap = (left - right) / size
-    straight = np.linalg.lstsq(terms, gap)[0]
-    is_straight = np.abs(terms @ straight - gap).max() < _EXACT * (1 + np.abs(gap).max())
-    if (fit := straight if is_straight else _numerator(terms, gap)) is None:
+    linear = np.linalg.lstsq(terms, gap)[0]
+    is_linear = np.abs(terms @ linear - gap).max() < _EXACT * (1 + np.abs(gap).max())
+    if (fit := linear if is_linear else _numerator(terms, gap)) is None:
         return None
     weights = np.zeros(len(varied))
     weights[varied] = np.where(np.abs(fit[1:]) > _EXACT, fit[1:], 0) / span
@@ -99,7 +99,7 @@ def _plane(settings: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndar
 def _numerator(terms: np.ndarray, gap: np.ndarray) -> np.ndarray | None:
     """If the gap is one linear form over another, as in `air / fuel == 10`, the upper one."""
     both = np.column_stack([terms, -gap[:, None] * terms]) / (1 + np.abs(gap[:, None]))
-    _, strengths, directions = np.linalg.svd(both, full_matrices=False)
+    _, singular, directions = np.linalg.svd(both, full_matrices=False)
     upper, lower = np.split(directions[-1], 2)
     below = terms @ lower
-    return upper if strengths[-1] < 1e-14 * strengths[0] and (below * below[0] > 1e-12).all() else None
+    return upper if singular[-1] < 1e-14 * singular[0] and (below * below[0] > 1e-12).all() else None

@@ -18,19 +18,19 @@ class Refusal(NamedTuple):
     kind: str = INFEASIBLE
 
 
-def no_room(region: FeasibleRegion) -> Refusal | None:
-    """What is plain before any search."""
+def refusal_before_search(region: FeasibleRegion) -> Refusal | None:
+    """For a decision with no setting left, or a scenario beyond the data's range."""
     problem, (low, high) = region.problem, region.repair_operator.bounds
     spec, reasons = problem.spec, []
     for variable in (variable for variable, empty in zip(spec.variables, low > high, strict=True) if empty):
-        reasons.append(f"No allowed setting of '{variable.name}' is left; {_seen(region, variable.column)}.")
+        reasons.append(f"No allowed setting of '{variable.name}' is left; {_data_range(region, variable.column)}.")
     beyond = problem.predictor.domain.beyond_range(region.scenario.row[None])[0] > 0
-    beyond[[variable.column for variable in spec.variables]] = False
-    uncovered = np.flatnonzero(beyond & region.trusts_data).tolist()
+    beyond[spec.decision_columns] = False
+    uncovered = np.flatnonzero(beyond & spec.trusts_data).tolist()
     for column in uncovered:
         name = spec.columns.sources[column]
         value = spec.columns.named(region.scenario.row[None])[name][0]
-        reasons.append(f"The data do not cover {name} = {number(value)}; {_seen(region, column)}. {_WAY_OUT}")
+        reasons.append(f"The data do not cover {name} = {number(value)}; {_data_range(region, column)}. {_WAY_OUT}")
     return Refusal(" ".join(reasons), NOT_COVERED if uncovered else INFEASIBLE) if reasons else None
 
 
@@ -49,22 +49,19 @@ def _why_predicted_to_fail(region: FeasibleRegion, closest: np.ndarray) -> str:
     if np.isnan(adjusted.estimate.expected).any():
         return "The dynamic model does not settle at any setting that was tried, so it has no steady state to offer."
     broken = [text for text in spec.section.constraints if adjusted.excess(text)[0] > 0]
-    reasons = [_unmet(text, adjusted, region.trusts_data) for text in broken]
+    reasons = [_unmet(text, adjusted) for text in broken]
     return " ".join(reasons) or "No setting gives every objective a finite value. Does a formula divide by zero?"
 
 
-def _unmet(text: str, adjusted: RiskAdjustedPrediction, inside: bool) -> str:
+def _unmet(text: str, adjusted: RiskAdjustedPrediction) -> str:
     spec, values = adjusted.spec, adjusted.values()
     names = [name for name in formula(text).names if name not in spec.columns.levels]
     reached = ", ".join(f"{name} = {number(np.ravel(formula(f'`{name}`')(values))[0])}" for name in names)
-    said = f"No setting {'inside the data ' * inside}meets '{text}'; the closest has {reached}"
+    message = f"No setting {'inside the data ' * spec.trusts_data}meets '{text}'; the closest has {reached}"
     if spec.excess(text, values)[0] > 0:
-        return f"{said}."
-    low, high = adjusted.edges()
-    places = [spec.targets.index(name) for name in spec.targets_used([text])]
-    spans = ", ".join(f"{spec.targets[t]} may be {number(low[0, t])} to {number(high[0, t])}" for t in places)
+        return f"{message}."
     hint = " If the average is what counts, set `optimize.limits: on_average`." * (spec.section.limits != "on_average")
-    return f"{said}, which leaves no room for error: {spans}.{hint}"
+    return f"{message}, which leaves no room for error: {adjusted.describe_margin(text)}.{hint}"
 
 
 def _why_unsupported(region: FeasibleRegion, closest: np.ndarray) -> str:
@@ -78,13 +75,13 @@ def _why_unsupported(region: FeasibleRegion, closest: np.ndarray) -> str:
     for relations in (support.relations, support.predictor.domain.relations):
         if relations.excess(closest)[0] > 0:
             axis = relations.axes[:, np.abs(relations.misses(closest)[0]).argmax()]
-            pulls = np.abs(axis) * np.nanstd(support.predictor.sample.raw[:, relations.columns], axis=0)
-            together = [sources[column] for column in relations.columns[pulls > 0.3 * pulls.max()]]
+            loadings = np.abs(axis) * np.nanstd(support.predictor.sample.raw[:, relations.columns], axis=0)
+            together = [sources[column] for column in relations.columns[loadings > 0.3 * loadings.max()]]
             return f"in them {quoted(together)} always moved together, and no allowed setting keeps that relation"
     return "no real rows lie near any allowed setting"
 
 
-def _seen(region: FeasibleRegion, column: int) -> str:
+def _data_range(region: FeasibleRegion, column: int) -> str:
     columns, values = region.problem.spec.columns, region.problem.predictor.sample.raw[:, column]
     if columns.text_sources[column] or not np.isfinite(values).any():
         return "no measured row has it"

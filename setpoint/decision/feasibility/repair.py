@@ -1,4 +1,4 @@
-"""What operators can really set: sums kept exactly, few components, whole steps and small moves."""
+"""The repair operator, which moves a candidate to what can be set: exact sums, recipes, whole steps, small moves."""
 
 from dataclasses import dataclass
 
@@ -37,8 +37,8 @@ class Steps:
         settings[:, stepped] = multiples(np.rint(settings[:, stepped] / sizes), sizes, self.scales[stepped])
         return settings
 
-    def shared_out(self, settings: np.ndarray, group: np.ndarray) -> np.ndarray:
-        """The group's columns in whole steps with the nearest total: the largest remainders are rounded up."""
+    def rounded_together(self, settings: np.ndarray, group: np.ndarray) -> np.ndarray:
+        """The group's columns in whole steps with the nearest total, by the largest remainder method."""
         whole, remainders = np.divmod(settings[:, group] / self.sizes[group] + 1e-9, 1)
         places = (-remainders).argsort(axis=1).argsort(axis=1)
         counts = whole + (places < np.rint(remainders.sum(axis=1, keepdims=True)))
@@ -70,22 +70,22 @@ class RepairOperator:
     def repair(self, raw: np.ndarray) -> np.ndarray:
         """The nearest rows that can be set. What cannot be repaired shows in `excess`, or breaks a constraint."""
         settings = np.clip(raw[:, self._columns], *self.bounds)
-        low, high = self._limits(settings)
+        low, high = self._row_bounds(settings)
         settings = np.clip(settings, low, high)
         for place, variable in enumerate(self.variables):
             if variable.options is not None:
                 nearest = variable.to_raw(variable.to_genes(settings[:, place]))
                 settings[:, place] = low[:, place] = high[:, place] = nearest
-        settings = self.equalities.onto(settings, low, high)
+        settings = self.equalities.project(settings, low, high)
         for group in self.steps.groups:  # the finer decisions make up for the rounding of the coarser
-            settings[:, group] = low[:, group] = high[:, group] = self.steps.shared_out(settings, group)
-            settings = self.equalities.onto(settings, low, high)
+            settings[:, group] = low[:, group] = high[:, group] = self.steps.rounded_together(settings, group)
+            settings = self.equalities.project(settings, low, high)
         repaired = raw.copy()
         repaired[:, self._columns] = self.steps.rounded(settings)
         return repaired
 
     def excess(self, raw: np.ndarray) -> np.ndarray:
-        """Zero for a row that can be set as it is."""
+        """Zero for a row that is within the bounds, on its steps, and keeps the recipes and linear equalities."""
         settings = raw[:, self._columns]
         unsettable = settings != self.steps.rounded(np.clip(settings, *self.bounds))
         broken = unsettable.sum(axis=1) + self.equalities.excess(settings).sum(axis=1)
@@ -111,11 +111,11 @@ class RepairOperator:
     def _columns(self) -> list[int]:
         return [variable.column for variable in self.variables]
 
-    def _limits(self, settings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _row_bounds(self, settings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's own bounds, once it is settled which components are in."""
         used = settings >= self.least / 2
         for recipe in self.recipes:
-            used &= recipe.chosen(settings * used, self.bounds)
+            used &= recipe.kept_components(settings * used, self.bounds)
         used |= self.bounds[0] > 0
         return np.where(used, np.maximum(self.bounds[0], self.least), 0), np.where(used, self.bounds[1], 0)
 

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from setpoint.common import thresholds
 from setpoint.common.arrays import evenly
 from setpoint.common.errors import Finding
 from setpoint.common.wording import quoted
-from setpoint.decision.problem.identifiability import Identifiability, vet
+from setpoint.decision.problem.identifiability import Identifiability, check_identifiability
 from setpoint.decision.problem.spec import OptimizationSpec
 from setpoint.decision.problem.support import SupportedRegion
 from setpoint.decision.problem.variables import Variable
@@ -15,26 +16,32 @@ from setpoint.predictor.encoding import Encoder
 from setpoint.predictor.predictor import Predictor
 from setpoint.study.optimize import Optimize
 
-_OWN_SHARE = 0.005  # of its variance: a decision with less of its own only followed the other inputs
 _MOST_ROWS = 4000
+_EXTRAPOLATION = (
+    "With `trust: box`, the points are extrapolation: they may lie where there are no data, and they allow nothing "
+    "for the model's error. Try them before you rely on them."
+)
+_STEP_TEST = "Move it on its own, up and down, while the other inputs stay as they are, and run again with those rows."
 
 
 @dataclass(frozen=True)
-class Held:
+class HeldDecision:
+    """One that was constant, or collinear with the other inputs, so that the data cannot show its own effect."""
+
     variable: Variable
     reason: str
-    others: np.ndarray  # the columns that it follows, and how
+    others: np.ndarray  # the other inputs' columns, on which `weights` regress it
     encoder: Encoder
     weights: np.ndarray
 
     def value(self, row: np.ndarray) -> float:
-        """Where it stood under these other inputs."""
+        """That regression's value at this row."""
         return float(_terms(self.encoder(row[None, self.others]), len(self.weights))[0] @ self.weights)
 
 
-def held_decisions(spec: OptimizationSpec, raw: np.ndarray) -> list[Held]:
+def held_decisions(spec: OptimizationSpec, raw: np.ndarray) -> list[HeldDecision]:
     categorical, sources = spec.columns.text_sources, spec.columns.sources
-    others = np.setdiff1d(np.arange(len(sources)), [variable.column for variable in spec.variables])
+    others = np.setdiff1d(np.arange(len(sources)), spec.decision_columns)
     held = []
     for variable in spec.variables:
         known = raw[np.isfinite(raw[:, variable.column])]
@@ -42,18 +49,20 @@ def held_decisions(spec: OptimizationSpec, raw: np.ndarray) -> list[Held]:
             continue
         encoder = Encoder.fit(known[:, others], categorical[others])
         if not np.ptp(known[:, variable.column]):
-            held.append(Held(variable, "it never changed in the data", others, encoder, known[:1, variable.column]))
+            held.append(
+                HeldDecision(variable, "it never changed in the data", others, encoder, known[:1, variable.column])
+            )
         elif variable.options is None and len(others):
             known = known[evenly(len(known), _MOST_ROWS)]
             z, values = encoder(known[:, others]), known[:, variable.column]
             terms = _terms(z, 1 + z.shape[1] * (2 if len(z) > 10 * z.shape[1] else 1))
             weights, _, rank, _ = np.linalg.lstsq(terms, values, rcond=1e-6)
-            left = np.sum((values - terms @ weights) ** 2) / max(len(values) - rank, 1)
-            if len(values) > rank + 5 and left < _OWN_SHARE * values.var():
-                pulls = np.abs(weights[1 : 1 + len(encoder.numeric)])
-                leaders = [sources[others[c]] for c in encoder.numeric[pulls > 0.2 * pulls.max(initial=0)]]
-                reason = f"in the data it only followed {quoted(leaders) if leaders else 'the other inputs'}"
-                held.append(Held(variable, reason, others, encoder, weights))
+            freedom, most = len(values) - rank, thresholds.HELD_MAX_RESIDUAL_VARIANCE * values.var()
+            if freedom > thresholds.HELD_MIN_FREEDOM and np.sum((values - terms @ weights) ** 2) / freedom < most:
+                slopes = np.abs(weights[1 : 1 + len(encoder.numeric)])
+                followed = [sources[others[c]] for c in encoder.numeric[slopes > 0.2 * slopes.max(initial=0)]]
+                reason = f"in the data it only followed {quoted(followed) if followed else 'the other inputs'}"
+                held.append(HeldDecision(variable, reason, others, encoder, weights))
     return held
 
 
@@ -67,26 +76,30 @@ class Problem:
     predictor: Predictor
     seed: int
     support: SupportedRegion
-    held: list[Held]
+    held: list[HeldDecision]
     verdict: Identifiability
 
     @classmethod
     def of(cls, section: Optimize, predictor: Predictor, seed: int) -> "Problem":
         spec = OptimizationSpec(section, predictor.columns, predictor.targets, predictor.sample)
-        held = held_decisions(spec, predictor.sample.raw) if section.trust == "data" else []
+        held = held_decisions(spec, predictor.sample.raw) if spec.trusts_data else []
         notes = [f"'{each.variable.name}' is held: {each.reason}, so its own effect is unknown." for each in held]
         findings = [Finding("decision_held", note) for note in notes]
-        if section.trust == "box":
+        if not spec.trusts_data:
             findings.append(Finding("extrapolation", _EXTRAPOLATION))
         moving = [variable for variable in spec.variables if all(variable is not h.variable for h in held)]
-        vetted = vet(spec, predictor, moving)
-        refusal = vetted.refusal if moving else f"No decision is left. {' '.join(notes)} {_STEP_TEST}"
-        verdict = Identifiability(refusal, (*findings, *vetted.findings))
-        return cls(spec, predictor, seed, SupportedRegion.of(spec, predictor), held, verdict)
+        checked = check_identifiability(spec, predictor, moving)
+        refusal = checked.refusal if moving else f"No decision is left. {' '.join(notes)} {_STEP_TEST}"
+        identifiability = Identifiability(refusal, (*findings, *checked.findings))
+        return cls(spec, predictor, seed, SupportedRegion.of(spec, predictor), held, identifiability)
 
+    def search_bounds(self) -> np.ndarray:
+        """(2, decisions): the declared bounds, cut to the data's range unless `trust` is `box`."""
+        low, high = self.spec.bounds
+        if self.spec.trusts_data:
+            seen = self.predictor.sample.raw[:, self.spec.decision_columns]
+            low, high = np.fmax(low, np.fmin.reduce(seen)), np.fmin(high, np.fmax.reduce(seen))
+        return np.array([low, high])
 
-_EXTRAPOLATION = (
-    "With `trust: box`, the points are extrapolation: they may lie where there are no data, and they allow nothing "
-    "for the model's error. Try them before you rely on them."
-)
-_STEP_TEST = "Move it on its own, up and down, while the other inputs stay as they are, and run again with those rows."
+    def search_spans(self) -> np.ndarray:
+        return np.maximum(np.diff(self.search_bounds(), axis=0)[0], 0)

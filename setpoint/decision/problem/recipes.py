@@ -43,11 +43,11 @@ class Components:
             )
         return cls(np.array(places), at_most, least)
 
-    def chosen(self, amounts: np.ndarray, bounds: np.ndarray) -> np.ndarray:
-        """(rows, decisions): False for the components that must go. Those fullest for their own range stay."""
+    def kept_components(self, amounts: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+        """(rows, decisions): False for a component to drop. The largest, as shares of their upper bounds, stay."""
         low, high = bounds[:, self.places]
-        fullness = amounts[:, self.places] / np.where(high > 0, high, 1) + (low > 0)
-        dropped = self.places[np.argsort(-fullness, axis=1, kind="stable")[:, self.at_most :]]
+        shares = amounts[:, self.places] / np.where(high > 0, high, 1) + (low > 0)
+        dropped = self.places[np.argsort(-shares, axis=1, kind="stable")[:, self.at_most :]]
         kept = np.ones(amounts.shape, bool)
         np.put_along_axis(kept, dropped, False, axis=1)
         return kept

@@ -1,26 +1,27 @@
-"""Judging operating points by what the model may have wrong."""
+"""Allowing for the model's error: the margin on each limit, and risk-adjusted objectives."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import numpy as np
 
+from setpoint.common.thresholds import ONE_SIDED_95, SHARED_ERROR
+from setpoint.common.wording import number
 from setpoint.decision.problem.spec import OptimizationSpec, Values
 from setpoint.predictor.predictor import Estimate, Predictor
 
-_SURELY = 1.645  # standard deviations, for 95% on one side
-_SHARED_ERROR = 0.3  # of the interval: what all members are taken to get wrong alike
-_MOST_TARGETS_IN_A_LIMIT = 8
+_MOST_TARGETS_IN_A_LIMIT = 8  # each doubles the corners to check
 
 
 @dataclass(frozen=True)
 class RiskAdjustedPrediction:
-    """What is expected at some rows of inputs, and what must be allowed for."""
+    """The steady-state prediction at some rows of inputs."""
 
     spec: OptimizationSpec
     raw: np.ndarray
     estimate: Estimate
-    doubt: np.ndarray  # (rows, targets): how far the expected values themselves may be off
+    standard_error: np.ndarray  # (rows, targets), of the expected values; 0 with `trust: box`
 
     @classmethod
     def at(
@@ -28,43 +29,59 @@ class RiskAdjustedPrediction:
     ) -> "RiskAdjustedPrediction":
         forecast = predictor.forecast(raw, None, distance)
         estimate = predictor.with_intervals(forecast)
-        doubt = np.hypot(forecast.spread, _SHARED_ERROR * estimate.half_width / _SURELY)
-        return cls(spec, raw, estimate, doubt * (spec.section.trust == "data"))
+        standard_error = np.hypot(forecast.spread, SHARED_ERROR * estimate.half_width / ONE_SIDED_95)
+        return cls(spec, raw, estimate, standard_error * spec.trusts_data)
 
-    def values(self, y: np.ndarray | None = None) -> Values:
-        return self.spec.values(self.raw, self.estimate.expected if y is None else y)
+    def take(self, rows: np.ndarray) -> "RiskAdjustedPrediction":
+        estimate = Estimate(self.estimate.expected[rows], self.estimate.low[rows], self.estimate.high[rows])
+        return RiskAdjustedPrediction(self.spec, self.raw[rows], estimate, self.standard_error[rows])
 
-    def expected(self) -> np.ndarray:
-        """(rows, objectives), in the user's units."""
-        return self.spec.scores(self.values())
+    def limit_margin(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each target less and plus its margin, as (rows, targets). A limit must hold at both.
 
-    def cautious(self) -> np.ndarray:
-        """The same, each made worse by what the doubt in the targets could cost it."""
-        return self.expected() + self.spec.signs * self.movement(self.doubt)
+        The margin is the 90% interval for `limits: on_readings`, or else 1.645 standard errors within that interval.
+        """
+        estimate = self.estimate
+        if self.spec.trusts_data and self.spec.section.limits == "on_readings":
+            return estimate.low, estimate.high
+        margin, expected = ONE_SIDED_95 * self.standard_error, estimate.expected
+        return np.maximum(expected - margin, estimate.low), np.minimum(expected + margin, estimate.high)
 
-    def movement(self, errors: np.ndarray) -> np.ndarray:
-        """(rows, objectives): how far each objective moves when the targets are off by so much, each on its own."""
-        centre, y = self.expected(), self.estimate.expected
-        moves = [self.spec.scores(self.values(y + errors * one)) - centre for one in np.eye(y.shape[1])]
-        return np.linalg.norm(np.nan_to_num(moves), axis=0)
-
-    def excess(self, text: str) -> np.ndarray:
-        """How far a constraint is broken at the worst edge of its targets' intervals."""
-        spec, edges = self.spec, self.edges()
-        used = [spec.targets.index(name) for name in spec.targets_used([text])][:_MOST_TARGETS_IN_A_LIMIT]
-        worst = spec.excess(text, self.values())
-        for sides in product(edges, repeat=len(used)) if used else ():
+    def excess(self, constraint: str) -> np.ndarray:
+        """How far it is broken at the worst corner of its targets' margins; 0 where it holds."""
+        used = self.spec.target_places([constraint])[:_MOST_TARGETS_IN_A_LIMIT]
+        worst = self.spec.excess(constraint, self.values())
+        for sides in product(self.limit_margin(), repeat=len(used)) if used else ():
             y = self.estimate.expected.copy()
             y[:, used] = np.column_stack([side[:, target] for side, target in zip(sides, used, strict=True)])
-            worst = np.maximum(worst, spec.excess(text, self.values(y), equalities=False))
+            worst = np.maximum(worst, self.spec.excess(constraint, self.spec.values(self.raw, y), equalities=False))
         return worst
 
-    def edges(self) -> tuple[np.ndarray, np.ndarray]:
-        """The low and high values of each target at which a limit must hold."""
-        section, estimate = self.spec.section, self.estimate
-        if section.trust == "data" and section.limits == "on_readings":
-            return estimate.low, estimate.high
-        margin = _SURELY * self.doubt
-        return np.maximum(estimate.expected - margin, estimate.low), np.minimum(
-            estimate.expected + margin, estimate.high
-        )
+    def describe_margin(self, constraint: str) -> str:
+        """At the first row; "" if the constraint rests on no target."""
+        (low, high), names = self.limit_margin(), self.spec.targets
+        places = self.spec.target_places([constraint])
+        return ", ".join(f"{names[t]} may be {number(low[0, t])} to {number(high[0, t])}" for t in places)
+
+    def values(self) -> Values:
+        """All that a formula may name, at the expected targets."""
+        return self._values
+
+    @cached_property
+    def _values(self) -> Values:
+        return self.spec.values(self.raw, self.estimate.expected)
+
+    @cached_property
+    def objectives(self) -> np.ndarray:
+        """(rows, objectives): their expected values, in the user's units."""
+        return self.spec.scores(self._values)
+
+    def cautious_objectives(self) -> np.ndarray:
+        """Each made worse by its standard error."""
+        return self.objectives + self.spec.signs * self.propagate(self.standard_error)
+
+    def propagate(self, errors: np.ndarray) -> np.ndarray:
+        """(rows, objectives): the targets' errors carried to the objectives one at a time, and added in quadrature."""
+        spec, y = self.spec, self.estimate.expected
+        moves = [spec.scores(spec.values(self.raw, y + errors * one)) - self.objectives for one in np.eye(y.shape[1])]
+        return np.linalg.norm(np.nan_to_num(moves), axis=0)

@@ -5,36 +5,28 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from setpoint.common import thresholds
 from setpoint.common.columns import Columns
 from setpoint.common.errors import InputError
 from setpoint.common.formula import formula
 from setpoint.common.names import find, matches
 from setpoint.common.wording import quoted
 from setpoint.decision.problem.recipes import Components
-from setpoint.decision.problem.variables import (
-    Variable,
-    current_row,
-    misfits,
-    raw_value,
-    settable,
-    typical_row,
-    variable,
-)
+from setpoint.decision.problem.variables import Variable, current_row, misfits, raw_value, settable, typical_row
 from setpoint.predictor.domain import Sample
 from setpoint.study.categories import require_quotes, spelt
 from setpoint.study.optimize import Objective, Optimize, Value
 
 Values = dict[str, np.ndarray]
 RESERVED = ("rank", "score")
-EQUALITY_TOLERANCE = 1e-4  # of the size of the sides
-_BAND_OF_SIZE, _BAND_OF_SPREAD = 0.005, 0.01
 _PROBES = 200
-_DUST = 1e-15  # steps land right on a limit, and 0.1 + 0.2 is just above 0.3
+_ROUNDING = 1e-15  # steps land right on a limit, and 0.1 + 0.2 is just above 0.3
 
 
 @dataclass(frozen=True)
 class Scenario:
     given: dict[str, Value]  # the scenario's own inputs
+    columns: list[int]  # theirs, in a raw array
     row: np.ndarray  # raw, with every input that is not a decision set
 
 
@@ -44,10 +36,11 @@ class OptimizationSpec:
     def __init__(self, section: Optimize, columns: Columns, targets: tuple[str, ...], sample: Sample) -> None:
         section = _with_known_categories(section, columns)
         self.section, self.columns, self.targets = section, columns, targets
+        self.trusts_data = section.trust == "data"
         self.objectives: dict[str, Objective] = {}
         known = self.values(sample.raw, sample.y)
-        chosen = self._where(known)
-        self.raw, self.y = sample.raw[chosen], sample.y[chosen]  # the real rows that the question is about
+        chosen = self._rows_meeting_where(known)
+        self.raw, self.y = sample.raw[chosen], sample.y[chosen]  # the real rows that meet `where`
         self.current: np.ndarray | None = None  # a raw row, with NaN where no current value is given
         if section.current is not None:
             self.current = current_row(section.current, columns, targets, sample.raw)
@@ -55,20 +48,24 @@ class OptimizationSpec:
         self.variables: list[Variable] = []
         for name, decision in section.decisions.items():
             column = settable(name, columns, targets, "optimize.decisions")
-            self.variables.append(variable(column, decision, columns, self.raw[:, column], now[column]))
+            self.variables.append(Variable.of(column, decision, columns, self.raw[:, column], now[column]))
+        self.decision_columns = [variable.column for variable in self.variables]
+        self.bounds = np.array([(each.low, each.high) for each in self.variables], float).T  # (2, decisions)
         self.recipes = [Components.of(recipe, self.variables) for recipe in section.recipes]
-        self.fixed = self._staying(now) | self._settings(section.fixed, "optimize.fixed")
+        self.fixed = self._held_at_current(now) | self._settings(section.fixed, "optimize.fixed")
         self.scenarios = [self._scenario(given) for given in section.scenarios]
         self.objectives = self._objectives(list(known))
         self.signs = np.array([1.0 if objective.goal == "min" else -1.0 for objective in self.objectives.values()])
         self._spreads: dict[tuple[str, int], float] = {}
         self._check_constraints()
+        self.objective_targets = self.targets_used([f"`{name}`" for name in self.objectives])
+        self.limits_on_targets = [text for text in section.constraints if self.targets_used([text])]
 
     def rows(self, genes: np.ndarray, scenario: Scenario) -> np.ndarray:
         """The raw inputs of each candidate."""
         raw = np.tile(scenario.row, (len(genes), 1))
-        for variable_, values in zip(self.variables, genes.T, strict=True):
-            raw[:, variable_.column] = variable_.to_raw(values)
+        for variable, values in zip(self.variables, genes.T, strict=True):
+            raw[:, variable.column] = variable.to_raw(values)
         return raw
 
     def probes(self, scenario: Scenario, bounds: np.ndarray) -> tuple[np.ndarray, Values]:
@@ -110,11 +107,11 @@ class OptimizationSpec:
             left, right = rule.side(left_side, values), rule.side(right_side, values)
             with np.errstate(all="ignore"):
                 if kind is ast.Eq:
-                    broken = _off_band(left, right, self._spread(text, place)) * equalities
+                    broken = _outside_band(left, right, self._spread(text, place)) * equalities
                 else:
                     gap = (left - right) / (np.abs(left) + np.abs(right) + 1e-300)
                     broken = {
-                        ast.LtE: gap - _DUST, ast.GtE: -gap - _DUST, ast.Lt: gap + 1e-12, ast.Gt: 1e-12 - gap,
+                        ast.LtE: gap - _ROUNDING, ast.GtE: -gap - _ROUNDING, ast.Lt: gap + 1e-12, ast.Gt: 1e-12 - gap,
                         ast.NotEq: gap == 0,
                     }[kind]  # fmt: skip
             total += np.where(np.isnan(broken), 1.0, np.maximum(broken, 0))
@@ -131,23 +128,25 @@ class OptimizationSpec:
             used.update(own or self.targets_used([definitions[known] for known in matches(name, definitions)]))
         return [target for target in self.targets if target in used]
 
+    def target_places(self, texts: list[str]) -> list[int]:
+        return [self.targets.index(name) for name in self.targets_used(texts)]
+
     def _spread(self, text: str, place: int) -> float:
         """The interquartile range of the difference between a comparison's sides."""
         if (text, place) not in self._spreads:
-            rule, bounds = formula(text), np.array([(each.low, each.high) for each in self.variables]).T
-            (left, _, right), values = rule.comparisons()[place], self.probes(self.scenarios[0], bounds)[1]
+            rule, values = formula(text), self.probes(self.scenarios[0], self.bounds)[1]
+            left, _, right = rule.comparisons()[place]
             gaps = np.ravel(rule.side(left, values) - rule.side(right, values))
             gaps = gaps[np.isfinite(gaps)]
             self._spreads[text, place] = np.ptp(np.quantile(gaps, [0.25, 0.75])) if len(gaps) else 0.0
         return self._spreads[text, place]
 
-    def _staying(self, now: np.ndarray) -> dict[int, float]:
+    def _held_at_current(self, now: np.ndarray) -> dict[int, float]:
         """The current values of the inputs that neither a decision nor a scenario sets."""
-        moved = set(self._settings(self.section.scenarios[0], "optimize.scenarios"))
-        moved |= {variable_.column for variable_ in self.variables}
+        moved = {*self._settings(self.section.scenarios[0], "optimize.scenarios"), *self.decision_columns}
         return {column: value for column, value in enumerate(now) if np.isfinite(value) and column not in moved}
 
-    def _where(self, known: Values) -> np.ndarray:
+    def _rows_meeting_where(self, known: Values) -> np.ndarray:
         rows = len(known[self.targets[0]])
         if not self.section.where:
             return np.ones(rows, bool)
@@ -161,7 +160,7 @@ class OptimizationSpec:
         settings = {}
         for name, value in given.items():
             column = settable(name, self.columns, self.targets, where)
-            if any(column == variable_.column for variable_ in self.variables):
+            if column in self.decision_columns:
                 raise InputError(f"{where}: '{name}' is also a decision. It can be only one of the two.")
             settings[column] = raw_value(value, self.columns.sources[column], self.columns, where)
         return settings
@@ -172,7 +171,8 @@ class OptimizationSpec:
             raise InputError(f"optimize.scenarios: {quoted(twice)} is also fixed. It can be only one of the two.")
         row = typical_row(self.raw, self.columns.text_sources, self.fixed | own, self.variables)
         named = self.columns.named(row[None])
-        return Scenario({name: named[name][0] for name in (self.columns.sources[column] for column in own)}, row)
+        names = [self.columns.sources[column] for column in own]
+        return Scenario({name: named[name][0] for name in names}, list(own), row)
 
     def _objectives(self, known: list[str]) -> dict[str, Objective]:
         objectives: dict[str, Objective] = {}
@@ -222,8 +222,9 @@ def is_text(side: ast.expr) -> bool:
     return isinstance(side, ast.Constant) and isinstance(side.value, str)
 
 
-def _off_band(left: np.ndarray, right: np.ndarray, spread: float) -> np.ndarray:
-    """A search can only follow an equality that has some width. `Practical` keeps the linear ones exactly."""
+def _outside_band(left: np.ndarray, right: np.ndarray, spread: float) -> np.ndarray:
+    """A search can only follow an equality that has some width. The repair operator keeps the linear ones exactly."""
     size = np.maximum(np.abs(left), np.abs(right))
-    band = np.maximum(np.minimum(_BAND_OF_SIZE * size, _BAND_OF_SPREAD * spread), EQUALITY_TOLERANCE * (size + spread))
+    band = np.minimum(thresholds.EQUALITY_BAND_OF_SIZE * size, thresholds.EQUALITY_BAND_OF_SPREAD * spread)
+    band = np.maximum(band, thresholds.EQUALITY_MIN_BAND * (size + spread))
     return (np.abs(left - right) - band) / (size + spread + 1e-300)

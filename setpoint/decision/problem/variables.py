@@ -13,8 +13,8 @@ from setpoint.common.wording import number
 from setpoint.study.optimize import Decision, Value
 
 _MOST_STEPS = 1e12
-_DUST = 1e-9  # of a step: 0.3 / 0.1 falls just short of 3
-FEWEST_ROWS, SHARE_OF_ROWS, MOST_ROWS = 30, 0.1, 1000
+_ROUNDING = 1e-9  # of a step: 0.3 / 0.1 falls just short of 3
+_FEWEST_ALIKE, _SHARE_ALIKE, _MOST_COMPARED = 30, 0.1, 1000  # rows behind the typical row
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,31 @@ class Variable:
     step: float = 0.0
     reach: tuple[float, float] = (-np.inf, np.inf)  # what the largest move allows
 
+    @staticmethod
+    def of(column: int, decision: Decision, columns: Columns, seen: np.ndarray, now: float = np.nan) -> "Variable":
+        """`seen` holds the column's values in the rows that `auto` goes by, and `now` is its current value."""
+        variable = _declared(column, decision, columns, seen)
+        where, span = f"optimize.decisions.{variable.name}", f"from {number(variable.low)} to {number(variable.high)}"
+        if variable.categorical and (decision.step or decision.move is not None):
+            raise InputError(f"{where}: it is a category, so it has no step or move. Limit it with {{values: [...]}}.")
+        if decision.step:
+            if max(abs(variable.low), abs(variable.high), 1e-3) > _MOST_STEPS * decision.step:
+                raise InputError(f"{where}: a step of {number(decision.step)} is too fine for values {span}.")
+            variable = replace(variable, step=decision.step)
+            if np.greater(*variable.within(variable.low, variable.high)):
+                raise InputError(f"{where}: no multiple of the step {number(decision.step)} lies {span}.")
+        if decision.move is not None:
+            if np.isnan(now):
+                raise InputError(f"{where}: it has a largest move, so optimize.current must give its value.")
+            low, high = (float(f"{end:.15g}") for end in (now - decision.move, now + decision.move))
+            variable = replace(variable, reach=(min(low, now), max(high, now)))
+            if np.greater(*variable.within(variable.low, variable.high)):
+                raise InputError(
+                    f"{where}: a move of {number(decision.move)} from {number(now)} reaches none of its settings, "
+                    f"which run {span}."
+                )
+        return variable
+
     @property
     def decimals(self) -> int:
         """Rounding to so many makes a multiple of the step print as a person would write it."""
@@ -40,7 +65,7 @@ class Variable:
             inside = self.options[(low <= self.options) & (self.options <= high)]
             return (inside[0], inside[-1]) if len(inside) else (self.high + 1, self.low)
         if self.step:
-            counts = np.array([np.ceil(low / self.step - _DUST), np.floor(high / self.step + _DUST)])
+            counts = np.array([np.ceil(low / self.step - _ROUNDING), np.floor(high / self.step + _ROUNDING)])
             low, high = multiples(counts, self.step, 10.0**self.decimals)
         return low, high
 
@@ -93,31 +118,6 @@ def raw_value(value: Value, name: str, columns: Columns, where: str) -> float:
     return value
 
 
-def variable(column: int, decision: Decision, columns: Columns, seen: np.ndarray, now: float = np.nan) -> Variable:
-    """`seen` holds the column's values in the rows that `auto` goes by, and `now` is its current value."""
-    made = _declared(column, decision, columns, seen)
-    where, span = f"optimize.decisions.{made.name}", f"from {number(made.low)} to {number(made.high)}"
-    if made.categorical and (decision.step or decision.move is not None):
-        raise InputError(f"{where}: it is a category, so it has no step or move. Limit it with {{values: [...]}}.")
-    if decision.step:
-        if max(abs(made.low), abs(made.high), 1e-3) > _MOST_STEPS * decision.step:
-            raise InputError(f"{where}: a step of {number(decision.step)} is too fine for values {span}.")
-        made = replace(made, step=decision.step)
-        if np.greater(*made.within(made.low, made.high)):
-            raise InputError(f"{where}: no multiple of the step {number(decision.step)} lies {span}.")
-    if decision.move is not None:
-        if np.isnan(now):
-            raise InputError(f"{where}: it has a largest move, so optimize.current must give its value.")
-        low, high = (float(f"{end:.15g}") for end in (now - decision.move, now + decision.move))
-        made = replace(made, reach=(min(low, now), max(high, now)))
-        if np.greater(*made.within(made.low, made.high)):
-            raise InputError(
-                f"{where}: a move of {number(decision.move)} from {number(now)} reaches none of its settings, "
-                f"which run {span}."
-            )
-    return made
-
-
 def _declared(column: int, decision: Decision, columns: Columns, seen: np.ndarray) -> Variable:
     name = columns.sources[column]
     where, categorical = f"optimize.decisions.{name}", name in columns.levels
@@ -139,16 +139,16 @@ def _declared(column: int, decision: Decision, columns: Columns, seen: np.ndarra
 def typical_row(
     rows: np.ndarray, categorical: np.ndarray, given: dict[int, float], variables: list[Variable]
 ) -> np.ndarray:
-    """The median of the rows most like the question, or, if no real row is like that median, the nearest real one."""
+    """The median of the rows that best fit `given` and the bounds; if no real row resembles it, the nearest one."""
     span, misfit = _spans(rows), misfits(rows, categorical, given, variables)
     limits = {*given, *(variable.column for variable in variables)}
-    wanted = FEWEST_ROWS if (misfit == 0).sum() >= FEWEST_ROWS else max(FEWEST_ROWS, int(SHARE_OF_ROWS * len(rows)))
+    wanted = max(_FEWEST_ALIKE, int(_SHARE_ALIKE * len(rows)) if (misfit == 0).sum() < _FEWEST_ALIKE else 0)
     alike = rows[misfit <= np.sort(misfit)[:wanted][-1]]
 
     middle = np.array([_middle(column, is_text) for column, is_text in zip(alike.T, categorical, strict=True)])
     held = [column for column in range(rows.shape[1]) if column not in limits and np.isfinite(middle[column])]
     if len(held) > 1:
-        sample = alike[:: len(alike) // MOST_ROWS + 1][:, held]
+        sample = alike[:: len(alike) // _MOST_COMPARED + 1][:, held]
         sample = np.where(np.isnan(sample), middle[held], sample)
         to_middle = np.abs((sample - middle[held]) / span[held]).sum(axis=1)
         between = cdist(sample / span[held], sample / span[held], "cityblock")

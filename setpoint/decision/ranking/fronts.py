@@ -1,4 +1,4 @@
-"""One scenario's Pareto front, as a pure job, and its hypervolume."""
+"""One scenario's Pareto front, by NSGA-II, and its hypervolume."""
 
 from dataclasses import dataclass, replace
 
@@ -16,7 +16,7 @@ from setpoint.evolution.survival import thin
 
 MOST_POINTS = 500
 _LAST_GENERATIONS = 10
-_OUTSIDE = 1e3  # leaving the data is worse than breaking any limit inside them
+_OUTSIDE_PENALTY = 1e3  # leaving the data is worse than breaking any limit inside them
 MOST_OBJECTIVES_EXACT = 5
 
 
@@ -34,11 +34,11 @@ def solve(problem: Problem, place: int) -> Solution:
     if problem.verdict.refusal:
         return Solution(scenario, nothing, problem.verdict.refusal, refusals.REFUSED)
     region = find_region(problem, scenario)
-    if refusal := refusals.no_room(region):
+    if refusal := refusals.refusal_before_search(region):
         return Solution(scenario, nothing, *refusal)
     seeds, generations = region.seeds(section.population // 2), section.generations
     if problem.predictor.lattices and generations > _LAST_GENERATIONS:
-        # Keeping declared gains costs many evaluations a point, and seldom moves the front far.
+        # A monotone lattice costs many evaluations a point and seldom moves the front far: start without it.
         rough = replace(region, problem=replace(problem, predictor=replace(problem.predictor, lattices=())))
         seeds = np.vstack([_search(rough, seeds, generations).x, seeds[::3]])
         generations = max(_LAST_GENERATIONS, generations // 12)
@@ -47,7 +47,7 @@ def solve(problem: Problem, place: int) -> Solution:
     if not front.feasible:
         return Solution(scenario, nothing, *refusals.why_infeasible(region, raw))
     # The search went by cautious estimates. What is shown are expected values, and none of those may be dominated.
-    shown = RiskAdjustedPrediction.at(spec, problem.predictor, raw).expected() * spec.signs
+    shown = RiskAdjustedPrediction.at(spec, problem.predictor, raw).objectives * spec.signs
     kept = np.flatnonzero(moocore.is_nondominated(shown)) if shown.shape[1] > 1 else np.arange(1)
     return Solution(region.scenario, raw[kept[np.sort(thin(shown[kept], MOST_POINTS))]])
 
@@ -56,7 +56,7 @@ def _search(region: FeasibleRegion, seeds: np.ndarray, generations: int) -> Fron
     spec = region.problem.spec
     with progress("Generations", generations) as advance:
         return nsga2(
-            lambda genes: _judge(region, genes),
+            lambda genes: _evaluate(region, genes),
             region.repair_operator.bounds.T,
             spec.section.population,
             generations,
@@ -69,16 +69,17 @@ def _search(region: FeasibleRegion, seeds: np.ndarray, generations: int) -> Fron
         )
 
 
-def _judge(region: FeasibleRegion, genes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _evaluate(region: FeasibleRegion, genes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each candidate's objectives, to be minimised, and its constraint violation."""
     spec, predictor = region.problem.spec, region.problem.predictor
     raw = spec.rows(genes, region.scenario)
     excess, distance = region.excess(raw)
-    scores, violation = np.zeros((len(raw), len(spec.objectives))), _OUTSIDE + excess
+    scores, violation = np.zeros((len(raw), len(spec.objectives))), _OUTSIDE_PENALTY + excess
     if (inside := excess == 0).any():
         adjusted = RiskAdjustedPrediction.at(spec, predictor, raw[inside], distance[inside])
-        unsettled = np.where(np.isnan(adjusted.estimate.expected).any(axis=1), _OUTSIDE / 2, 0)
+        unsettled = np.where(np.isnan(adjusted.estimate.expected).any(axis=1), _OUTSIDE_PENALTY / 2, 0)
         violation[inside] = sum(map(adjusted.excess, spec.section.constraints), unsettled)
-        scores[inside] = np.where(unsettled[:, None], 0, adjusted.cautious() * spec.signs)
+        scores[inside] = np.where(unsettled[:, None], 0, adjusted.cautious_objectives() * spec.signs)
     return scores, violation
 
 

@@ -36,7 +36,7 @@ def net_flow(
     *,
     exponent: float = 3,
 ) -> np.ndarray:
-    """A score for each row of `values` (points by objectives); the highest is the champion.
+    """A score for each row of `values` (points by objectives); the highest ranks first.
 
     Each goal is "min" or "max". Thresholds are in the objectives' units; those left out, or None, come from
     `default_thresholds`, and an infinite veto never applies. Duplicate points count once and share their score.
