@@ -21,5 +21,11 @@ def count(amount: int, noun: str) -> str:
     return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
 
 
+def duration(seconds: float) -> str:
+    units = (("days", 86400), ("h", 3600), ("min", 60))
+    unit, size = next(((unit, size) for unit, size in units if seconds >= 2 * size), ("s", 1))
+    return f"{number(round(seconds / size, 1))} {unit}"
+
+
 def assignments(values: Iterable[tuple[object, object]]) -> str:
     return ", ".join(f"{name} = {number(value)}" for name, value in values)

@@ -13,7 +13,7 @@ import pandas as pd
 from setpoint.common import thresholds
 from setpoint.common.arrays import evenly
 from setpoint.common.errors import Finding
-from setpoint.common.wording import count, number, quoted
+from setpoint.common.wording import count, duration, number, quoted
 from setpoint.data import name_hints
 from setpoint.decision.problem.spec import OptimizationSpec
 from setpoint.decision.problem.variables import Variable
@@ -119,7 +119,7 @@ def _step_test(predictor: Predictor, variable: Variable, target: str, loop: Feed
     step, hold = _step_size(predictor, variable), f"until '{target}' has settled"
     if loop:
         rows, clock = loop.settling, predictor.clock
-        hold = f"for {_duration(rows * clock.step) if clock else count(rows, 'row')} or more"
+        hold = f"for {duration(rows * clock.step) if clock else count(rows, 'row')} or more"
     return (
         f"To settle it, put '{variable.name}' in manual and step it up and down by about {step}, "
         f"five times each way, at times fixed beforehand. Hold each step {hold}, and train on those rows."
@@ -129,12 +129,6 @@ def _step_test(predictor: Predictor, variable: Variable, target: str, loop: Feed
 def _step_size(predictor: Predictor, variable: Variable) -> str:
     """The decision's standard deviation, to two digits: a move that the plant is used to."""
     return f"{float(f'{np.nanstd(predictor.sample.raw[:, variable.column]):.2g}'):g}"
-
-
-def _duration(seconds: float) -> str:
-    units = (("day", 86_400), ("hour", 3600), ("minute", 60))
-    unit, size = next(((unit, size) for unit, size in units if seconds >= 2 * size), ("second", 1))
-    return count(int(np.ceil(seconds / size)), unit)
 
 
 @dataclass(frozen=True)
