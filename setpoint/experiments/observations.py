@@ -103,7 +103,7 @@ class Observations:
             found = inspect(table, roles, data)
             done, inputs = found.table.frame[found.remaining & found.measured], found.inputs
             findings += [each for each in found.findings if each.code not in ("blank_stamps", "gaps", "unused_stamps")]
-        inputs = [name for name in inputs if name in roles.named or not _is_label(frame[name])] or inputs
+        inputs = [name for name in inputs if name in roles.named or not _names_the_runs(frame[name])] or inputs
         columns = _with_new_levels(Columns.of(frame, inputs, roles.derived, roles.ranges), section)
         pending = columns.raw(frame[tried & _is_pending(frame, blank, roles.time, data.ordered)].tail(_MOST_PENDING))
         raw, y = columns.raw(done), columns.measured(done, roles.targets)
@@ -139,8 +139,8 @@ def _is_pending(frame: pd.DataFrame, blank: np.ndarray, time: str | None, ordere
     return blank & (when.isna() | ((when >= last) & dense)).to_numpy()
 
 
-def _is_label(cells: pd.Series) -> bool:
-    """A run's number or name. The detectors need more rows to be sure of one, and holding it would be absurd."""
+def _names_the_runs(cells: pd.Series) -> bool:
+    """A run's number or name, which no sheet should repeat. Three rows suffice here; the data checks need eight."""
     cells = cells.dropna()
     if pd.api.types.is_numeric_dtype(cells):
         return len(cells) > 2 and min(np.mean(np.diff(cells) == 1), cells.nunique() / len(cells)) > 0.8
