@@ -107,14 +107,16 @@ def predict(
     """Predict each row of a table, with a 90% interval."""
     from setpoint.commands.predict import predict_file
     from setpoint.results.folder import files_named
+    from setpoint.results.ranks import warning_records
     from setpoint.results.replacing import Output
     from setpoint.results.tables import write_table
+    from setpoint.results.terminal import warning_lines
 
     target = Output(output, "predictions", files_named([str(file) for file in (table, join) if file], Path.cwd()))
     target.require_replaceable()
     predictions, findings = predict_file(setpoint.load(model), table, join)
-    for finding in findings:
-        print(f"Warning: {finding.message}")
+    for line in warning_lines(warning_records(findings)):
+        print(line)
     with target.writing() as file:
         write_table(predictions, file)
     print(f"{len(predictions):,} rows written to {output}; {(~predictions['in_domain']).sum():,} are outside the data.")

@@ -20,7 +20,7 @@ from setpoint.training.declared_gains import declared_signs, gain_findings, with
 def optimise(run: Run, section: Optimize, predictor: Predictor) -> tuple[Problem, list[Solution]]:
     # With `optimize`, the study may declare other gains than the saved model was trained with.
     predictor = with_gains(predictor, declared_signs(run.study.model.gains, predictor.columns, predictor.targets))
-    run.findings.extend([finding for finding in gain_findings(predictor) if finding not in run.findings])
+    run.findings.extend(gain_findings(predictor))
     problem = Problem.of(section, predictor, run.study.seed)
     return problem, run.map(solve, problem, range(len(section.scenarios)), "Optimising")
 

@@ -13,7 +13,7 @@ from report_content import make_content, make_effects, make_front, make_target
 from setpoint.common.errors import Finding
 from setpoint.decision.explanation.nearby_rows import NearbyRows
 from setpoint.decision.explanation.recommendation import Setpoint
-from setpoint.report import briefing, model_figures, style, tables
+from setpoint.report import model_figures, style, tables
 from setpoint.report.content import Curve, ReportSection
 from setpoint.report.page import pictures, render
 from setpoint.results.result import Result
@@ -129,15 +129,6 @@ def test_names_stay_plain_text(name):
 def test_plotly_is_inline_once_and_nothing_is_fetched():
     assert render(make_content()).count(get_plotlyjs()) == 1
     assert all(link.startswith(("#", "data:")) for link in Page(make_content()).links)
-
-
-def test_what_the_figures_give_away_is_said_before_remarks_on_the_table():
-    target = replace(make_target(), metrics={"rmse": 25.0, "mae": 20.0, "r2": 0.2, "coverage": 0.6})
-    warnings = [Finding("blank_rows", "Blank."), Finding("extrapolation", "Outside.")]
-    first, beaten, narrow, last = briefing.cautions(make_content(targets=[target], warnings=warnings, front=None))
-    assert (first, last) == ("Outside.", "Blank.")
-    assert "a straight-line fit predicts 'X' better" in beaten
-    assert "held 60%" in narrow
 
 
 def test_a_target_that_is_predicted_by_chance_gets_no_response_curves():

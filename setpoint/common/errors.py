@@ -16,7 +16,7 @@ class InputError(ValueError):
 
 @dataclass(frozen=True)
 class Finding:
-    """Something that the user should know and that does not stop the run."""
+    """Something that the user should know and that does not stop the run. `results/ranks.py` ranks it by its code."""
 
     code: str
     message: str

@@ -11,6 +11,7 @@ from setpoint.data.dataset import Dataset
 from setpoint.decision.explanation.advice import Advice
 from setpoint.report import comparison_figures, factorial_figures
 from setpoint.report.content import Content, Curve, FrontView, ObjectiveView, ReportSection, TargetView
+from setpoint.results.ranks import most_serious_first
 from setpoint.results.run_outcome import TrainingOutcome
 from setpoint.results.summary import Summary
 from setpoint.training.evaluation import Assessment
@@ -24,7 +25,7 @@ def report_content(summary: Summary, seed: int, training: TrainingOutcome | None
     command = "setpoint run study-as-run.yaml" if training else "setpoint optimize study-as-run.yaml --model MODEL"
     reproduce = {"command": command, "setpoint": __version__, "MLflow run": str(summary.run_id)}
     reproduce["seed"] = str(seed)
-    content = Content(name=summary.name, warnings=summary.warnings, reproduce=reproduce)
+    content = Content(name=summary.name, warnings=most_serious_first(summary.warnings), reproduce=reproduce)
     if training:
         content = _with_model(content, training)
     if advice:

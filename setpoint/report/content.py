@@ -69,7 +69,7 @@ class ReportSection:
 @dataclass(frozen=True, kw_only=True)
 class Content:
     name: str
-    warnings: list[Finding]
+    warnings: list[Finding]  # the most serious first
     reproduce: dict[str, str]
     # The model, if this run trained one
     targets: list[TargetView] = field(default_factory=list)

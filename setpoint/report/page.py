@@ -20,7 +20,7 @@ MOST_FRONT_POINTS = 500
 MOST_POINTS_IN_A_PART = 1500
 MOST_POINTS_OF_ALL_TARGETS = 15_000
 RUNNERS_UP = 5
-MOST_CAUTIONS, LONGEST_REFUSAL = 3, 600  # on the first screen
+MOST_WARNINGS, LONGEST_REFUSAL = 3, 600  # on the first screen
 MOST_PICTURES = 3  # of each kind
 
 
@@ -66,9 +66,9 @@ def render(content: Content) -> str:
         overview=overview,
         briefing=briefing,
         certain=briefing.least_certain(content.targets),
-        cautions=briefing.cautions(content),
+        warnings=[finding.message for finding in content.warnings],
         remedies=briefing.remedies(content),
-        most_cautions=MOST_CAUTIONS,
+        most_warnings=MOST_WARNINGS,
         longest_refusal=LONGEST_REFUSAL,
         plotly_js=get_plotlyjs(),
     )

@@ -19,7 +19,7 @@ from setpoint.results.manifest import SUMMARY
 from setpoint.results.tables import read_result_table
 
 DONE = "done"
-MOST_WARNINGS, MOST_HELD = terminal.MOST_WARNINGS, terminal.MOST_HELD
+MOST_WARNINGS, MOST_HELD = 12, terminal.MOST_HELD
 _MOST_REASONS = 12
 
 
@@ -104,7 +104,7 @@ def check_lines(result: Result) -> Iterator[str]:
     if (rejected := result.table("rejected")) is not None:
         for reason, rows in rejected["reason"].value_counts().head(_MOST_REASONS).items():
             yield f"  {count(rows, 'row')} left out: {reason}"
-    yield from [f"Warning: {warning['message']}" for warning in result.warnings] or ["No faults were found."]
+    yield from terminal.warning_lines(result.warnings) if result.warnings else ["No faults were found."]
     yield f"The table as it was understood: {shortest(result.folder / 'table.csv')}"
 
 

@@ -8,6 +8,7 @@ from setpoint.common.errors import Finding
 from setpoint.data.dataset import Cleaning, Dataset
 from setpoint.decision.explanation.advice import Advice
 from setpoint.predictor.predictor import Predictor
+from setpoint.results.caveats import champion_caveats, model_caveats
 from setpoint.results.summary import Summary
 from setpoint.training.evaluation import Assessment
 from setpoint.training.fitting import Fitted
@@ -37,7 +38,9 @@ class TrainingOutcome:
 def summarise(
     name: str, run_id: str, findings: list[Finding], training: TrainingOutcome | None, advice: Advice | None
 ) -> Summary:
-    summary = Summary(name=name, run_id=run_id, metrics={}, warnings=findings)
+    warnings = [*findings, *(model_caveats(training.dataset, training.assessment) if training else ())]
+    warnings += champion_caveats(advice.explained) if advice else ()
+    summary = Summary(name=name, run_id=run_id, metrics={}, warnings=warnings)
     if training:
         summary = replace(summary, data_hash=training.data_hash, rows=training.rows, split=training.split)
         summary = replace(summary, metrics=training.assessment.metrics, baselines=training.assessment.baselines)

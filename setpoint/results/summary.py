@@ -1,12 +1,13 @@
 """The record behind every command's `summary.json`."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Literal
 
 from setpoint.common.errors import Finding
 from setpoint.results.manifest import write_summary
+from setpoint.results.ranks import warning_records
 from setpoint.results.tables import json_ready
 
 JsonObject = dict[str, Any]
@@ -46,7 +47,7 @@ class Summary:
     recent: list[JsonObject] | None = None
     duel: list[JsonObject] | None = None  # the champion's and the challenger's errors on the same rows
 
-    warnings: list[Finding]
+    warnings: list[Finding]  # in any order; the file has the most serious first
 
     @classmethod
     def from_document(cls, document: Mapping[str, Any]) -> "Summary":
@@ -57,7 +58,7 @@ class Summary:
     def document(self) -> JsonObject:
         """As in the file, less the list of files and their hashes."""
         given = {key: value for key, value in vars(self).items() if value is not None}
-        return json_ready(given | {"warnings": list(map(asdict, self.warnings))})
+        return json_ready(given | {"warnings": warning_records(self.warnings)})
 
     def write(self, draft: Path) -> None:
         """After all other files, because it lists them."""

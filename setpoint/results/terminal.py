@@ -6,7 +6,7 @@ from typing import Any
 
 from setpoint.common.wording import assignments, count, number
 
-MOST_CHAMPIONS, MOST_WARNINGS, MOST_HELD, MOST_LIMITS = 5, 12, 8, 4
+MOST_CHAMPIONS, MOST_HELD = 5, 8
 
 
 def rows_line(rows: dict[str, int]) -> str:
@@ -31,10 +31,7 @@ def model_lines(summary: Mapping[str, Any]) -> Iterator[str]:
 
 
 def warning_lines(warnings: list[dict[str, Any]]) -> Iterator[str]:
-    for warning in warnings[:MOST_WARNINGS]:
-        yield f"Warning: {warning['message']}"
-    if len(warnings) > MOST_WARNINGS:
-        yield f"... and {len(warnings) - MOST_WARNINGS} more warnings in summary.json"
+    return (f"Warning: {warning['message']}" for warning in warnings)
 
 
 def advice_lines(summary: Mapping[str, Any], setpoints_file: str) -> Iterator[str]:
@@ -70,9 +67,6 @@ def _champion(champion: dict[str, Any]) -> Iterator[str]:
 
 
 def _reasons(champion: dict[str, Any]) -> Iterator[str]:
-    if limits := [limit["text"] for limit in champion["presses_on"]]:
-        more = f"; and {len(limits) - MOST_LIMITS} more" if len(limits) > MOST_LIMITS else ""
-        yield f"It presses on {'; '.join(limits[:MOST_LIMITS])}{more}."
     yield champion["note"]
     if champion["stability"]:
         others = len(champion["alternatives"])

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from setpoint.common.wording import count, number, quoted
 from setpoint.results.result import Result, closing_lines, shortest
+from setpoint.results.terminal import warning_lines
 
 PROMOTED, KEPT, UNCHANGED = "promoted", "kept", "unchanged"
 _MARKUP = re.compile(f"[{re.escape(string.punctuation)}]")
@@ -32,6 +33,7 @@ def outcome_lines(result: Result) -> Iterator[str]:
     if summary["decision"] != UNCHANGED:
         yield from closing_lines(result)
         return
+    yield from warning_lines(result.warnings)
     if summary.get("refusal"):
         yield f"No recommendation. {summary['refusal']}"
     yield f"Report: {shortest(result.folder / 'report.html')}"

@@ -24,7 +24,7 @@ from setpoint.tracking.faults import explained
 from setpoint.tracking.store import Store
 
 _MOST_TARGETS = 3
-_LONGEST_TAG = 5000
+_LONGEST_TAG, _CUT = 5000, "\n    ... The rest is in summary.json."
 VIEW = "mlflow.sharedViewState.runs"
 VIEW_ADDRESS = "#/experiments/{}/runs?workflowType=machine_learning&viewStateShareKey=runs"
 _SHOWN, _MOST_SHOWN = ("test.rmse.", "front.hypervolume", "champion.", "rows.used"), 12
@@ -61,7 +61,7 @@ def view_of_runs(earlier: str | None, metrics: Iterable[str]) -> str:
 
 
 def outcome_tags(summary: Summary, command: str, run_id: str) -> dict[str, str]:
-    """The run's name, description and status."""
+    """The run's name, description, status and warning codes."""
     document = summary.document()
     outcome = [summary.decision] if summary.decision else []
     if errors := [number(scores["rmse"]) for scores in document["metrics"].values()]:
@@ -71,11 +71,14 @@ def outcome_tags(summary: Summary, command: str, run_id: str) -> dict[str, str]:
     lines = [*terminal.model_lines(document), *terminal.warning_lines(document["warnings"])]
     lines += terminal.advice_lines(document, "setpoints.csv")
     wrapped = [part for line in lines for part in textwrap.wrap(line, 120, subsequent_indent="    ")]
+    description = textwrap.indent("\n".join(wrapped), "    ")  # it is Markdown: indented, users' names stay text
+    if len(description) > _LONGEST_TAG:
+        description = description[: _LONGEST_TAG - len(_CUT)] + _CUT
     return {
         "mlflow.runName": " · ".join([f"{command} {run_id[:6]}", *outcome]),
-        # The description is Markdown. Indented, users' names stay text.
-        "mlflow.note.content": textwrap.indent("\n".join(wrapped), "    ")[:_LONGEST_TAG],
+        "mlflow.note.content": description,
         "setpoint.status": summary.status,
+        "setpoint.warnings": ", ".join(dict.fromkeys(warning["code"] for warning in document["warnings"])),
     }
 
 

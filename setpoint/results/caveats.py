@@ -1,0 +1,67 @@
+"""Warnings that follow from the test scores and from the recommended points."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from setpoint.common.errors import Finding
+from setpoint.common.wording import count, quoted
+from setpoint.data.dataset import Dataset
+from setpoint.decision.explanation.recommendation import Recommendation
+from setpoint.decision.ranking.ranked import Stability
+from setpoint.training.evaluation import Assessment
+
+_CLEARLY_BETTER = 0.95  # a baseline's RMSE over the model's
+# A sound 90% interval covers under 80% of 30 independent readings in 2.6% of tests (binomial).
+_LEAST_COVERAGE, _FEWEST_READINGS = 0.8, 30
+_BASELINES = {
+    "mean": "always guessing the mean",
+    "linear": "a straight-line fit",
+    "ridge": "a damped straight-line fit",
+    "polynomial": "a polynomial fit",
+    "last value": "the last measurement",
+}
+
+
+def model_caveats(dataset: Dataset, assessment: Assessment) -> Iterator[Finding]:
+    readings = np.isfinite(dataset.y + assessment.estimate.expected).sum(axis=0)
+    for target, tested in zip(dataset.targets, readings, strict=True):
+        if target in assessment.no_skill:  # `weak_model` says more
+            continue
+        scores, baseline = assessment.metrics[target], best_baseline(assessment.baselines[target])
+        if baseline and baseline[1] < _CLEARLY_BETTER * scores["rmse"]:
+            message = f"On the test rows, {baseline[0]} predicts '{target}' better than the model does."
+            yield Finding("baseline_better", message)
+        if tested >= _FEWEST_READINGS and (coverage := scores["coverage"]) < _LEAST_COVERAGE:
+            message = f"The 90% interval of '{target}' is too narrow: it held {coverage:.0%} of test readings."
+            yield Finding("interval_too_narrow", message)
+
+
+def best_baseline(errors: dict[str, float]) -> tuple[str, float] | None:
+    """In words, with its RMSE."""
+    known = [(_BASELINES.get(name, name), error) for name, error in errors.items() if not pd.isna(error)]
+    return min(known, key=lambda baseline: baseline[1], default=None)
+
+
+def champion_caveats(champions: list[Recommendation]) -> Iterator[Finding]:
+    slight = Counter(
+        name
+        for champion in champions
+        for name, change in champion.gain.objectives.items()
+        if change.gain > 0 and change.exceeds_error is False
+    )
+    if slight:
+        where = "In some scenarios, the" if min(slight.values()) < len(champions) else "The"
+        gain = f"gain in {quoted(slight)} over {champions[0].gain.over} operation"
+        yield Finding("gain_within_error", f"{where} {gain} is within the model's error.")
+    if close := sum(_is_close_call(each.stability) for each in champions if each.stability):
+        where = f"In {count(close, 'scenario')} the" if champions[0].scenario else "The"
+        yield Finding("close_call", f"{where} choice is a close call: small changes would favour another point.")
+    if len(champions) == 1 and (limits := champions[0].presses_on):
+        yield Finding("active_constraints", f"The point presses on {'; '.join(limit.text for limit in limits)}.")
+
+
+def _is_close_call(stability: Stability) -> bool:
+    return stability.preferences < 0.7 or (stability.members is not None and stability.members < 0.7)
