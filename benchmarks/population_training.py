@@ -18,7 +18,8 @@ from threadpoolctl import threadpool_limits
 
 from setpoint.models import MLP
 from setpoint.models.mlp.training import random_network
-from setpoint.models.trainers.population import POPULATION_TRAINERS
+from setpoint.models.trainers.population import PopulationTrainer
+from setpoint.models.trainers.registry import TRAINERS
 from setpoint.predictor.cores.network import Network, count_weights
 
 SIZES, ROWS, POPULATION, GENERATIONS = (4, 16, 16, 1), 4000, 100, 100
@@ -125,7 +126,8 @@ def beside(trainer: str, name: str, peer: Callable[[Callable[[np.ndarray], float
 def equal_time() -> None:
     print("| Trainer | Epochs | Seconds | Training MSE | Test MSE |\n|---|---|---|---|---|")
     trial = 100  # epochs, from which to work out how many fit in the time
-    for trainer in ("adam", "momentum", *POPULATION_TRAINERS):
+    by_population = [name for name, trainer in TRAINERS.items() if issubclass(trainer, PopulationTrainer)]
+    for trainer in ("adam", "momentum", *by_population):
         fit(trainer, 1, refine=False)
         epochs = round(trial * SECONDS / timed(partial(fit, trainer, trial, refine=False))[0])
         seconds, model = timed(partial(fit, trainer, epochs, refine=False))

@@ -1,7 +1,6 @@
-"""Models that learn from arrays, as scikit-learn estimators."""
+"""Models that learn from arrays. `registry.py` lists the kinds, and three are also scikit-learn estimators."""
 
 from setpoint.common.lazy import lazy_attributes
 
-_PUBLIC = {"MLP": "mlp.estimator", "NARX": "narx.estimator", "RBF": "rbf.estimator"}
-__all__ = list(_PUBLIC)
-__getattr__ = lazy_attributes(__name__, _PUBLIC)
+__all__ = ["MLP", "NARX", "RBF"]
+__getattr__ = lazy_attributes(__name__, dict.fromkeys(__all__, "estimators"))

@@ -6,9 +6,11 @@ from itertools import combinations_with_replacement
 from math import comb
 
 import numpy as np
+from pydantic import Field
 
 from setpoint.common.arrays import evenly_measured
-from setpoint.models.base import Learned, Regressor, Samples
+from setpoint.models.base import Learned, Learner, Samples
+from setpoint.models.settings import FactorLevels
 from setpoint.predictor.cores.polynomial import Polynomial, products
 
 PENALTIES = np.logspace(-7, 2, 19)  # for each row, on features of about unit spread
@@ -38,15 +40,15 @@ def ridge(
             fits = _solve(total - block, len(targets), penalties)
             size = fits.shape[1]
             errors += np.einsum("pft,pft->pt", fits, block[:size, :size] @ fits - 2 * block[:size, size:])
-        # Among penalties that do about as well, the firmest holds up best on rows unlike these.
+        # Among penalties that do about as well, the largest extrapolates best.
         errors += np.diag(total)[-len(targets) :]
-        firmest = (
+        largest = (
             len(penalties)
             - 1
             - (errors <= errors.min(axis=0) + _NEAR * np.abs(errors.min(axis=0)))[::-1].argmax(axis=0)
         )
         fits = _solve(total, len(targets), penalties)
-        solutions.append(fits[firmest, :, np.arange(len(targets))].T)
+        solutions.append(fits[largest, :, np.arange(len(targets))].T)
     solution = np.hstack(solutions)
     return solution[1:], solution[0]
 
@@ -65,9 +67,9 @@ def _solve(sums: np.ndarray, targets: int, penalties: np.ndarray) -> np.ndarray:
     rows = max(sums[0, 0], 1)
     means = sums[0, 1:] / rows
     covariance = sums[1:, 1:] / rows - np.outer(means, means)
-    strengths, axes = np.linalg.eigh(covariance[:-targets, :-targets])
+    eigenvalues, axes = np.linalg.eigh(covariance[:-targets, :-targets])
     along_axes = axes.T @ covariance[:-targets, -targets:]
-    weights = axes @ (along_axes / (np.maximum(strengths, 0) + penalties[:, None])[:, :, None])
+    weights = axes @ (along_axes / (np.maximum(eigenvalues, 0) + penalties[:, None])[:, :, None])
     return np.concatenate([(means[-targets:] - means[:-targets] @ weights)[:, None], weights], axis=1)
 
 
@@ -84,30 +86,37 @@ def out_of_block_ridge(x: np.ndarray, y: np.ndarray, blocks: np.ndarray) -> tupl
     return _solve(total, 1, PENALTIES)[best, 1:, 0], predicted[:, best]
 
 
-class Mean(Regressor):
+class Mean(Learner):
     def learn(self, samples: Samples, rng: np.random.Generator) -> Learned:
         mean = np.ma.masked_invalid(samples.y).mean(axis=0).filled(0.0)
         return Learned(Polynomial(np.empty((0, 1), int), np.empty((0, len(mean))), mean))
 
 
-class Linear(Regressor):
+class Linear(Learner):
+    extrapolates = True  # whoever asks for a straight line gets one
+
     def learn(self, samples: Samples, rng: np.random.Generator) -> Learned:
         return _regress(samples, 1, NO_PENALTY)
 
 
-class Ridge(Regressor):
+class Ridge(Learner):
     def learn(self, samples: Samples, rng: np.random.Generator) -> Learned:
         return _regress(samples, 1, PENALTIES)
 
 
-class PolynomialRidge(Regressor):
+class PolynomialRidge(Learner):
     """Every feature, and the products of those that relate most to the targets."""
 
-    def __init__(self, degree: int = 2) -> None:
-        self.degree = degree
+    random_space = {"degree": [1, 2, 3]}
+
+    degree: int = Field(2, ge=1, le=4)
+    """Polynomial: the most inputs in one product."""
 
     def learn(self, samples: Samples, rng: np.random.Generator) -> Learned:
         return _regress(samples, self.degree, PENALTIES)
+
+    def factorial_levels(self) -> dict[str, FactorLevels]:
+        return {"degree": FactorLevels(1, 3, log=False)}
 
 
 def _regress(samples: Samples, degree: int, penalties: np.ndarray) -> Learned:

@@ -1,29 +1,24 @@
-"""From a model's settings to its estimator."""
+"""The kinds of model, by their names in a study."""
 
-from importlib import import_module
+from pkgutil import resolve_name
 
-from setpoint.models.base import Regressor
-from setpoint.study.model import Model
+from setpoint.models.base import Learner
 
-# Each kind's module and class. A run imports only those that it uses.
-KINDS = {
-    "mlp": "mlp.estimator.MLP",
-    "narx": "narx.estimator.NARX",
-    "rbf": "rbf.estimator.RBF",
-    "mean": "linear.Mean",
-    "linear": "linear.Linear",
-    "ridge": "linear.Ridge",
-    "polynomial": "linear.PolynomialRidge",
-    "logistic": "rivals.Logistic",
-    "neighbours": "rivals.NearestNeighbours",
-    "forest": "trees.Forest",
-    "extra-trees": "trees.ExtraTrees",
-    "boosting": "trees.Boosting",
-    "gaussian-process": "gaussian_process.GaussianProcess",
-    "recurrent": "recurrent.Recurrent",
+# Labels list settings in the order in which these classes first declare them.
+_CLASSES = {
+    "mlp": "mlp.learner:MlpLearner",
+    "narx": "narx.learner:NarxLearner",
+    "recurrent": "recurrent.learner:Recurrent",
+    "rbf": "rbf.learner:RbfLearner",
+    "mean": "linear:Mean",
+    "linear": "linear:Linear",
+    "ridge": "linear:Ridge",
+    "polynomial": "linear:PolynomialRidge",
+    "logistic": "rivals:Logistic",
+    "neighbours": "rivals:NearestNeighbours",
+    "forest": "trees:Forest",
+    "extra-trees": "trees:ExtraTrees",
+    "boosting": "trees:Boosting",
+    "gaussian-process": "gaussian_process:GaussianProcess",
 }
-
-
-def estimator(model: Model) -> Regressor:
-    module, name = KINDS[model.estimator].rsplit(".", 1)
-    return getattr(import_module(f"setpoint.models.{module}"), name)(**model.own_settings)
+KINDS: dict[str, type[Learner]] = {name: resolve_name(f"setpoint.models.{place}") for name, place in _CLASSES.items()}

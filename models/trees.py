@@ -1,57 +1,65 @@
 """Ensembles of trees: a random forest, extremely randomised trees, and boosting with those."""
 
+from typing import TYPE_CHECKING, Any
+
 import numpy as np
 
 from setpoint.common.arrays import evenly
-from setpoint.models.base import Learned, Regressor, Samples
-from setpoint.models.kernels.tree import grow_tree
-from setpoint.predictor.cores.trees import Tree, Trees, add_leaves
+from setpoint.models.base import Learned, Learner, Samples
+from setpoint.models.settings import FactorLevels, TreeCount
+
+if TYPE_CHECKING:
+    from setpoint.predictor.cores.trees import Tree
 
 MOST_ROWS = 40_000
 _MOST_LEAVES = 1500  # of one tree; it keeps the saved model small
 _ROOT = np.zeros(1, np.int32)
 
 
-class _TreeEnsemble(Regressor):
+class _TreeEnsemble(Learner):
     """Each target gets trees of its own."""
 
     def learn(self, samples: Samples, rng: np.random.Generator) -> Learned:
+        from setpoint.predictor.cores.trees import Trees
+
         forests = []
         for values in samples.y.T:
             rows = np.flatnonzero(np.isfinite(values))
             rows = rows[evenly(len(rows), MOST_ROWS)]
-            # A group's rows share their accidents, so a large group counts for less than its rows would.
+            # Errors within a group are correlated, so a large group counts for less than its rows would.
             groups = np.arange(len(rows)) if samples.groups is None else samples.groups[rows]
             weight = np.bincount(groups)[groups] ** -0.5
             x = np.ascontiguousarray(samples.x[rows], np.float32)
             forests.append(self._grow(x, values[rows], weight / weight.mean(), rng) if len(rows) else [])
         return Learned(Trees.of(forests))
 
-    def _grow(self, x: np.ndarray, y: np.ndarray, weight: np.ndarray, rng: np.random.Generator) -> list[Tree]:
+    def _grow(self, x: np.ndarray, y: np.ndarray, weight: np.ndarray, rng: np.random.Generator) -> list["Tree"]:
         raise NotImplementedError
 
 
 class Forest(_TreeEnsemble):
     """Breiman's random forest, as scikit-learn grows it."""
 
-    def __init__(self, trees: int = 100, random_state: int | None = None) -> None:
-        self.trees = trees
-        self.random_state = random_state
+    trees: TreeCount = 100
+    """How many trees are grown for each target."""
 
-    def _grow(self, x: np.ndarray, y: np.ndarray, weight: np.ndarray, rng: np.random.Generator) -> list[Tree]:
+    def _grow(self, x: np.ndarray, y: np.ndarray, weight: np.ndarray, rng: np.random.Generator) -> list["Tree"]:
         from sklearn.ensemble import RandomForestRegressor
 
         # Given a limit on leaves, it grows best first, which also numbers each pair of children in a row.
         forest = RandomForestRegressor(self.trees, max_leaf_nodes=_MOST_LEAVES, random_state=rng.integers(2**31))
         return [from_scikit_learn(tree.tree_, 1 / self.trees) for tree in forest.fit(x, y).estimators_]
 
+    def factorial_levels(self) -> dict[str, FactorLevels]:
+        return {"trees": FactorLevels(25, 400)}
+
 
 class ExtraTrees(_TreeEnsemble):
-    def __init__(self, trees: int = 120, random_state: int | None = None) -> None:
-        self.trees = trees
-        self.random_state = random_state
+    trees: TreeCount = 120
 
-    def _grow(self, x: np.ndarray, y: np.ndarray, weight: np.ndarray, rng: np.random.Generator) -> list[Tree]:
+    def _grow(self, x: np.ndarray, y: np.ndarray, weight: np.ndarray, rng: np.random.Generator) -> list["Tree"]:
+        from setpoint.models.kernels.tree import grow_tree
+
         columns, drawn = np.ascontiguousarray(x.T), min(len(x), 4 * _MOST_LEAVES)
         leaf, tries = drawn // (2 * _MOST_LEAVES) + 1, _tries(x.shape[1], 0.6)
         trees = (
@@ -62,29 +70,30 @@ class ExtraTrees(_TreeEnsemble):
 
 
 class Boosting(_TreeEnsemble):
-    """Each tree learns a little of what those before it left. Random cuts make the sum smooth."""
+    """Gradient boosting: each tree fits the residuals of those before it. Random cuts make the sum smooth."""
 
-    def __init__(self, trees: int = 400, random_state: int | None = None) -> None:
-        self.trees = trees
-        self.random_state = random_state
+    trees: TreeCount = 400
 
-    def _grow(self, x: np.ndarray, y: np.ndarray, weight: np.ndarray, rng: np.random.Generator) -> list[Tree]:
-        columns, drawn, left = np.ascontiguousarray(x.T), min(int(0.6 * len(x)) + 1, 5000), -y
+    def _grow(self, x: np.ndarray, y: np.ndarray, weight: np.ndarray, rng: np.random.Generator) -> list["Tree"]:
+        from setpoint.models.kernels.tree import grow_tree
+        from setpoint.predictor.cores.trees import add_leaves
+
+        columns, drawn, errors = np.ascontiguousarray(x.T), min(int(0.6 * len(x)) + 1, 5000), -y
         depth, rate = int(np.clip(np.log2(len(x)) - 3, 2, 7)), min(14 / self.trees, 0.5)
         trees = []
         for _ in range(self.trees):
             *shape, value = grow_tree(
-                columns, -left, weight, _draw(len(x), drawn, rng), _tries(x.shape[1], 0.5), depth, 2, 2.0, rng
+                columns, -errors, weight, _draw(len(x), drawn, rng), _tries(x.shape[1], 0.5), depth, 2, 2.0, rng
             )
             trees.append((*shape, value * np.float32(rate)))
-            add_leaves(left, x, _ROOT, *trees[-1])
+            add_leaves(errors, x, _ROOT, *trees[-1])
         return trees
 
 
-def from_scikit_learn(tree: object, factor: float) -> Tree:
-    feature, child = np.maximum(tree.feature, -1), tree.children_left  # type: ignore[attr-defined]
-    threshold = tree.threshold.astype(np.float32)  # type: ignore[attr-defined]
-    return feature, threshold, child, factor * tree.value[:, 0, 0]  # type: ignore[attr-defined]
+def from_scikit_learn(tree: Any, factor: float) -> "Tree":
+    feature, child = np.maximum(tree.feature, -1), tree.children_left
+    threshold = tree.threshold.astype(np.float32)
+    return feature, threshold, child, factor * tree.value[:, 0, 0]
 
 
 def _draw(rows: int, drawn: int, rng: np.random.Generator) -> np.ndarray:

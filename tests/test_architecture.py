@@ -20,8 +20,8 @@ SOURCES = [
 # Each imports only from those after it.
 LAYERS = [
     *("__main__", "cli", "commands", "flows", "tasks", "examples", "expectations", "retraining", "experiments"),
-    *("tracking", "report", "results", "preflight", "decision", "training", "models", "predictor", "data"),
-    *("evolution", "study", "common"),
+    *("tracking", "report", "results", "preflight", "decision", "training", "data", "study", "models", "predictor"),
+    *("evolution", "common"),
 ]
 
 
@@ -50,6 +50,11 @@ def test_imports_point_down_the_layers():
     edges = [(module, other) for module in MODULES for other in own_imports(module) if module != "__init__"]
     assert len(edges) > len(MODULES)
     assert [(module, other) for module, other in edges if layer(other) < layer(module)] == []
+
+
+def test_models_know_nothing_of_studies_or_tables():
+    used = {other.partition(".")[0] for name in MODULES if name.startswith("models.") for other in own_imports(name)}
+    assert used == {"models", "predictor", "evolution", "common"}
 
 
 def test_no_two_folders_import_each_other():
@@ -84,4 +89,13 @@ def test_no_class_name_has_two_meanings():
 
 def test_the_command_line_starts_without_any_heavy_library():
     script = "import sys, setpoint.cli; assert not {'numpy', 'pandas', 'pydantic', 'prefect'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_study_is_checked_without_any_library_that_trains():
+    script = (
+        "import sys, setpoint.study.loading, setpoint.study.unused; from setpoint.models.registry import KINDS;"
+        "list(setpoint.study.unused.unused_settings(setpoint.Study(compare=[{'kind': kind} for kind in KINDS])));"
+        "assert not {'numba', 'sklearn', 'scipy.linalg', 'pandas'} & set(sys.modules)"
+    )
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from estimators import estimator
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
@@ -13,8 +14,8 @@ from setpoint.models import gaussian_process as gp
 from setpoint.models.base import Samples
 from setpoint.models.kernels.gated import loss_and_gradient, scratch_for
 from setpoint.models.kernels.tree import grow_tree
-from setpoint.models.recurrent import Recurrent, as_model, first_weights
-from setpoint.models.trees import Boosting, ExtraTrees
+from setpoint.models.recurrent.learner import Recurrent
+from setpoint.models.recurrent.training import as_model, first_weights
 from setpoint.predictor.cores.trees import Trees
 from setpoint.predictor.encoding import AsinhTransform, level_off, most_likely
 from setpoint.training.preparation import relevant
@@ -46,8 +47,8 @@ def test_each_leaf_holds_the_weighted_mean_of_the_rows_that_reach_it(rows, depth
 @pytest.mark.parametrize(
     ("ours", "theirs"),
     [
-        (ExtraTrees(random_state=0), ExtraTreesRegressor(50, random_state=0)),
-        (Boosting(random_state=0), GradientBoostingRegressor(random_state=0)),
+        (estimator("extra-trees"), ExtraTreesRegressor(50, random_state=0)),
+        (estimator("boosting"), GradientBoostingRegressor(random_state=0)),
     ],
 )
 def test_trees_are_as_good_as_scikit_learns(ours, theirs):
@@ -69,7 +70,7 @@ def test_the_gaussian_likelihood_agrees_with_scikit_learn_and_with_its_gradient(
 
 
 def test_the_gaussian_process_learns_from_few_rows():
-    assert gp.GaussianProcess(0).fit(X[:80], Y[:80]).score(X[80:], Y[80:]) > 0.93
+    assert estimator("gaussian-process").fit(X[:80], Y[:80]).score(X[80:], Y[80:]) > 0.93
 
 
 def plain_run(model, x, restarts, initial):

@@ -1,5 +1,7 @@
 """The compiled kernels beside plain NumPy twins, which share no code with them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -66,11 +68,15 @@ def make_optimiser(network, rule, batch_size):
     return Optimiser(RULES[rule], batch_size, MOMENTUM, DECAY, weights, *moments, np.ones(2), np.ones(1, np.uint64))
 
 
-def run_epoch(network, optimiser, x, y, fitted, held):
+def unpack_weights(packed, like):
+    return replace(like, weights=packed[layout.real_weights(like)].astype(np.float64))
+
+
+def run_epoch(network, optimiser, x, y, fitted, validation):
     errors, best = np.empty((1, 2)), np.empty_like(optimiser.weights)
     space, table = layout.make_workspace(network), layout.pack_rows(x, y)
-    descend(space, optimiser, table, fitted, held, np.array([RATE]), errors, best)
-    return layout.unpack_weights(best, network), *errors[0]
+    descend(space, optimiser, table, fitted, validation, np.array([RATE]), errors, best)
+    return unpack_weights(best, network), *errors[0]
 
 
 def kernel_error(network, x, y, rows):
@@ -84,17 +90,19 @@ def kernel_error(network, x, y, rows):
 )
 def test_epochs_match_the_twin(rule, activation, sizes, batch_size):
     network, x, y = make_problem(sizes, activation, rows=110)
-    optimiser, fitted, held = make_optimiser(network, rule, batch_size), np.arange(9, 110), np.arange(9)
+    optimiser, fitted, validation = make_optimiser(network, rule, batch_size), np.arange(9, 110), np.arange(9)
     orders, errors = [], []
     for _ in range(3):
-        trained, error, held_error = run_epoch(network, optimiser, x, y, fitted, held)
+        trained, error, validation_error = run_epoch(network, optimiser, x, y, fitted, validation)
         orders.append(fitted.copy())
         errors.append(error)
 
     weights, plain_errors = plain_descent(network, x, y, rule, batch_size, orders)
     np.testing.assert_allclose(trained.weights, weights, atol=1e-4)
     np.testing.assert_allclose(errors, plain_errors, rtol=1e-4)
-    assert held_error == pytest.approx(plain_error_and_gradient(sizes, activation, weights, x[:9], y[:9])[0], rel=1e-4)
+    assert validation_error == pytest.approx(
+        plain_error_and_gradient(sizes, activation, weights, x[:9], y[:9])[0], rel=1e-4
+    )
     assert not optimiser.weights[~layout.real_weights(network)].any()
     assert sorted(orders[2]) == list(range(9, 110))
     assert (orders[1] != orders[2]).mean() > 0.9
@@ -113,7 +121,7 @@ def test_error_and_gradient_match_the_twin_on_any_shape(sizes, activation, rows)
 
     optimiser = make_optimiser(network, "adam", batch_size=rows)
     run_epoch(network, optimiser, x, y, np.arange(rows), np.arange(0))
-    found = layout.unpack_weights(optimiser.gradient, network).weights
+    found = unpack_weights(optimiser.gradient, network).weights
     np.testing.assert_allclose(found, gradient, atol=1e-4 * (1 + np.abs(gradient).max()))
 
 

@@ -8,8 +8,10 @@ from threadpoolctl import threadpool_limits
 from setpoint.common import storage
 from setpoint.models import MLP
 from setpoint.models.base import DivergedError, Samples
+from setpoint.models.mlp.learner import MlpLearner
 from setpoint.models.mlp.training import jacobian, normal_equations, random_network
-from setpoint.models.trainers.levenberg_marquardt import LeastSquares, LevenbergMarquardt
+from setpoint.models.trainers.base import LeastSquares
+from setpoint.models.trainers.levenberg_marquardt import LevenbergMarquardt
 from setpoint.models.trainers.loop import run_epochs
 from setpoint.predictor.cores.network import Network
 
@@ -29,9 +31,11 @@ def smooth_table(rows, noise=0.0, seed=0):
     return x, np.sin(2 * x[:, 0]) * x[:, 1] + x[:, 2] ** 2 + noise * rng.normal(size=rows)
 
 
-def learn(x, y, held=0, **settings):
+def learn(x, y, validation=0, **settings):
     rows = np.arange(len(x))
-    return MLP(**settings).learn(Samples(x, y.reshape(len(x), -1), rows < held, rows == 0), np.random.default_rng(0))
+    return MlpLearner(**settings).learn(
+        Samples(x, y.reshape(len(x), -1), rows < validation, rows == 0), np.random.default_rng(0)
+    )
 
 
 @parametrize_with_checks([MLP(hidden=(5,), epochs=30), MLP(trainer="adam", epochs=100)])
@@ -82,12 +86,12 @@ def test_unmeasured_targets_add_nothing(trainer):
 @pytest.mark.parametrize("trainer", TRAINERS)
 def test_early_stopping_returns_the_best_weights(trainer):
     x, y = smooth_table(120, noise=1.5)
-    learned = learn(x, y, held=40, trainer=trainer, epochs=5000, patience=15, weight_decay=0)
+    learned = learn(x, y, validation=40, trainer=trainer, epochs=5000, patience=15, weight_decay=0)
     assert len(learned.curve) == len(learned.held_curve) == learned.held_curve.argmin() + 1 + 15
     assert np.mean((learned.core.predict(x[:40])[:, 0] - y[:40]) ** 2) == pytest.approx(learned.held_curve.min(), 1e-4)
 
 
-def test_without_held_rows_every_epoch_runs():
+def test_without_validation_rows_every_epoch_runs():
     learned = learn(*smooth_table(50), trainer="adam", epochs=77, patience=2)
     assert (len(learned.curve), len(learned.held_curve)) == (77, 0)
 
@@ -100,9 +104,9 @@ def test_the_seed_decides_every_bit(trainer):
 
 
 def test_returning_to_python_more_often_changes_nothing(monkeypatch):
-    at_once = learn(*smooth_table(150), held=30, trainer="adam", epochs=60)
+    at_once = learn(*smooth_table(150), validation=30, trainer="adam", epochs=60)
     monkeypatch.setattr("setpoint.models.mlp.training._WORK_PER_CALL", 1)
-    one_by_one = learn(*smooth_table(150), held=30, trainer="adam", epochs=60)
+    one_by_one = learn(*smooth_table(150), validation=30, trainer="adam", epochs=60)
     np.testing.assert_array_equal(at_once.core.weights, one_by_one.core.weights)
 
 
@@ -113,10 +117,10 @@ def test_auto_chooses_by_size(rows, expected):
 
 
 @pytest.mark.parametrize("activation", ACTIVATIONS)
-@pytest.mark.parametrize("held", [0, 20])
-def test_overflow_is_reported(activation, held):
+@pytest.mark.parametrize("validation", [0, 20])
+def test_overflow_is_reported(activation, validation):
     with pytest.raises(DivergedError, match="learning_rate"):
-        learn(*smooth_table(100), held=held, trainer="momentum", activation=activation, learning_rate=1e3)
+        learn(*smooth_table(100), validation=validation, trainer="momentum", activation=activation, learning_rate=1e3)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from estimators import estimator
 from sklearn.linear_model import LinearRegression
 from sklearn.linear_model import Ridge as PeerRidge
 from support import QUICK, model, reactor
@@ -10,7 +11,7 @@ from setpoint.common.errors import InputError
 from setpoint.common.jobs import LocalCores
 from setpoint.models import MLP
 from setpoint.models.base import Samples
-from setpoint.models.linear import Linear, PolynomialRidge, ridge
+from setpoint.models.linear import ridge
 from setpoint.predictor.predictor import Predictor
 from setpoint.training.search.leaderboard import leaderboard
 
@@ -31,12 +32,12 @@ def test_errors_in_the_users_units():
 def test_least_squares_agrees_with_scikit_learn():
     rng = np.random.default_rng(0)
     x, y = rng.normal(size=(90, 4)), rng.normal(size=(90, 2))
-    assert Linear().fit(x, y).predict(x) == pytest.approx(LinearRegression().fit(x, y).predict(x), abs=1e-6)
+    assert estimator("linear").fit(x, y).predict(x) == pytest.approx(LinearRegression().fit(x, y).predict(x), abs=1e-6)
     y[::3, 1] = np.nan
     weights, _ = ridge(Samples(x, y, np.zeros(90, bool), np.zeros(90, bool)), lambda rows: rows, np.array([0.5]))
     known = np.isfinite(y[:, 1])
     assert weights[:, 1] == pytest.approx(PeerRidge(0.5 * 60).fit(x[known], y[known, 1]).coef_)
-    assert PolynomialRidge().fit(x, x[:, 0] * x[:, 1]).score(x, x[:, 0] * x[:, 1]) > 0.9999
+    assert estimator("polynomial").fit(x, x[:, 0] * x[:, 1]).score(x, x[:, 0] * x[:, 1]) > 0.9999
 
 
 def test_an_estimator_takes_categories():

@@ -7,12 +7,14 @@ from scipy.signal import lfilter
 
 from setpoint.common import storage
 from setpoint.common.errors import InputError
+from setpoint.models import NARX
 from setpoint.models.base import Samples
+from setpoint.models.estimators import validation_rows
 from setpoint.models.narx.derivatives import blank_model, normal_equations
-from setpoint.models.narx.estimator import NARX
+from setpoint.models.narx.learner import NarxLearner
 from setpoint.models.narx.population_loss import SimdPopulationLoss
-from setpoint.models.narx.training import TRAINERS
 from setpoint.models.narx.windows import SequenceWindows, shortened
+from setpoint.models.trainers.registry import TRAINERS
 from setpoint.predictor.cores.narx import Narx, has_full_lags
 
 TAPS = np.array([[0, 0, 1], [0, 2, 3], [1, 1, 1]])
@@ -60,7 +62,7 @@ def plant(rows=800, dead_time=2, seed=0):
 
 
 def learn(samples, **settings):
-    return NARX(**settings).learn(samples, np.random.default_rng(0))
+    return NarxLearner(**settings).learn(samples, np.random.default_rng(0))
 
 
 def rmse(a, b):
@@ -120,22 +122,22 @@ def test_no_steady_state(model):
 def test_two_blocks_of_five_rows_and_two_lags_give_six_training_rows():
     samples = samples_of(noise(10), noise(10, seed=2), starts=(0, 5))
     assert np.flatnonzero(has_full_lags(samples.starts, 2)).tolist() == [2, 3, 4, 7, 8, 9]
-    record = SequenceWindows.of(blank_model(TAPS[:1], 2, 0, "tanh", samples.y), samples)
-    np.testing.assert_array_equal(record.fitted, samples.y[[2, 3, 4, 7, 8, 9]])
-    assert np.flatnonzero(record.restarts).tolist() == [0, 3]
+    windows = SequenceWindows.of(blank_model(TAPS[:1], 2, 0, "tanh", samples.y), samples)
+    np.testing.assert_array_equal(windows.fitted, samples.y[[2, 3, 4, 7, 8, 9]])
+    assert np.flatnonzero(windows.restarts).tolist() == [0, 3]
 
 
 @pytest.mark.parametrize(("activation", "output_lags"), [("tanh", 2), ("sigmoid", 3), ("relu", 1), ("tanh", 0)])
 def test_derivatives_equal_finite_differences(activation, output_lags):
     model, y = random_model(3, activation, output_lags, limit=0.4), noise(700, seed=2)
     y[50:60], y[::7, 0] = np.nan, np.nan
-    record = SequenceWindows.of(model, samples_of(noise(700), y, starts=(0, 100)))
+    windows = SequenceWindows.of(model, samples_of(noise(700), y, starts=(0, 100)))
 
     def errors(change=0):
-        return record.errors(replace(model, weights=model.weights + change))[~np.isnan(record.fitted)]
+        return windows.errors(replace(model, weights=model.weights + change))[~np.isnan(windows.fitted)]
 
     jacobian = np.column_stack([(errors(step) - errors(-step)) / 2e-7 for step in 1e-7 * np.eye(len(model.weights))])
-    curvature, gradient = normal_equations(model, record)
+    curvature, gradient = normal_equations(model, windows)
     np.testing.assert_allclose(curvature, jacobian.T @ jacobian, atol=1e-4)
     np.testing.assert_allclose(gradient, jacobian.T @ errors(), atol=1e-4)
 
@@ -211,10 +213,10 @@ def test_short_tables_and_constant_columns(rows):
     np.testing.assert_allclose(predicted[:, 1], 7, atol=0.1)
 
 
-def test_held_rows_are_stretches_of_time():
-    held = NARX()._held(1000, np.random.default_rng(0))
-    assert held.mean() == pytest.approx(0.15, abs=0.01)
-    assert np.count_nonzero(np.diff(held)) <= 6
+def test_validation_rows_are_periods_of_time():
+    validation = validation_rows(NarxLearner(), 1000, np.random.default_rng(0))
+    assert validation.mean() == pytest.approx(0.15, abs=0.01)
+    assert np.count_nonzero(np.diff(validation)) <= 6
 
 
 def test_save_and_load(tmp_path):

@@ -14,7 +14,7 @@ from pymoo.problems import get_problem
 from setpoint.common.errors import InputError
 from setpoint.evolution.nsga2 import nsga2
 from setpoint.evolution.operators import polynomial_mutation, sbx, tournament
-from setpoint.evolution.survival import crowding_distance, ranks, repeated, survivors, thin
+from setpoint.evolution.survival import crowding_distances, ranks, repeated, survivors, thin
 
 quick = settings(max_examples=100, derandomize=True, deadline=None, database=None)
 SQUARE = [(0, 1), (0, 1)]
@@ -40,6 +40,10 @@ def plain_ranks(rows, violation):
             left.remove(j)
         level += 1
     return rank
+
+
+def crowding_distance(front):
+    return crowding_distances(np.array(front, float), np.zeros(len(front), int))
 
 
 def plain_crowding(rows):

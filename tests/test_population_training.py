@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,10 +9,13 @@ from setpoint.evolution.minimise import minimise
 from setpoint.models import MLP
 from setpoint.models.kernels.population import PopulationLoss
 from setpoint.models.mlp.training import random_network, solve_output_layers
-from setpoint.models.trainers.population import POPULATION_TRAINERS, Landscape, train_by_population
-from setpoint.models.trainers.settings import Settings
+from setpoint.models.trainers.base import Landscape
+from setpoint.models.trainers.population import PopulationTrainer
+from setpoint.models.trainers.registry import TRAINERS
 
-every_trainer = pytest.mark.parametrize("trainer", POPULATION_TRAINERS)
+every_trainer = pytest.mark.parametrize(
+    "trainer", [name for name in TRAINERS if issubclass(TRAINERS[name], PopulationTrainer)]
+)
 X = np.random.default_rng(0).uniform(-2, 2, (500, 3))
 FUNCTIONS = {
     "saddle": X[:, 0] * X[:, 1] + np.sin(X[:, 2]),
@@ -76,16 +80,17 @@ def test_as_published_it_runs_every_generation_and_reports_its_best(trainer):
 
 
 @every_trainer
-def test_with_held_rows_the_curve_ends_at_the_returned_weights(trainer):
+def test_with_validation_rows_the_curve_ends_at_the_returned_weights(trainer):
     landscape = Landscape(
         draw=lambda rng: rng.normal(size=5),
         losses=lambda population, ceilings: (population**2).sum(axis=1),
-        held_loss=lambda weights: abs(weights @ weights - 0.1),  # past this, the fit is too close
+        validation_loss=lambda weights: abs(weights @ weights - 0.1),  # past this, the fit is too close
         finish=None,
     )
-    progress = train_by_population(trainer, landscape, Settings(epochs=60, refine=False), np.random.default_rng(0))
+    bowl = SimpleNamespace(landscape=lambda refine: landscape)
+    progress = TRAINERS[trainer](epochs=60, refine=False).train(bowl, np.random.default_rng(0))
     assert progress.curve[-1] == pytest.approx(progress.weights @ progress.weights)
-    assert progress.held_curve[-1] == progress.held_curve.min() and len(progress.curve) < 60
+    assert progress.validation_curve[-1] == progress.validation_curve.min() and len(progress.curve) < 60
 
 
 @every_trainer
@@ -115,7 +120,9 @@ def test_each_firefly_setting_has_an_effect(setting):
     assert not np.allclose(predictions(**setting), predictions())
 
 
-@pytest.mark.parametrize("setting", [{"alpha": -1}, {"beta": 3}, {"step": "hop"}, {"population": 3}, {"refine": "no"}])
+@pytest.mark.parametrize(
+    "setting", [{"alpha": -1}, {"beta": 3}, {"step": "hop"}, {"population": 3}, {"refine": "maybe"}]
+)
 def test_a_wrong_setting_is_named(setting):
     with pytest.raises(ValueError, match=next(iter(setting))):
         MLP(trainer="firefly", **setting).fit(X, NOISY)

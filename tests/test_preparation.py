@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from estimators import estimator
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.neighbors import KNeighborsRegressor
@@ -8,7 +9,6 @@ from statsmodels.tsa.seasonal import seasonal_decompose
 from support import model, reactor
 
 from setpoint.models.base import Samples
-from setpoint.models.rivals import Logistic, NearestNeighbours
 from setpoint.models.trees import from_scikit_learn
 from setpoint.predictor.cores.trees import Trees
 from setpoint.predictor.predictor import Predictor
@@ -79,11 +79,11 @@ def test_flat_trees_and_neighbours_agree_with_scikit_learn():
     forest = RandomForestRegressor(5, max_leaf_nodes=100, random_state=0).fit(X, y)
     flat = Trees.of([[from_scikit_learn(tree.tree_, 0.2) for tree in forest.estimators_]])
     assert flat.predict(new)[:, 0] == pytest.approx(forest.predict(new), abs=1e-5)
-    ours = NearestNeighbours(3).fit(X, y)
+    ours = estimator("neighbours", neighbours=3).fit(X, y)
     theirs = KNeighborsRegressor(3).fit(ours.encoder_(X), y)
     assert ours.predict(new) == pytest.approx(theirs.predict(ours.encoder_(new)))
 
 
 def test_one_sigmoid_unit_fits_a_sigmoid():
     y = 80 / (1 + np.exp(-X[:, 0]))
-    assert Logistic().fit(X, y).score(X, y) > 0.999
+    assert estimator("logistic").fit(X, y).score(X, y) > 0.999

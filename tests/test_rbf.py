@@ -3,10 +3,11 @@ import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from setpoint.common import storage
+from setpoint.models import RBF
 from setpoint.models.base import Samples
 from setpoint.models.rbf.centres import OutputLayer
-from setpoint.models.rbf.estimator import RBF
 from setpoint.models.rbf.growth import Parameters
+from setpoint.models.rbf.learner import RbfLearner
 from setpoint.predictor.cores.rbf import Rbf
 
 TRAINERS = ["immune", "ols", "k-means"]
@@ -21,9 +22,11 @@ def table(rows, function="wave", features=3, seed=0):
     return x, FUNCTIONS[function](x)
 
 
-def learn(x, y, held=0, **settings):
+def learn(x, y, validation=0, **settings):
     rows = np.arange(len(x))
-    return RBF(**settings).learn(Samples(x, y.reshape(len(x), -1), rows < held, rows == 0), np.random.default_rng(0))
+    return RbfLearner(**settings).learn(
+        Samples(x, y.reshape(len(x), -1), rows < validation, rows == 0), np.random.default_rng(0)
+    )
 
 
 @parametrize_with_checks([RBF(nodes=3, population=8, epochs=2), RBF("k-means", nodes=3)])
@@ -78,12 +81,12 @@ def test_a_few_relevant_inputs_are_found_among_many():
     assert model.score(*table(500, features=20, seed=1)) > 0.9
 
 
-@pytest.mark.parametrize(("rows", "held"), [(60, 0), (200, 50)])
-def test_growth_stops_on_noise(rows, held):
+@pytest.mark.parametrize(("rows", "validation"), [(60, 0), (200, 50)])
+def test_growth_stops_on_noise(rows, validation):
     x, noise = table(rows)[0], np.random.default_rng(1).normal(size=rows)
-    learned = learn(x, noise, held, nodes=30, trainer="ols")
+    learned = learn(x, noise, validation, nodes=30, trainer="ols")
     assert learned.found["nodes"] == len(learned.core.widths) < 8
-    assert len(learned.held_curve) == (len(learned.curve) if held else 0)
+    assert len(learned.held_curve) == (len(learned.curve) if validation else 0)
     assert learn(x, noise, nodes=12, trainer="ols", early_stopping=False).found == {"nodes": 12}
 
 
@@ -92,7 +95,7 @@ def test_a_rarely_measured_target_is_learned_from_a_long_table():
     truth = np.column_stack([wave, FUNCTIONS["saturation"](x)])
     y = truth.copy()
     y[np.arange(len(y)) % 30 > 0, 1] = np.nan
-    errors = learn(x, y, held=600, nodes=20, trainer="ols").core.predict(x) - truth
+    errors = learn(x, y, validation=600, nodes=20, trainer="ols").core.predict(x) - truth
     assert (np.mean(errors**2, axis=0) < 0.1 * truth.var(axis=0)).all()
 
 

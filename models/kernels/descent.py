@@ -27,11 +27,10 @@ from setpoint.models.kernels.simd import (
     transpose_tile,
     where_less,
 )
+from setpoint.models.trainers.base import ADAM_BETA_2, ADAM_EPSILON
 
 ADAM, NADAM, MOMENTUM = range(3)
 RULES = {"adam": ADAM, "nadam": NADAM, "momentum": MOMENTUM}
-_SQUARE_MEMORY = 0.999  # the papers' β2
-_EPSILON = 1e-8
 _NEGLIGIBLE = 1e-15  # even its square is far from the denormal numbers, on which many processors crawl
 
 
@@ -119,7 +118,7 @@ class Optimiser(NamedTuple):
     gradient: np.ndarray
     mean: np.ndarray  # running mean of the gradient; for plain momentum, its decaying sum
     mean_square: np.ndarray
-    fading: np.ndarray  # float64: β1 and β2 to the power of the steps taken
+    beta_powers: np.ndarray  # float64: β1 and β2 to the power of the steps taken
     random_state: np.ndarray  # one uint64
 
 
@@ -142,15 +141,15 @@ def _flush(values: Any) -> Any:
 @subroutine
 def _update(optimiser: Optimiser, rate: float, scale: float) -> None:
     """One step against `scale` times the gradient."""
-    momentum, fading = optimiser.momentum, optimiser.fading
-    fading[0] = fading[0] * momentum if fading[0] > _NEGLIGIBLE else 0.0
-    fading[1] = fading[1] * _SQUARE_MEMORY if fading[1] > _NEGLIGIBLE else 0.0
-    adaptive_rate = rate * math.sqrt(1 - fading[1])
+    momentum, powers = optimiser.momentum, optimiser.beta_powers
+    powers[0] = powers[0] * momentum if powers[0] > _NEGLIGIBLE else 0.0
+    powers[1] = powers[1] * ADAM_BETA_2 if powers[1] > _NEGLIGIBLE else 0.0
+    adaptive_rate = rate * math.sqrt(1 - powers[1])
     if optimiser.rule == NADAM:
-        of_mean = adaptive_rate * momentum / (1 - fading[0] * momentum)
-        of_gradient = adaptive_rate * (1 - momentum) / (1 - fading[0])
+        of_mean = adaptive_rate * momentum / (1 - powers[0] * momentum)
+        of_gradient = adaptive_rate * (1 - momentum) / (1 - powers[0])
     else:
-        of_mean, of_gradient = adaptive_rate / (1 - fading[0]), 0.0
+        of_mean, of_gradient = adaptive_rate / (1 - powers[0]), 0.0
 
     weights, gradients = at(optimiser.weights, 0), at(optimiser.gradient, 0)
     means, mean_squares = at(optimiser.mean, 0), at(optimiser.mean_square, 0)
@@ -163,9 +162,9 @@ def _update(optimiser: Optimiser, rate: float, scale: float) -> None:
         else:
             mean = fma(load(means, offset), momentum, gradient * (1 - momentum))
             square = fma(gradient, gradient, _NEGLIGIBLE**2)
-            mean_square = fma(load(mean_squares, offset), _SQUARE_MEMORY, square * (1 - _SQUARE_MEMORY))
+            mean_square = fma(load(mean_squares, offset), ADAM_BETA_2, square * (1 - ADAM_BETA_2))
             store(mean_squares, offset, mean_square)
-            step = fma(mean, of_mean, gradient * of_gradient) / (sqrt(mean_square) + _EPSILON)
+            step = fma(mean, of_mean, gradient * of_gradient) / (sqrt(mean_square) + ADAM_EPSILON)
         store(means, offset, _flush(mean))
         store(weights, offset, _flush(weight - step))
 
@@ -176,15 +175,15 @@ def descend(
     optimiser: Optimiser,
     table: np.ndarray,
     fitted: np.ndarray,
-    held: np.ndarray,
+    validation: np.ndarray,
     rates: np.ndarray,
     errors: np.ndarray,
     best: np.ndarray,
 ) -> None:
     """Run an epoch at each of `rates`, shuffling the row numbers in `fitted` before each.
 
-    `errors` (epochs, 2) receives the summed squared errors of the fitted rows, as each was met, and of the held rows
-    afterwards. `best` receives the weights that did best on the held rows; of equals, such as with none, the last.
+    `errors` (epochs, 2) receives the summed squared errors of the fitted rows, as each was met, and of the validation
+    rows afterwards. `best` receives the weights that did best on those; of equals, such as with none, the last.
     """
     weights, targets = optimiser.weights, space.sizes[-1]
     least = math.inf
@@ -200,7 +199,7 @@ def descend(
                 backward(space, weights, optimiser.gradient, count, start > batch)
             _update(optimiser, rates[epoch], 1 / ((end - batch) * targets))
         errors[epoch, 0] = error
-        errors[epoch, 1] = squared_error(space, weights, table, held)
+        errors[epoch, 1] = squared_error(space, weights, table, validation)
         if errors[epoch, 1] <= least:
             least = errors[epoch, 1]
             for offset in range(0, len(weights), LANES):

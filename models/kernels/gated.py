@@ -38,8 +38,8 @@ def unroll(units: np.ndarray, loop: np.ndarray, restarts: np.ndarray, before: np
 
 
 @subroutine
-def roll_back(
-    units: np.ndarray, turned_loop: np.ndarray, restarts: np.ndarray, before: np.ndarray, by_state: np.ndarray
+def back_propagate(
+    units: np.ndarray, transposed_loop: np.ndarray, restarts: np.ndarray, before: np.ndarray, by_state: np.ndarray
 ) -> None:
     """From the loss's direct derivatives by each state, turn `units` into its derivatives by their sums."""
     steps, windows, size = before.shape
@@ -58,7 +58,9 @@ def roll_back(
                 store(gates, lane, slope * move * gate * (1.0 - gate))
                 store(own, lane, slope * (1.0 - gate))
         passed = at(by_state, first * size)
-        matmul(at(units, 2 * first * size), (2 * size, 1), at(turned_loop, 0), passed, (windows, 2 * size, size), True)
+        matmul(
+            at(units, 2 * first * size), (2 * size, 1), at(transposed_loop, 0), passed, (windows, 2 * size, size), True
+        )
         for window in range(windows):
             if step and not restarts[step, window]:
                 earlier = at(by_state, (first - windows + window) * size)
@@ -83,7 +85,7 @@ class Scratch(NamedTuple):
     nodes: np.ndarray
     states: np.ndarray
     by_state: np.ndarray
-    turned: np.ndarray  # flat, for a transposed matrix
+    transposed: np.ndarray  # flat, for a transposed matrix
 
 
 def scratch_for(parts: Parts, rows: int) -> Scratch:
@@ -92,8 +94,8 @@ def scratch_for(parts: Parts, rows: int) -> Scratch:
     return Scratch(*(np.empty(shape, np.float32) for shape in shapes))
 
 
-class Course(NamedTuple):
-    """The whole record, in order."""
+class Series(NamedTuple):
+    """All rows, in order."""
 
     x: np.ndarray  # ends in a column of 1s
     y: np.ndarray
@@ -103,94 +105,94 @@ class Course(NamedTuple):
 
 @_kernel
 def descend(
-    course: Course,
+    series: Series,
     parts: Parts,
-    slopes: Parts,
+    gradients: Parts,
     scratch: Scratch,
     adam: np.ndarray,
     firsts: np.ndarray,
     length: int,
     rates: np.ndarray,
     losses: np.ndarray,
-    usual: float,
+    usual_norm: float,
 ) -> float:
-    """One step for each row of `firsts`, which holds the first rows of its windows.
+    """One step of AdamW for each row of `firsts`, which holds the first rows of its windows.
 
-    `adam` has five rows: the weights, their gradient (which `parts` and `slopes` view), its two running means, and each
-    weight's decay. `usual` is the gradient's usual size, which is returned up to date.
+    `adam` has five rows: the weights, their gradient (viewed by `parts`, `gradients`), its two running means, and each
+    weight's decay. `usual_norm` is the gradient's running size, which is returned up to date.
     """
     windows, (weights, gradient, mean, square, decay) = firsts.shape[1], (adam[0], adam[1], adam[2], adam[3], adam[4])
-    x = np.empty((length * windows, course.x.shape[1]), np.float32)
-    y = np.empty((length * windows, course.y.shape[1]), np.float32)
+    x = np.empty((length * windows, series.x.shape[1]), np.float32)
+    y = np.empty((length * windows, series.y.shape[1]), np.float32)
     before, restarts = np.empty((length, windows, len(parts.loop)), np.float32), np.empty((length, windows), np.bool_)
     for step in range(len(firsts)):
         for offset in range(length):
             for window in range(windows):
                 source, row = firsts[step, window] + offset, offset * windows + window
-                restarts[offset, window] = course.starts[source]
+                restarts[offset, window] = series.starts[source]
                 for column in range(x.shape[1]):
-                    x[row, column] = course.x[source, column]
+                    x[row, column] = series.x[source, column]
                 for column in range(y.shape[1]):
-                    y[row, column] = course.y[source, column]
+                    y[row, column] = series.y[source, column]
                 for column in range(before.shape[2] if restarts[offset, window] or not offset else 0):
-                    before[offset, window, column] = course.states[source, column]
-        losses[step] = loss_and_gradient(parts, slopes, scratch, x, y, restarts, before)
+                    before[offset, window, column] = series.states[source, column]
+        losses[step] = loss_and_gradient(parts, gradients, scratch, x, y, restarts, before)
         for offset in range(length):
             for window in range(windows):
                 for column in range(before.shape[2]):
-                    course.states[firsts[step, window] + offset, column] = before[offset, window, column]
+                    series.states[firsts[step, window] + offset, column] = before[offset, window, column]
         size = 1e-30
         for place in range(len(gradient)):
             size += gradient[place] ** 2
         size = np.sqrt(size)
-        usual = usual or size
-        cut = min(1.0, 2 * usual / size)  # a recurrence has rare, huge gradients
-        usual += 0.05 * (cut * size - usual)
+        usual_norm = usual_norm or size
+        cut = min(1.0, 2 * usual_norm / size)  # gradient clipping: a recurrence has rare, huge gradients
+        usual_norm += 0.05 * (cut * size - usual_norm)
         for place in range(len(weights)):
             slope = cut * gradient[place]
             mean[place] = _flushed(mean[place] + 0.1 * (slope - mean[place]))
             square[place] += 0.01 * (slope * slope + 1e-30 - square[place])
             move = mean[place] / (np.sqrt(square[place]) + 1e-8) + decay[place] * weights[place]
             weights[place] = _flushed(weights[place] - rates[step] * move)
-    return usual
+    return usual_norm
 
 
 @_kernel
 def loss_and_gradient(
     parts: Parts,
-    slopes: Parts,
+    gradients: Parts,
     scratch: Scratch,
     x: np.ndarray,
     y: np.ndarray,
     restarts: np.ndarray,
     before: np.ndarray,
 ) -> float:
-    """The mean squared error. `slopes` receives the gradient of its half.
+    """The mean squared error. `gradients` receives the gradient of its half.
 
     `before` comes with the states at which windows (re)start, and leaves with the state before every row.
     """
     (rows, inputs), size, width = x.shape, len(parts.loop), parts.hidden.shape[1]
-    units, nodes, states, by_state, turned = scratch
+    units, nodes, states, by_state, transposed = scratch
     matmul(at(x, 0), (inputs, 1), at(parts.entry, 0), at(units, 0), (rows, inputs, 2 * size), False)
     unroll(units, parts.loop, restarts, before, states)
     matmul(at(x, 0), (inputs, 1), at(parts.hidden, 0), at(nodes, 0), (rows, inputs, width), False)
     matmul(at(states, 0), (size, 1), at(parts.hidden, inputs * width), at(nodes, 0), (rows, size, width), True)
-    loss = _read_out(parts, slopes, x, y, states, nodes, by_state)
-    _turn(parts.hidden, inputs, turned)
-    matmul(at(nodes, 0), (width, 1), at(turned, 0), at(by_state, 0), (rows, width, size), True)
-    matmul(at(x, 0), (1, inputs), at(nodes, 0), at(slopes.hidden, 0), (inputs, rows, width), False)
-    matmul(at(states, 0), (1, size), at(nodes, 0), at(slopes.hidden, inputs * width), (size, rows, width), False)
-    _turn(parts.loop, 0, turned)
-    roll_back(units, turned, restarts, before, by_state)
-    matmul(at(x, 0), (1, inputs), at(units, 0), at(slopes.entry, 0), (inputs, rows, 2 * size), False)
-    matmul(at(before, 0), (1, size), at(units, 0), at(slopes.loop, 0), (size, rows, 2 * size), False)
+    loss = _read_out(parts, gradients, x, y, states, nodes, by_state)
+    _transpose_from(parts.hidden, inputs, transposed)
+    matmul(at(nodes, 0), (width, 1), at(transposed, 0), at(by_state, 0), (rows, width, size), True)
+    matmul(at(x, 0), (1, inputs), at(nodes, 0), at(gradients.hidden, 0), (inputs, rows, width), False)
+    matmul(at(states, 0), (1, size), at(nodes, 0), at(gradients.hidden, inputs * width), (size, rows, width), False)
+    _transpose_from(parts.loop, 0, transposed)
+    back_propagate(units, transposed, restarts, before, by_state)
+    matmul(at(x, 0), (1, inputs), at(units, 0), at(gradients.entry, 0), (inputs, rows, 2 * size), False)
+    matmul(at(before, 0), (1, size), at(units, 0), at(gradients.loop, 0), (size, rows, 2 * size), False)
     return loss
 
 
 @_kernel
 def _read_out(
     parts: Parts,
-    slopes: Parts,
+    gradients: Parts,
     x: np.ndarray,
     y: np.ndarray,
     states: np.ndarray,
@@ -199,7 +201,7 @@ def _read_out(
 ) -> float:
     """The output layer, forward and back. `nodes` comes as sums, and leaves as the derivatives by them."""
     (rows, inputs), size, width, zero = x.shape, states.shape[1], nodes.shape[1], np.float32(0)
-    skip, readout, by_skip, by_readout = parts.skip, parts.readout, slopes.skip, slopes.readout
+    skip, readout, by_skip, by_readout = parts.skip, parts.readout, gradients.skip, gradients.readout
     by_skip.fill(0)
     by_readout.fill(0)
     by_state.fill(0)
@@ -234,11 +236,11 @@ def _read_out(
 
 
 @_kernel
-def _turn(matrix: np.ndarray, first: int, turned: np.ndarray) -> None:
+def _transpose_from(matrix: np.ndarray, first: int, transposed: np.ndarray) -> None:
     """Transposes the rows from `first` on."""
     for row in range(first, len(matrix)):
         for column in range(matrix.shape[1]):
-            turned[column * (len(matrix) - first) + row - first] = matrix[row, column]
+            transposed[column * (len(matrix) - first) + row - first] = matrix[row, column]
 
 
 @_kernel

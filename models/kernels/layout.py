@@ -1,6 +1,5 @@
 """How rows and weights are laid out for the kernels: float32, padded to whole vectors, on cache-line boundaries."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -76,7 +75,3 @@ def pack_weights(network: Network) -> np.ndarray:
     packed = aligned_zeros(len(real))
     packed[real] = network.weights
     return packed
-
-
-def unpack_weights(packed: np.ndarray, like: Network) -> Network:
-    return replace(like, weights=packed[real_weights(like)].astype(np.float64))

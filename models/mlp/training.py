@@ -2,46 +2,28 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from setpoint.common.arrays import rarest_first
 from setpoint.models.base import Samples
 from setpoint.models.kernels.descent import RULES, Optimiser, descend
 from setpoint.models.kernels.layout import aligned_zeros, make_workspace, pack_rows, pack_weights, real_weights
 from setpoint.models.kernels.population import PopulationLoss
-from setpoint.models.trainers.levenberg_marquardt import LeastSquares, LevenbergMarquardt
+from setpoint.models.trainers.base import GradientDescent, Landscape, LeastSquares, Trainer
+from setpoint.models.trainers.levenberg_marquardt import LevenbergMarquardt, one_blas_thread, require_few_weights
 from setpoint.models.trainers.loop import Progress, run_epochs
-from setpoint.models.trainers.population import (
-    POPULATION,
-    POPULATION_TRAINERS,
-    PUBLISHED_GENERATIONS,
-    REFINED_GENERATIONS,
-    Landscape,
-    train_by_population,
-)
-from setpoint.models.trainers.settings import Settings, require
 from setpoint.predictor.cores.network import Network, count_weights
+from setpoint.predictor.cores.recurrence import CODES, slopes
 
 _WORK_PER_CALL = 500_000_000  # rows x weights: some tens of milliseconds
-# Each activation's slope, from its output.
-SLOPES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "sigmoid": lambda output: output * (1 - output),
-    "tanh": lambda output: 1 - output * output,
-    "relu": lambda output: output > 0,
-}
 _BLOCK_ROWS = 1024
 _MOST_WEIGHTS = 10_000  # JᵀJ then takes 800 MB
-_THREAD_POOLS = ThreadpoolController()  # finding them takes longer than a small fit
-_SEARCH_ROWS, _SOLVED_ROWS = 4096, 512  # enough to choose a start; the finish sees every row
-_PUBLISHED_WORK, _REFINED_WORK = 1e11, 1e10  # candidates x rows x weights
-_FEWEST_GENERATIONS = 20
-_RIDGE = 1e-3  # for each row; large output weights that cancel one another would be a poor start for the finish
-Trainer = Callable[[Network, Samples, Settings, np.random.Generator], Progress]
 _CHEAP_STEP = 5e8  # a step then takes about a hundredth of a second
+_SEARCH_ROWS, _SOLVED_ROWS = 4096, 512  # enough to choose a start; the finish sees every row
+_RIDGE = 1e-3  # for each row; large output weights that cancel one another would be a poor start for the finish
 
 
 def random_network(sizes: tuple[int, ...], activation: str, rng: np.random.Generator) -> Network:
@@ -57,30 +39,93 @@ def random_network(sizes: tuple[int, ...], activation: str, rng: np.random.Gener
     return network
 
 
-def train_by_descent(
-    rule: str, start: Network, samples: Samples, settings: Settings, rng: np.random.Generator
-) -> Progress:
-    fitted, held = np.flatnonzero(~samples.held), np.flatnonzero(samples.held)
+@dataclass(frozen=True)
+class MlpProblem:
+    """The `TrainingProblem` of an MLP."""
+
+    start: Network
+    samples: Samples
+    finisher: Trainer  # it refines what a population found
+    rng: np.random.Generator
+
+    def least_squares(self) -> tuple[LeastSquares, np.ndarray]:
+        network, samples = self.start, self.samples
+
+        def loss_on(x: np.ndarray, y: np.ndarray) -> Callable[[np.ndarray], float]:
+            measured = ~np.isnan(y)
+            return lambda weights: float(np.mean((replace(network, weights=weights).predict(x) - y)[measured] ** 2))
+
+        x, y = samples.x[~samples.validation], samples.y[~samples.validation]
+        validation_x, validation_y = samples.x[samples.validation], samples.y[samples.validation]
+        problem = LeastSquares(
+            loss=loss_on(x, y),
+            normal_equations=lambda weights: normal_equations(replace(network, weights=weights), x, y),
+            residuals=int(np.count_nonzero(~np.isnan(y))),
+            validation_loss=None if np.isnan(validation_y).all() else loss_on(validation_x, validation_y),
+        )
+        return problem, network.weights
+
+    def landscape(self, refine: bool) -> Landscape:
+        start, samples = self.start, self.samples
+        measured = ~np.isnan(samples.y).all(axis=1)
+        fitted, validation = (
+            np.flatnonzero(measured & ~samples.validation),
+            np.flatnonzero(measured & samples.validation),
+        )
+        if refine:
+            fitted = self.rng.permutation(fitted)
+            fitted = fitted[rarest_first(~np.isnan(samples.y[fitted]))[:_SEARCH_ROWS]]
+        x, y = samples.x[fitted], samples.y[fitted]
+        return Landscape(
+            draw=lambda rng: random_network(start.sizes, start.activation, rng).weights,
+            losses=PopulationLoss(start, x, y),
+            validation_loss=PopulationLoss(start, samples.x[validation], samples.y[validation]).of
+            if len(validation)
+            else None,
+            finish=lambda weights: self.finisher.train(replace(self, start=replace(start, weights=weights)), self.rng),
+            solve_output=partial(solve_output_layers, start, x[:_SOLVED_ROWS], y[:_SOLVED_ROWS]),
+            work=len(x) * len(start.weights),
+        )
+
+    def gradient_descent(self, settings: GradientDescent) -> Progress:
+        return _descend(self.start, self.samples, settings, self.rng)
+
+    def levenberg_marquardt(self, settings: Trainer) -> Progress:
+        require_few_weights(len(self.start.weights), _MOST_WEIGHTS)
+        epochs = settings.epochs or int(np.clip(1e12 // self._step_cost(), 30, 200))
+        with one_blas_thread():
+            solver = LevenbergMarquardt(*self.least_squares(), settings.weight_decay)
+            return run_epochs(solver.advance, epochs, settings.patience or 20)
+
+    def is_small(self) -> bool:
+        return self._step_cost() <= _CHEAP_STEP
+
+    def _step_cost(self) -> float:
+        """About the arithmetic in one step of Levenberg-Marquardt: forming JᵀJ, and factoring it."""
+        weights = len(self.start.weights)
+        return weights**2 * (float(np.count_nonzero(~np.isnan(self.samples.y[~self.samples.validation]))) + weights)
+
+
+def _descend(start: Network, samples: Samples, settings: GradientDescent, rng: np.random.Generator) -> Progress:
+    fitted, validation = np.flatnonzero(~samples.validation), np.flatnonzero(samples.validation)
     measured = np.count_nonzero(~np.isnan(samples.y), axis=1)
-    batch_size = int(min(settings.batch_size, len(fitted)))
-    epochs = int(settings.epochs or _default_epochs(len(fitted), batch_size))
-    # A short table needs a firm hand, while a long one speaks for itself.
-    weight_decay = 4 / len(fitted) if settings.weight_decay is None else settings.weight_decay
+    batch_size = min(settings.batch_size, len(fitted))
+    epochs = settings.epochs or _default_epochs(len(fitted), batch_size)
 
     space, table, real = make_workspace(start), pack_rows(samples.x, samples.y), real_weights(start)
     optimiser = Optimiser(
-        rule=RULES[rule],
+        rule=RULES[settings.rule],
         batch_size=batch_size,
-        momentum=float(settings.momentum),
-        decay=float(weight_decay) / (len(fitted) * start.sizes[-1]),
+        momentum=settings.momentum,
+        decay=settings.decay_for(len(fitted)) / (len(fitted) * start.sizes[-1]),
         weights=pack_weights(start),
         gradient=aligned_zeros(len(real)),
         mean=aligned_zeros(len(real)),
         mean_square=aligned_zeros(len(real)),
-        fading=np.ones(2),
+        beta_powers=np.ones(2),
         random_state=rng.integers(2**64, size=1, dtype=np.uint64),
     )
-    fitted_cells, held_cells = max(measured[fitted].sum(), 1), measured[held].sum()
+    fitted_cells, validation_cells = max(measured[fitted].sum(), 1), measured[validation].sum()
     epochs_per_call = max(1, _WORK_PER_CALL // (len(table) * len(real)))
     done = 0
 
@@ -89,16 +134,16 @@ def train_by_descent(
         count = min(allowed, epochs_per_call)
         if settings.learning_rate is None:
             # Falling along half a cosine, the steps first explore and then settle below the batches' noise.
-            rates = _first_rate(rule, start) * (1 + np.cos(np.pi * np.arange(done, done + count) / epochs)) / 2
+            rates = _first_rate(settings.rule, start) * (1 + np.cos(np.pi * np.arange(done, done + count) / epochs)) / 2
         else:
-            rates = np.full(count, float(settings.learning_rate))
+            rates = np.full(count, settings.learning_rate)
         errors, best = np.empty((count, 2)), np.full(len(real), np.nan, np.float32)
-        descend(space, optimiser, table, fitted, held, rates, errors, best)
+        descend(space, optimiser, table, fitted, validation, rates, errors, best)
         done += count
-        held_curve = errors[:, 1] / held_cells if held_cells else np.empty(0)
-        return Progress(best[real].astype(np.float64), errors[:, 0] / fitted_cells, held_curve)
+        validation_curve = errors[:, 1] / validation_cells if validation_cells else np.empty(0)
+        return Progress(best[real].astype(np.float64), errors[:, 0] / fitted_cells, validation_curve)
 
-    return run_epochs(advance, epochs, settings.patience or max(20, epochs // 3))
+    return run_epochs(advance, epochs, settings.patience_for(epochs))
 
 
 def _default_epochs(rows: int, batch_size: int) -> int:
@@ -110,37 +155,6 @@ def _first_rate(rule: str, network: Network) -> float:
     # Wide layers add up many small steps into one large one. A sigmoid's slope is a quarter of the others'.
     rate = 0.03 if rule == "momentum" else 0.01
     return rate * (2 if network.activation == "sigmoid" else 1) * min(1.0, 32 / max(network.sizes[:-1]))
-
-
-def train_by_least_squares(start: Network, samples: Samples, settings: Settings, rng: np.random.Generator) -> Progress:
-    expected = f"another, such as 'adam', for more than {_MOST_WEIGHTS:,} weights (here {len(start.weights):,})"
-    require(len(start.weights) <= _MOST_WEIGHTS, "trainer", "lm", expected)
-    epochs = settings.epochs or int(np.clip(1e12 // step_cost(start, samples), 30, 200))
-    # NumPy's and SciPy's thread pools fight over the cores, and their sizes would change the last bits.
-    with _THREAD_POOLS.limit(limits=1, user_api="blas"):
-        solver = LevenbergMarquardt(as_least_squares(start, samples), start.weights, settings.weight_decay)
-        return run_epochs(solver.advance, epochs, settings.patience or 20)
-
-
-def step_cost(network: Network, samples: Samples) -> float:
-    """About the arithmetic in one step: forming JᵀJ, and factoring it."""
-    weights = len(network.weights)
-    return weights**2 * (float(np.count_nonzero(~np.isnan(samples.y[~samples.held]))) + weights)
-
-
-def as_least_squares(network: Network, samples: Samples) -> LeastSquares:
-    def loss_on(x: np.ndarray, y: np.ndarray) -> Callable[[np.ndarray], float]:
-        measured = ~np.isnan(y)
-        return lambda weights: float(np.mean((replace(network, weights=weights).predict(x) - y)[measured] ** 2))
-
-    x, y = samples.x[~samples.held], samples.y[~samples.held]
-    held_x, held_y = samples.x[samples.held], samples.y[samples.held]
-    return LeastSquares(
-        loss=loss_on(x, y),
-        normal_equations=lambda weights: normal_equations(replace(network, weights=weights), x, y),
-        residuals=int(np.count_nonzero(~np.isnan(y))),
-        held_loss=None if np.isnan(held_y).all() else loss_on(held_x, held_y),
-    )
 
 
 def normal_equations(network: Network, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -169,34 +183,9 @@ def jacobian(network: Network, signals: list[np.ndarray], target: int) -> np.nda
         np.multiply(inputs[:, None], delta, out=by_weight[start : end - bias.size].reshape(*matrix.shape, rows))
         by_weight[end - bias.size : end] = delta
         if layer > 0:
-            delta = matrix @ delta * SLOPES[network.activation](inputs)
+            delta = matrix @ delta * slopes(CODES[network.activation], inputs)
         end = start
     return by_weight.T
-
-
-def train_network_by_population(
-    trainer_name: str,
-    finish: Callable[[Network, Samples, Settings, np.random.Generator], Progress],
-    start: Network,
-    samples: Samples,
-    settings: Settings,
-    rng: np.random.Generator,
-) -> Progress:
-    measured = ~np.isnan(samples.y).all(axis=1)
-    fitted, held = np.flatnonzero(measured & ~samples.held), np.flatnonzero(measured & samples.held)
-    if settings.refine:
-        fitted = rng.permutation(fitted)
-        fitted = fitted[rarest_first(~np.isnan(samples.y[fitted]))[:_SEARCH_ROWS]]
-    x, y = samples.x[fitted], samples.y[fitted]
-    landscape = Landscape(
-        draw=lambda rng: random_network(start.sizes, start.activation, rng).weights,
-        losses=PopulationLoss(start, x, y),
-        held_loss=PopulationLoss(start, samples.x[held], samples.y[held]).of if len(held) else None,
-        finish=lambda weights: finish(replace(start, weights=weights), samples, replace(settings, epochs=None), rng),
-        solve_output=partial(solve_output_layers, start, x[:_SOLVED_ROWS], y[:_SOLVED_ROWS]),
-    )
-    generations = settings.epochs or _default_generations(len(x) * len(start.weights), settings)
-    return train_by_population(trainer_name, landscape, replace(settings, epochs=generations), rng)
 
 
 def solve_output_layers(like: Network, x: np.ndarray, y: np.ndarray, population: np.ndarray) -> np.ndarray:
@@ -214,24 +203,3 @@ def solve_output_layers(like: Network, x: np.ndarray, y: np.ndarray, population:
             seen = features if complete else features[measured[:, target]]
             output[:, target] = np.linalg.solve(seen.T @ seen + ridge, features.T @ known[:, target])
     return solved
-
-
-def _default_generations(work_per_candidate: int, settings: Settings) -> int:
-    work, most = (_REFINED_WORK, REFINED_GENERATIONS) if settings.refine else (_PUBLISHED_WORK, PUBLISHED_GENERATIONS)
-    affordable = int(work / (work_per_candidate * (settings.population or POPULATION)))
-    return min(max(affordable, _FEWEST_GENERATIONS), most)
-
-
-def train_as_suits(start: Network, samples: Samples, settings: Settings, rng: np.random.Generator) -> Progress:
-    """Levenberg-Marquardt fits more closely and tunes its own decay, but its cost grows with the weights squared."""
-    return TRAINERS["lm" if step_cost(start, samples) <= _CHEAP_STEP else "adam"](start, samples, settings, rng)
-
-
-TRAINERS: dict[str, Trainer] = {
-    "auto": train_as_suits,
-    "lm": train_by_least_squares,
-    "adam": partial(train_by_descent, "adam"),
-    "nadam": partial(train_by_descent, "nadam"),
-    "momentum": partial(train_by_descent, "momentum"),
-    **{name: partial(train_network_by_population, name, train_as_suits) for name in POPULATION_TRAINERS},
-}

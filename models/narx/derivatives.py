@@ -16,7 +16,7 @@ from setpoint.predictor.cores.narx import Narx
 from setpoint.predictor.cores.recurrence import Loop, kernel, slopes
 
 _MARGIN = 0.3  # of the training range, on each side
-_NODE_FEEDBACK = 0.3  # strong feedback through the nodes makes resting places that the plant does not have
+_NODE_FEEDBACK = 0.3  # strong feedback through the nodes makes steady states that the plant does not have
 _BLOCK_CELLS = 1024
 _CELLS_PER_WEIGHT, _CHEAP_CURVATURE = 12, 3e7
 
@@ -80,36 +80,36 @@ def blank_model(taps: np.ndarray, output_lags: int, hidden: int, activation: str
     return Narx(taps, output_lags, hidden, activation, np.zeros(count), low - margin, high + margin)
 
 
-def normal_equations(model: Narx, record: SequenceWindows) -> tuple[np.ndarray, np.ndarray]:
+def normal_equations(model: Narx, windows: SequenceWindows) -> tuple[np.ndarray, np.ndarray]:
     """JᵀJ and Jᵀr. Successive rows of J are much alike, so where JᵀJ is dear, a sample of them stands for all.
 
     Jᵀr is always exact, so the sample changes only the way to the minimum.
     """
     loop, count, targets = model.loop, len(model.weights), model.targets
-    units, states = record.run(model)
-    regressors, gains = _regressors(record.tapped, states), _gains(loop, units)
-    wanted = ~np.isnan(record.fitted)
-    stride = max(int(record.cells / max(_CELLS_PER_WEIGHT * count, _CHEAP_CURVATURE / count**2)), 1)
+    units, states = windows.run(model)
+    regressors, gains = _regressors(windows.tapped, states), _gains(loop, units)
+    wanted = ~np.isnan(windows.fitted)
+    stride = max(int(windows.cells / max(_CELLS_PER_WEIGHT * count, _CHEAP_CURVATURE / count**2)), 1)
     wanted &= np.cumsum(wanted, axis=0) % stride == 0
     curvature, recent = np.zeros((count, count)), np.zeros(((model.output_lags + 1) * targets, count))
     block, row = np.empty((max(_BLOCK_CELLS, targets), count)), 0
     while row < len(units):
-        row, cells = _sensitivities(loop, regressors, units, gains, record.restarts, wanted, row, recent, block)
+        row, cells = _sensitivities(loop, regressors, units, gains, windows.restarts, wanted, row, recent, block)
         curvature += block[:cells].T @ block[:cells]
-    return stride * curvature, _gradient(loop, record, regressors, units, gains)
+    return stride * curvature, _gradient(loop, windows, regressors, units, gains)
 
 
-def error_gradient(model: Narx, record: SequenceWindows) -> np.ndarray:
+def error_gradient(model: Narx, windows: SequenceWindows) -> np.ndarray:
     """Jᵀr by back-propagation through time (Werbos 1990)."""
-    loop, (units, states) = model.loop, record.run(model)
-    return _gradient(loop, record, _regressors(record.tapped, states), units, _gains(loop, units))
+    loop, (units, states) = model.loop, windows.run(model)
+    return _gradient(loop, windows, _regressors(windows.tapped, states), units, _gains(loop, units))
 
 
 def _gradient(
-    loop: Loop, record: SequenceWindows, regressors: np.ndarray, units: np.ndarray, gains: np.ndarray
+    loop: Loop, windows: SequenceWindows, regressors: np.ndarray, units: np.ndarray, gains: np.ndarray
 ) -> np.ndarray:
     targets = len(loop.low)
-    deltas = _back_propagate(loop, gains, units[:, :targets] - record.fitted, record.restarts)
+    deltas = _back_propagate(loop, gains, units[:, :targets] - windows.fitted, windows.restarts)
     return np.concatenate([(regressors.T @ deltas).ravel(), (units[:, targets:].T @ deltas[:, :targets]).ravel()])
 
 

@@ -12,10 +12,10 @@ _CHECK_ROWS = 64  # between looks at the ceilings; also keeps the sums in single
 
 
 class SimdPopulationLoss:
-    def __init__(self, blank: Narx, record: SequenceWindows) -> None:
-        self.blank, self.cells, self.restarts = blank, record.cells, record.restarts
-        inputs = np.column_stack([record.tapped, np.ones(len(record.tapped))])
-        parts = (inputs, record.fitted, record.initial[record.restarts], np.stack([blank.low, blank.high]))
+    def __init__(self, blank: Narx, windows: SequenceWindows) -> None:
+        self.blank, self.cells, self.restarts = blank, windows.cells, windows.restarts
+        inputs = np.column_stack([windows.tapped, np.ones(len(windows.tapped))])
+        parts = (inputs, windows.fitted, windows.initial[windows.restarts], np.stack([blank.low, blank.high]))
         self.tables = tuple(np.ascontiguousarray(part, np.float32) for part in parts)
 
     def losses(self, weights: np.ndarray, ceilings: np.ndarray | None = None) -> np.ndarray:

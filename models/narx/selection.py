@@ -1,4 +1,4 @@
-"""Choosing among the options for a NARX, by training each briefly and seeing how it runs."""
+"""Structure selection for a NARX: each option is trained briefly, and scored on its free run."""
 
 from dataclasses import dataclass, replace
 from functools import cache
@@ -7,16 +7,16 @@ import numpy as np
 
 from setpoint.models.base import Samples
 from setpoint.models.narx.derivatives import Coordinates, blank_model
-from setpoint.models.narx.least_squares import first_position, independent_cells, polish, require_few_weights
+from setpoint.models.narx.least_squares import MOST_WEIGHTS, first_position, independent_cells, polish
 from setpoint.models.narx.structure import Options
 from setpoint.models.narx.windows import SequenceWindows, mean_square
-from setpoint.models.trainers.settings import Settings
+from setpoint.models.trainers.levenberg_marquardt import require_few_weights
 from setpoint.predictor.cores.narx import Narx
 from setpoint.predictor.cores.steady_state import settle
 
 _TRIAL_CELLS, _FEWEST_TRIAL_ROWS = 5000, 600
 _TRIAL_STEPS, _PROBES = 10, 40
-_TRUST_IN_HELD = 0.7  # held rows are honest, but few
+_VALIDATION_WEIGHT = 0.7  # in the score: their error is unbiased, but noisy
 _CHEAP_WEIGHTS = 2500
 
 
@@ -26,7 +26,7 @@ class StructureSelection:
     options: Options
     hidden: int
     activation: str
-    settings: Settings
+    weight_decay: float | None
     rng: np.random.Generator
 
     def space(self, layout: int, order: int) -> Coordinates:
@@ -40,7 +40,7 @@ class StructureSelection:
         return max(sizes) <= _CHEAP_WEIGHTS
 
     def best_start(self) -> tuple[Coordinates, np.ndarray]:
-        layout, order, position = self._winner()
+        layout, order, position = self._best_structure()
         return self.space(layout, order), position
 
     def best_space(self) -> Coordinates:
@@ -48,9 +48,9 @@ class StructureSelection:
         linear = replace(self, hidden=0)
         if len(self.options.layouts) == len(self.options.orders) == 1 or not linear.is_cheap:
             return self.space(0, self.options.orders[0])
-        return self.space(*linear._winner()[:2])
+        return self.space(*linear._best_structure()[:2])
 
-    def _winner(self) -> tuple[int, int, np.ndarray]:
+    def _best_structure(self) -> tuple[int, int, np.ndarray]:
         """One choice at a time: the layout, the order, and then whether a cautious start does better."""
         layouts, orders, bold = range(len(self.options.layouts)), self.options.orders, self.hidden > 0
         trial = cache(self._trial)
@@ -65,28 +65,26 @@ class StructureSelection:
 
     def _trial(self, layout: int, order: int, bold: bool) -> tuple[float, np.ndarray]:
         space = self.space(layout, order)
-        require_few_weights(space)
+        require_few_weights(space.size, MOST_WEIGHTS)
         rows = max(_TRIAL_CELLS // space.origin.targets, _FEWEST_TRIAL_ROWS)
         whole = SequenceWindows.of(space.origin, self.samples, self.options.depth)
-        record = whole.shortened(rows)
-        position = first_position(space, record, self.rng, bold)
+        windows = whole.shortened(rows)
+        position = first_position(space, windows, self.rng, bold)
         if self.hidden:
-            position = polish(
-                space, record, position, replace(self.settings, epochs=_TRIAL_STEPS, patience=None)
-            ).weights
-        return _score(space.model(position), record, record.cells / whole.cells), position
+            position = polish(space, windows, position, self.weight_decay, _TRIAL_STEPS).weights
+        return _score(space.model(position), windows, windows.cells / whole.cells), position
 
 
-def _score(model: Narx, record: SequenceWindows, share: float) -> float:
-    """About the log of its error on new rows, once trained on the whole of which `record` is a `share`.
+def _score(model: Narx, windows: SequenceWindows, share: float) -> float:
+    """About the log of its error on new rows, once trained on the whole of which `windows` is a `share`.
 
     A model that does not settle scores worse: it is of no use to an optimiser, and may run away.
     """
-    errors = record.errors(model)
+    errors = windows.errors(model)
     freedom = len(model.weights) / independent_cells(errors)
     score = np.log(mean_square(errors) + 1e-8) + 2 * np.log1p(freedom)  # after Akaike's final prediction error
-    if record.holds:
-        score = (1 - _TRUST_IN_HELD) * score + _TRUST_IN_HELD * np.log(record.held_loss(model) + 1e-8)
+    if windows.has_validation:
+        score = (1 - _VALIDATION_WEIGHT) * score + _VALIDATION_WEIGHT * np.log(windows.validation_loss(model) + 1e-8)
     score -= np.log1p(freedom) - np.log1p(freedom * share)
-    probes = record.tapped[:: max(len(record.tapped) // _PROBES, 1)]
+    probes = windows.tapped[:: max(len(windows.tapped) // _PROBES, 1)]
     return float(score + np.isnan(settle(model.loop, model.drive(probes))).mean())

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from setpoint.models.base import Samples
+from setpoint.models.forward_selection import ForwardSelection
 from setpoint.models.narx.windows import persistence, shortened
 from setpoint.predictor.cores.narx import Narx, first_rows
 from setpoint.predictor.cores.recurrence import kernel
@@ -38,14 +39,14 @@ def find_responses(samples: Samples, ages: np.ndarray) -> list[InputResponse]:
     most_rows = int(np.clip(_MOST_VALUES // (max(x.shape[1], 1) * len(ages)), _FEWEST_ROWS, _MOST_ROWS))
     responses = []
     for y in samples.y.T:
-        rows = _some(np.flatnonzero(~np.isnan(y) & ~samples.held), most_rows)
+        rows = _subsample(np.flatnonzero(~np.isnan(y) & ~samples.validation), most_rows)
         if len(rows) < 4:
             responses.append(InputResponse(1.0, []))
             continue
         delayed = np.maximum(rows - ages[:, None], first[rows])
-        # Drift passes for a slow response to anything. Taking the errors' own memory out leaves the sharp evidence.
-        memory = min(persistence(_select(filtered[2], delayed, y[rows], 0.0)[2]), _MOST_WHITENING)
-        trials = [_select(bank, delayed, y[rows], memory) for bank in filtered]
+        # Drift passes for a slow response to anything. Prewhitening by the errors' autocorrelation prevents that.
+        correlation = min(persistence(_select(filtered[2], delayed, y[rows], 0.0)[2]), _MOST_WHITENING)
+        trials = [_select(bank, delayed, y[rows], correlation) for bank in filtered]
         best = int(np.argmin([score for score, _, _ in trials]))
         causes = [
             (pick // len(ages) % samples.x.shape[1], int(ages[pick % len(ages)]), evidence)
@@ -55,45 +56,44 @@ def find_responses(samples: Samples, ages: np.ndarray) -> list[InputResponse]:
     return responses
 
 
-def _some(rows: np.ndarray, most: int, stretches: int = 8) -> np.ndarray:
+def _subsample(rows: np.ndarray, most: int, periods: int = 8) -> np.ndarray:
     if len(rows) <= most:
         return rows
-    return np.concatenate([part[-(most // stretches) :] for part in np.array_split(rows, stretches)])
+    return np.concatenate([part[-(most // periods) :] for part in np.array_split(rows, periods)])
 
 
 def _select(
-    bank: np.ndarray, delayed: np.ndarray, y: np.ndarray, memory: float
+    bank: np.ndarray, delayed: np.ndarray, y: np.ndarray, correlation: float
 ) -> tuple[float, list[tuple[int, float]], np.ndarray]:
     """Pick while each pick explains more than the best of so many would by chance. Gives score, picks and errors."""
-    candidates = _whitened(bank, delayed, memory)
-    errors = y[1:] - memory * y[:-1]
+    candidates = _whitened(bank, delayed, correlation)
+    errors = y[1:] - correlation * y[:-1]
     errors = (errors - errors.mean()).astype(np.float32)
-    sizes = np.einsum("ij,ij->i", candidates, candidates)
-    least_size, least_error = 1e-4 * sizes + 1e-9, 1e-6 * float(errors @ errors) + 1e-12
+    selection = ForwardSelection(candidates, errors, np.empty((0, len(errors)), np.float32))
+    least_size, least_error = 1e-4 * selection.sizes + 1e-9, 1e-6 * float(errors @ errors) + 1e-12
     # A long delay is less likely than a short one, and needs more evidence.
-    prices = np.tile(2 * np.log(len(bank) + 1) + 4 + 4 * np.log1p(np.arange(len(delayed))), len(bank))
+    penalties = np.tile(2 * np.log(len(bank) + 1) + 4 + 4 * np.log1p(np.arange(len(delayed))), len(bank))
     picks: list[tuple[int, float]] = []
-    directions, overlaps = np.empty((0, len(errors)), np.float32), candidates @ errors
     while len(picks) < min(_MOST_PICKS, len(errors) // 4, len(candidates)):
-        gains = np.where(sizes > least_size, overlaps**2 / np.maximum(sizes, least_size), 0)
-        shares = np.minimum(gains / (errors @ errors + least_error), 1 - 1e-6)
-        supports = -len(errors) * np.log1p(-shares) * independence(persistence(errors))
-        pick = int((supports - prices).argmax())
-        evidence = supports[pick] / prices[pick]
+        shares = np.minimum(selection.gains(least_size) / (errors @ errors + least_error), 1 - 1e-6)
+        likelihood_ratios = -len(errors) * np.log1p(-shares) * independence(persistence(errors))
+        pick = int((likelihood_ratios - penalties).argmax())
+        evidence = likelihood_ratios[pick] / penalties[pick]
         if evidence < 1 and (picks or evidence == 0):
             break
-        direction = candidates[pick] - directions @ candidates[pick] @ directions
-        direction /= np.linalg.norm(direction)
-        along, explained = candidates @ direction, direction @ errors
-        errors, overlaps, sizes = errors - explained * direction, overlaps - explained * along, sizes - along**2
-        directions = np.vstack([directions, direction])
+        selection.add(candidates[pick])
+        errors = selection.residual
         picks.append((pick, float(evidence)))
-    return len(errors) * np.log(errors @ errors + least_error) + sum(prices[pick] for pick, _ in picks), picks, errors
+    return (
+        len(errors) * np.log(errors @ errors + least_error) + sum(penalties[pick] for pick, _ in picks),
+        picks,
+        errors,
+    )
 
 
-def independence(memory: float) -> float:
-    """How many independent errors one is worth, where each has this correlation with the one before."""
-    return max((1 - memory) / (1 + memory), 0.02)
+def independence(correlation: float) -> float:
+    """The effective sample size of one error, in a first-order autoregressive series."""
+    return max((1 - correlation) / (1 + correlation), 0.02)
 
 
 @kernel
@@ -109,14 +109,14 @@ def _low_pass(x: np.ndarray, starts: np.ndarray, rate: float) -> np.ndarray:
 
 
 @kernel
-def _whitened(bank: np.ndarray, delayed: np.ndarray, memory: float) -> np.ndarray:
-    """(columns x ages, rows - 1): each value less `memory` times the one before, centred."""
+def _whitened(bank: np.ndarray, delayed: np.ndarray, correlation: float) -> np.ndarray:
+    """(columns x ages, rows - 1): each value less `correlation` times the one before, centred."""
     ages, rows = delayed.shape
     out = np.empty((len(bank) * ages, rows - 1), np.float32)
     for candidate in range(len(out)):
         signal, at, total = bank[candidate // ages], delayed[candidate % ages], 0.0
         for row in range(rows - 1):
-            out[candidate, row] = signal[at[row + 1]] - memory * signal[at[row]]
+            out[candidate, row] = signal[at[row + 1]] - correlation * signal[at[row]]
             total += out[candidate, row]
         mean = np.float32(total / (rows - 1))
         for row in range(rows - 1):
@@ -171,7 +171,7 @@ def find_options(
             [
                 tap
                 for column, found in each.items()
-                for tap in _asked(column, found[0], lags or 1, oldest if memory else 0)
+                for tap in _given_taps(column, found[0], lags or 1, oldest if memory else 0)
             ]
             for each in (delayed, prompt)
         ]
@@ -200,7 +200,7 @@ def _causes(responses: list[InputResponse]) -> dict[int, list[int]]:
     return causes
 
 
-def _asked(column: int, age: int, lags: int, oldest: int) -> list[Tap]:
+def _given_taps(column: int, age: int, lags: int, oldest: int) -> list[Tap]:
     """`lags` successive values from `age` on, then means of 1, 2, 4 and more rows, back to the age `oldest`."""
     taps, first, width = [(column, age + lag, 1) for lag in range(lags)], age + lags, 1
     while first <= oldest:

@@ -1,97 +1,108 @@
-"""Training a NARX by back-propagation through time or by a population, and the choice of trainer.
+"""The NARX as each family of trainers sees it: back-propagation through time, least squares, or a population.
 
 A window starts from the state that the last full free run had there, so it is the free-run error that falls.
 """
 
 from dataclasses import replace
-from functools import partial
+from functools import cached_property
 
 import numpy as np
 
 from setpoint.models.narx.derivatives import Coordinates, error_gradient
-from setpoint.models.narx.least_squares import polish
+from setpoint.models.narx.least_squares import free_run_problem, polish
 from setpoint.models.narx.population_loss import SimdPopulationLoss
 from setpoint.models.narx.selection import StructureSelection
 from setpoint.models.narx.windows import SequenceWindows, spacing
+from setpoint.models.trainers.base import ADAM_BETA_2, ADAM_EPSILON, GradientDescent, Landscape, LeastSquares, Trainer
 from setpoint.models.trainers.loop import Progress, run_epochs
-from setpoint.models.trainers.population import POPULATION_TRAINERS, Landscape, train_by_population
-from setpoint.models.trainers.settings import Settings
 
 _STEPS = 6000
 _FIRST_RATE = 0.01
 _TIME_CONSTANTS = 4  # in a window, at least: in a shorter one, little of a weight's effect would show
-_BETA_2, _EPSILON = 0.999, 1e-8
 _LONGEST_GRADIENT = 1.0  # near instability, one window's gradient can be enormous
 _SEARCH_ROWS = 5000
 
 
-def train_by_descent(
-    rule: str, space: Coordinates, record: SequenceWindows, settings: Settings, rng: np.random.Generator
+class NarxProblem:
+    """The `TrainingProblem` of a NARX. Its weights are a position in `space`, which the structure selection chooses."""
+
+    def __init__(self, selection: StructureSelection) -> None:
+        self.selection = selection
+
+    @cached_property
+    def space(self) -> Coordinates:
+        return self.selection.best_space()
+
+    @cached_property
+    def windows(self) -> SequenceWindows:
+        return SequenceWindows.of(self.space.origin, self.selection.samples)
+
+    def least_squares(self) -> tuple[LeastSquares, np.ndarray]:
+        problem = free_run_problem(self.space, self.windows, self.windows.cells)
+        return problem, self.space.draw(self.selection.rng, output_spread=0.1)
+
+    def landscape(self, refine: bool) -> Landscape:
+        space, windows = self.space, self.windows
+        loss = SimdPopulationLoss(space.origin, windows.shortened(_SEARCH_ROWS) if refine else windows)
+        return Landscape(
+            draw=lambda rng: space.draw(rng, output_spread=0.5),
+            losses=lambda positions, ceilings: loss.losses(
+                space.origin.weights + (space.basis @ positions.T).T, ceilings
+            ),
+            validation_loss=(lambda position: windows.validation_loss(space.model(position)))
+            if windows.has_validation
+            else None,
+            finish=lambda position: polish(space, windows, position, self.selection.weight_decay),
+        )
+
+    def gradient_descent(self, settings: GradientDescent) -> Progress:
+        return _descend(self.space, self.windows, settings, self.selection.rng)
+
+    def levenberg_marquardt(self, settings: Trainer) -> Progress:
+        """It goes on from the best of the selection's own trials, and so takes that trial's structure."""
+        self.space, start = self.selection.best_start()
+        return polish(self.space, self.windows, start, settings.weight_decay, settings.epochs, settings.patience)
+
+    def is_small(self) -> bool:
+        return self.selection.is_cheap
+
+
+def _descend(
+    space: Coordinates, windows: SequenceWindows, settings: GradientDescent, rng: np.random.Generator
 ) -> Progress:
-    rows = len(record.restarts)
-    length = max(settings.batch_size * spacing(record.fitted), int(_TIME_CONSTANTS / space.rates.min()))
-    windows = [slice(first, first + length) for first in range(0, rows, length)]
-    windows = [window for window in windows if not np.isnan(record.fitted[window]).all()]
-    epochs = settings.epochs or int(np.clip(_STEPS // len(windows), 10, 1000))
-    decay = (4 / rows if settings.weight_decay is None else settings.weight_decay) / record.cells
+    rows = len(windows.restarts)
+    length = max(settings.batch_size * spacing(windows.fitted), int(_TIME_CONSTANTS / space.rates.min()))
+    batches = [slice(first, first + length) for first in range(0, rows, length)]
+    batches = [batch for batch in batches if not np.isnan(windows.fitted[batch]).all()]
+    epochs = settings.epochs or int(np.clip(_STEPS // len(batches), 10, 1000))
+    decay = settings.decay_for(rows) / windows.cells
     position, back = space.draw(rng, output_spread=0.1), space.basis.T
     mean, mean_square = np.zeros(space.size), np.zeros(space.size)
     epoch = steps = 0
 
     def direction(gradient: np.ndarray) -> np.ndarray:
         beta = settings.momentum
-        if rule == "momentum":
+        if settings.rule == "momentum":
             mean[:] = beta * mean + gradient
             return mean
         mean[:] = beta * mean + (1 - beta) * gradient
-        mean_square[:] = _BETA_2 * mean_square + (1 - _BETA_2) * gradient**2
-        ahead = beta * mean + (1 - beta) * gradient if rule == "nadam" else mean
-        return ahead / (1 - beta**steps) / (np.sqrt(mean_square / (1 - _BETA_2**steps)) + _EPSILON)
+        mean_square[:] = ADAM_BETA_2 * mean_square + (1 - ADAM_BETA_2) * gradient**2
+        ahead = beta * mean + (1 - beta) * gradient if settings.rule == "nadam" else mean
+        return ahead / (1 - beta**steps) / (np.sqrt(mean_square / (1 - ADAM_BETA_2**steps)) + ADAM_EPSILON)
 
     def advance(allowed: int) -> Progress:
         nonlocal position, epoch, steps
         rate = settings.learning_rate or _FIRST_RATE * (1 + np.cos(np.pi * epoch / epochs)) / 2
-        running = replace(record, initial=record.run(space.model(position))[1])
-        for index in rng.permutation(len(windows)):
-            gradient = back @ error_gradient(space.model(position), running.window(windows[index]))
-            gradient = gradient * (len(windows) / record.cells) + decay * position
+        running = replace(windows, initial=windows.run(space.model(position))[1])
+        for index in rng.permutation(len(batches)):
+            gradient = back @ error_gradient(space.model(position), running.window(batches[index]))
+            gradient = gradient * (len(batches) / windows.cells) + decay * position
             steps += 1
             position = position - rate * direction(gradient / max(np.linalg.norm(gradient) / _LONGEST_GRADIENT, 1))
         epoch += 1
         model = space.model(position)
-        held_curve = np.array([record.held_loss(model)] if record.holds else [])
-        return Progress(position, np.array([record.loss(model)]), held_curve)
+        validation_curve = np.array([windows.validation_loss(model)] if windows.has_validation else [])
+        return Progress(position, np.array([windows.loss(model)]), validation_curve)
 
     with np.errstate(over="ignore", invalid="ignore"):  # `run_epochs` reports an overflow
-        return run_epochs(advance, epochs, settings.patience or max(20, epochs // 3))
-
-
-def train_population(
-    trainer: str, space: Coordinates, record: SequenceWindows, settings: Settings, rng: np.random.Generator
-) -> Progress:
-    lanes = SimdPopulationLoss(space.origin, record.shortened(_SEARCH_ROWS) if settings.refine else record)
-    landscape = Landscape(
-        draw=lambda rng: space.draw(rng, output_spread=0.5),
-        losses=lambda positions, ceilings: lanes.losses(space.origin.weights + (space.basis @ positions.T).T, ceilings),
-        held_loss=(lambda position: record.held_loss(space.model(position))) if record.holds else None,
-        finish=lambda position: polish(space, record, position, replace(settings, epochs=None, patience=None)),
-    )
-    return train_by_population(trainer, landscape, settings, rng)
-
-
-_FROM_OWN_START = {
-    **{rule: partial(train_by_descent, rule) for rule in ("adam", "nadam", "momentum")},
-    **{name: partial(train_population, name) for name in POPULATION_TRAINERS},
-}
-TRAINERS = ("auto", "lm", *_FROM_OWN_START)
-
-
-def train(trainer: str, contest: StructureSelection) -> tuple[Coordinates, Progress]:
-    if trainer == "auto":
-        trainer = "lm" if contest.is_cheap else "adam"
-    if trainer == "lm":
-        space, start = contest.best_start()
-        return space, polish(space, SequenceWindows.of(space.origin, contest.samples), start, contest.settings)
-    space = contest.best_space()
-    record = SequenceWindows.of(space.origin, contest.samples)
-    return space, _FROM_OWN_START[trainer](space, record, contest.settings, contest.rng)
+        return run_epochs(advance, epochs, settings.patience_for(epochs))

@@ -19,7 +19,7 @@ _MOST_SPACING = 4  # rows without a measurement are cheaper to run through, but 
 class SequenceWindows:
     tapped: np.ndarray  # (rows, taps)
     fitted: np.ndarray  # (rows, targets); NaN where a cell is not fitted
-    held: np.ndarray  # the same for the cells that tell when to stop
+    validation: np.ndarray  # the same for the cells that tell when to stop
     restarts: np.ndarray  # (rows,) True where a window begins
     initial: np.ndarray  # (rows, state) for a window that begins at that row: the latest measurements
 
@@ -34,19 +34,19 @@ class SequenceWindows:
         depth = max(depth, model.depth)
         kept = has_full_lags(samples.starts, depth) & (before < in_all) & ((before > 0) | ~gives_state)
         rows = np.flatnonzero(kept)
-        y, held = samples.y[rows], samples.held[rows, None]
+        y, validation = samples.y[rows], samples.validation[rows, None]
         if np.isnan(y).all():
             raise InputError(
                 f"No measured row has the {depth} unbroken rows before it that the NARX needs. "
                 "Lower lags, output_lags or dead_time, or choose another kind of model."
             )
-        if np.isnan(np.where(held, np.nan, y)).all():
-            held = np.zeros_like(held)
+        if np.isnan(np.where(validation, np.nan, y)).all():
+            validation = np.zeros_like(validation)
         latest = pd.DataFrame(samples.y).groupby(runs).ffill().groupby(runs).bfill().fillna(0.0).to_numpy()
         return cls(
             model.tapped(samples.x, samples.starts)[rows],
-            np.where(held, np.nan, y),
-            np.where(held, y, np.nan),
+            np.where(validation, np.nan, y),
+            np.where(validation, y, np.nan),
             np.diff(runs[rows], prepend=-1) > 0,
             model.states(latest * gives_state[:, None], rows),
         )
@@ -57,15 +57,19 @@ class SequenceWindows:
 
     def window(self, rows: slice) -> "SequenceWindows":
         restarts = run_starts(len(self.restarts[rows]), self.restarts[rows])
-        return SequenceWindows(self.tapped[rows], self.fitted[rows], self.held[rows], restarts, self.initial[rows])
+        return SequenceWindows(
+            self.tapped[rows], self.fitted[rows], self.validation[rows], restarts, self.initial[rows]
+        )
 
     def shortened(self, most_rows: int) -> "SequenceWindows":
-        rows = _stretches(self.fitted, self.held, most_rows)
+        rows = _periods(self.fitted, self.validation, most_rows)
         restarts = self.restarts[rows] | _breaks(rows)
-        return SequenceWindows(self.tapped[rows], self.fitted[rows], self.held[rows], restarts, self.initial[rows])
+        return SequenceWindows(
+            self.tapped[rows], self.fitted[rows], self.validation[rows], restarts, self.initial[rows]
+        )
 
-    def without_held(self) -> "SequenceWindows":
-        return replace(self, held=np.full_like(self.held, np.nan))
+    def without_validation(self) -> "SequenceWindows":
+        return replace(self, validation=np.full_like(self.validation, np.nan))
 
     def run(self, model: Narx) -> tuple[np.ndarray, np.ndarray]:
         return run(model.loop, model.drive(self.tapped), self.restarts, self.initial[self.restarts])
@@ -76,12 +80,12 @@ class SequenceWindows:
     def loss(self, model: Narx) -> float:
         return mean_square(self.errors(model))
 
-    def held_loss(self, model: Narx) -> float:
-        return mean_square(self.run(model)[0][:, : model.targets] - self.held)
+    def validation_loss(self, model: Narx) -> float:
+        return mean_square(self.run(model)[0][:, : model.targets] - self.validation)
 
     @property
-    def holds(self) -> bool:
-        return not np.isnan(self.held).all()
+    def has_validation(self) -> bool:
+        return not np.isnan(self.validation).all()
 
     @property
     def cells(self) -> int:
@@ -100,19 +104,19 @@ def spacing(y: np.ndarray) -> int:
 
 
 def persistence(errors: np.ndarray) -> float:
-    """The correlation of each measured error of one target with the one before, from 0 to 1."""
+    """The lag-1 autocorrelation of one target's measured errors, from 0 to 1."""
     errors = errors[~np.isnan(errors)]
     return float(np.clip(errors[1:] @ errors[:-1] / (errors @ errors + 1e-30), 0, 1))
 
 
 def shortened(samples: Samples, most_rows: int) -> Samples:
-    """A long table as a few long stretches from all over it, so that the work has a bound."""
-    held = samples.held[:, None]
-    rows = _stretches(np.where(held, np.nan, samples.y), np.where(held, samples.y, np.nan), most_rows)
-    return Samples(samples.x[rows], samples.y[rows], samples.held[rows], samples.starts[rows] | _breaks(rows))
+    """A long table as a few long periods from all over it, so that the work has a bound."""
+    validation = samples.validation[:, None]
+    rows = _periods(np.where(validation, np.nan, samples.y), np.where(validation, samples.y, np.nan), most_rows)
+    return Samples(samples.x[rows], samples.y[rows], samples.validation[rows], samples.starts[rows] | _breaks(rows))
 
 
-def _stretches(fitted: np.ndarray, held: np.ndarray, most_rows: int) -> np.ndarray:
+def _periods(fitted: np.ndarray, validation: np.ndarray, most_rows: int) -> np.ndarray:
     most_rows *= min(spacing(fitted), _MOST_SPACING)
     if len(fitted) <= 1.3 * most_rows:
         return np.arange(len(fitted))
@@ -121,7 +125,7 @@ def _stretches(fitted: np.ndarray, held: np.ndarray, most_rows: int) -> np.ndarr
     def spread(y: np.ndarray, count: int) -> np.ndarray:
         return evenly_measured(np.logical_or.reduceat(~np.isnan(y), np.flatnonzero(np.diff(pieces, prepend=-1))), count)
 
-    return np.flatnonzero(np.isin(pieces, np.union1d(spread(fitted, _PIECES), spread(held, _PIECES // 3))))
+    return np.flatnonzero(np.isin(pieces, np.union1d(spread(fitted, _PIECES), spread(validation, _PIECES // 3))))
 
 
 def _breaks(rows: np.ndarray) -> np.ndarray:

@@ -1,8 +1,4 @@
-"""Placing an RBF network's next node: its output layer by least squares, three searches, and each feature's relevance.
-
-A kernel regression is fitted, each feature is stretched by the size of the fit's slope along it, and so on in turn:
-the diagonal form of the recursive feature machine (Radhakrishnan et al. 2024).
-"""
+"""Placing an RBF network's next node: the output layer's fit, three searches, and each feature's relevance."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,6 +12,12 @@ from setpoint.predictor.cores.rbf import gaussians, squared_distances
 
 # A column with less than this share of its square outside the others' span is lost in single-precision rounding.
 _LEAST_NEW = 1e-5
+# Widths, as shares of the rows' distance from their mean.
+_NARROWEST, _COMMON_WIDTH, _WIDEST = 0.3, 0.7, 3.0
+_MARGIN = 0.1  # a centre may lie this share of the range outside the data, where its flank serves as a slope
+_MOST_CANDIDATES = 300
+_LLOYD_STEPS, _OVERLAP = 8, 2.5
+# For the relevance of features.
 _FEW_FEATURES = 4  # so few are left to the polish
 _MOST_ROWS, _ROUNDS = 800, 5
 _WIDTH, _RIDGE = 0.7, 0.1
@@ -81,12 +83,6 @@ def _inverse_factor(products: np.ndarray, ridge: float) -> np.ndarray:
 # (features, the nodes so far, their fit, generator) -> the nodes, with one more
 Placer = Callable[[np.ndarray, np.ndarray, OutputLayer, np.random.Generator], np.ndarray]
 
-# Widths, as shares of the rows' distance from their mean.
-_NARROWEST, _COMMON_WIDTH, _WIDEST = 0.3, 0.7, 3.0
-_MARGIN = 0.1  # a centre may lie this share of the range outside the data, where its flank serves as a slope
-_MOST_CANDIDATES = 300
-_LLOYD_STEPS, _OVERLAP = 8, 2.5
-
 
 def activations(x: np.ndarray, nodes: np.ndarray) -> np.ndarray:
     nodes = nodes.astype(x.dtype)
@@ -142,25 +138,29 @@ def radius_of(x: np.ndarray) -> float:
 
 
 def relevance(x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """One factor a feature, from 0 to 1."""
-    stretch = np.ones(x.shape[1])
-    if len(stretch) <= _FEW_FEATURES:
-        return stretch
+    """Each feature's inverse length scale, from 0 to 1.
+
+    A kernel regression is fitted, each feature is scaled by the size of the fit's slope along it, and so on in turn:
+    the diagonal form of the recursive feature machine (Radhakrishnan et al. 2024).
+    """
+    inverse_length_scales = np.ones(x.shape[1])
+    if len(inverse_length_scales) <= _FEW_FEATURES:
+        return inverse_length_scales
     rows_by_target = [rng.permutation(np.flatnonzero(measured))[:_MOST_ROWS] for measured in ~np.isnan(y.T)]
     tables = [(x[rows], y[rows, target]) for target, rows in enumerate(rows_by_target) if len(rows)]
     for _ in range(_ROUNDS):
-        slopes = np.sqrt(np.sum([_squared_slopes(*table, stretch) for table in tables], axis=0))
+        slopes = np.sqrt(np.sum([_squared_slopes(*table, inverse_length_scales) for table in tables], axis=0))
         if not slopes.max() > 0:
             break
-        stretch = (slopes / slopes.max()) ** _SOFTENING
+        inverse_length_scales = (slopes / slopes.max()) ** _SOFTENING
     # A feature that acts weakly may still bend sharply, so all that stand clear of the noise count about alike.
-    return stretch**2 / (stretch**2 + _FAINT**2)
+    return inverse_length_scales**2 / (inverse_length_scales**2 + _FAINT**2)
 
 
-def _squared_slopes(x: np.ndarray, y: np.ndarray, stretch: np.ndarray) -> np.ndarray:
-    stretched = x * stretch
-    width = _WIDTH * radius_of(stretched)
-    kernel = gaussians(stretched, stretched, np.array([width]))
+def _squared_slopes(x: np.ndarray, y: np.ndarray, inverse_length_scales: np.ndarray) -> np.ndarray:
+    scaled = x * inverse_length_scales
+    width = _WIDTH * radius_of(scaled)
+    kernel = gaussians(scaled, scaled, np.array([width]))
     pull = kernel * cho_solve(cho_factor(kernel + _RIDGE * np.eye(len(x))), y - y.mean())
-    slopes = (pull @ stretched - stretched * pull.sum(axis=1, keepdims=True)) * stretch / width**2
+    slopes = (pull @ scaled - scaled * pull.sum(axis=1, keepdims=True)) * inverse_length_scales / width**2
     return np.mean(slopes**2, axis=0)

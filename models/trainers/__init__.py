@@ -1,1 +1,1 @@
-"""Ways to find a network's weights. `table.py` lists them by name, and `loop.py` runs any of them."""
+"""Ways to find a network's weights. `registry.py` lists them by name."""

@@ -4,32 +4,36 @@ The step is that of Hagan and Menhaj (1994). Unless it is fixed, the weight deca
 the Gauss-Newton form of Foresee and Hagan (1997).
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import AbstractContextManager
 
 import numpy as np
 from scipy.linalg import lapack
+from threadpoolctl import ThreadpoolController
 
 from setpoint.models.base import DivergedError
+from setpoint.models.trainers.base import LeastSquares
 from setpoint.models.trainers.loop import Progress
 
 _FIRST_DECAY, _LEAST_DECAY, _MOST_DECAY = 0.3, 1e-6, 10.0
 _LEAST_DAMPING, _MOST_DAMPING = 1e-9, 1e12
-# With more weights than rows, the evidence is content to call any table free of noise. This much squared error (of
+# With more weights than rows, the evidence would estimate a noise of zero. This much squared error (of
 # standardised targets) is therefore assumed on top of what is seen: it restrains 20 rows, and is lost among 2,000.
-_DOUBT = 0.2
+_PRIOR_SQUARED_ERROR = 0.2
 _TOLERANCE = 1e-4  # a relative gain below this is no progress
 _IDLE_STEPS = 3
+_THREAD_POOLS = ThreadpoolController()  # finding them takes longer than a small fit
 
 
-@dataclass(frozen=True)
-class LeastSquares:
-    """With residuals r = predicted - measured, and their Jacobian J by the weights."""
+def one_blas_thread() -> AbstractContextManager:
+    """On small matrices, more threads only fight over the cores, and their number would change the last bits."""
+    return _THREAD_POOLS.limit(limits=1, user_api="blas")
 
-    loss: Callable[[np.ndarray], float]  # weights -> mean of r²
-    normal_equations: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]  # weights -> JᵀJ, Jᵀr
-    residuals: int  # the length of r
-    held_loss: Callable[[np.ndarray], float] | None = None
+
+def require_few_weights(weights: int, most: int) -> None:
+    if weights > most:
+        raise ValueError(
+            f"trainer must be another, such as 'adam', for more than {most:,} weights (here {weights:,}), not 'lm'."
+        )
 
 
 class LevenbergMarquardt:
@@ -52,9 +56,9 @@ class LevenbergMarquardt:
             self._update_decay(curvature)
         gain = self._step(curvature, gradient + self.decay * self.weights)
         self.idle_steps = self.idle_steps + 1 if gain < _TOLERANCE else 0
-        held_curve = [self.problem.held_loss(self.weights)] if self.problem.held_loss else []
+        validation_curve = [self.problem.validation_loss(self.weights)] if self.problem.validation_loss else []
         converged = gain == 0 or self.idle_steps >= _IDLE_STEPS
-        return Progress(self.weights, np.array([self.loss]), np.array(held_curve), converged)
+        return Progress(self.weights, np.array([self.loss]), np.array(validation_curve), converged)
 
     def _step(self, curvature: np.ndarray, gradient: np.ndarray) -> float:
         """Damp the step until it lowers the cost, and take it. Returns the relative gain: 0 if no step helps."""
@@ -84,7 +88,9 @@ class LevenbergMarquardt:
             return
         inverse_factor = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
         determined = len(self.weights) - ridge * np.einsum("ij,ij", inverse_factor, inverse_factor)
-        noise = (self.loss * self.problem.residuals + _DOUBT) / max(self.problem.residuals - determined, 1.0)
+        noise = (self.loss * self.problem.residuals + _PRIOR_SQUARED_ERROR) / max(
+            self.problem.residuals - determined, 1.0
+        )
         wanted = noise * determined / max(float(self.weights @ self.weights), np.finfo(float).eps)
         gradual = np.clip(wanted, self.decay / 1.5, self.decay * 1.5)
         self.decay = float(np.clip(gradual, _LEAST_DECAY, _MOST_DECAY))

@@ -17,8 +17,8 @@ def survivors(x: np.ndarray, f: np.ndarray, violation: np.ndarray, count: int) -
     last_rank = np.searchsorted(np.bincount(rank).cumsum(), count)
     contenders = np.flatnonzero(rank <= last_rank)
     rank = rank[contenders]
-    room = _crowding_within_ranks(f.take(contenders, axis=0), rank)
-    return contenders[np.lexsort((-room, rank))[:count]]
+    crowding = crowding_distances(f.take(contenders, axis=0), rank)
+    return contenders[np.lexsort((-crowding, rank))[:count]]
 
 
 def ranks(f: np.ndarray, violation: np.ndarray | None = None) -> np.ndarray:
@@ -45,34 +45,29 @@ def effective_violation(f: np.ndarray, violation: np.ndarray) -> np.ndarray:
     return np.where(broken, np.inf, violation)
 
 
-def crowding_distance(f: ArrayLike) -> np.ndarray:
-    """The room around each point of one front: the gaps between its neighbours, as shares of each objective's range.
+def crowding_distances(f: np.ndarray, rank: np.ndarray) -> np.ndarray:
+    """Within each point's own front: the gaps between its neighbours, as shares of each objective's range.
 
-    The ends of an objective, and a lone point, have infinite room. A flat objective has no ends and adds nothing.
+    The ends of an objective, and a lone point, are infinitely far. A flat objective has no ends and adds nothing.
     """
-    points = np.array(f, dtype=float, order="C")
-    return _crowding_within_ranks(points, np.zeros(len(points), dtype=int))
-
-
-def _crowding_within_ranks(f: np.ndarray, rank: np.ndarray) -> np.ndarray:
     sizes = np.bincount(rank)
-    room = np.where(sizes[rank] == 1, np.inf, 0.0)
+    crowding = np.where(sizes[rank] == 1, np.inf, 0.0)
     starts = np.concatenate([[0], sizes.cumsum()])
     for objective in np.ascontiguousarray(f.T):
-        _add_gaps(room, objective, np.lexsort((objective, rank)), starts)
-    return room
+        _add_gaps(crowding, objective, np.lexsort((objective, rank)), starts)
+    return crowding
 
 
 @compiled(error_model="numpy")
-def _add_gaps(room: np.ndarray, objective: np.ndarray, order: np.ndarray, starts: np.ndarray) -> None:
-    """Add one objective's share of the room. `order` sorts by rank and then by that objective."""
+def _add_gaps(crowding: np.ndarray, objective: np.ndarray, order: np.ndarray, starts: np.ndarray) -> None:
+    """Add one objective's share of the crowding. `order` sorts by rank and then by that objective."""
     for front in range(len(starts) - 1):
         first, last = starts[front], starts[front + 1] - 1
         span = objective[order[last]] - objective[order[first]]
         if 0.0 < span < np.inf:
-            room[order[first]] = room[order[last]] = np.inf
+            crowding[order[first]] = crowding[order[last]] = np.inf
             for k in range(first + 1, last):
-                room[order[k]] += (objective[order[k + 1]] - objective[order[k - 1]]) / span
+                crowding[order[k]] += (objective[order[k + 1]] - objective[order[k - 1]]) / span
 
 
 def repeated(x: np.ndarray) -> np.ndarray:

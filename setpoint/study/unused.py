@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from setpoint.common.errors import Finding
-from setpoint.study.model import TRAINER_SETTINGS, Model
+from setpoint.study.model import Model
 from setpoint.study.schema import Study
 from setpoint.study.search import Search
 
@@ -32,7 +32,8 @@ def _unused(study: Study) -> Iterator[tuple[str, str]]:
         single = dict.fromkeys(_OF_DELIVERED, "a trial is one model in each fold")
         yield from _among("search.space", search.space, _idle_in_all(searched) | single)
     for place, rival in enumerate(study.compare):
-        yield from _among(f"compare.{place}", rival.model_dump(exclude_defaults=True), _idle(rival) | _OF_DELIVERED)
+        idle = rival.learner.unused_settings() | _OF_DELIVERED
+        yield from _among(f"compare.{place}", rival.model_dump(exclude_defaults=True), idle)
     for place, (sweep, models) in enumerate(zip(study.sweeps, swept, strict=True)):
         yield from _among(f"sweeps.{place}", sweep.model | sweep.over, _idle_in_all(models) | _OF_DELIVERED)
 
@@ -42,26 +43,8 @@ def _among(section: str, given: dict, idle: dict[str, str]) -> Iterator[tuple[st
 
 
 def _idle_in_all(models: Sequence[Model]) -> dict[str, str]:
-    first, *others = map(_idle, models)
+    first, *others = (model.learner.unused_settings() for model in models)
     return {name: reason for name, reason in first.items() if all(name in other for other in others)}
-
-
-def _idle(model: Model) -> dict[str, str]:
-    """Each setting that this model's kind takes and would not use, with the reason."""
-    idle: dict[str, str] = {}
-    trainer = model.trainer or "auto"
-    if model.kind == "rbf":
-        if trainer in ("ols", "k-means"):
-            idle |= dict.fromkeys(("population", "epochs"), f"the trainer '{trainer}' has no generations")
-    elif "population" not in TRAINER_SETTINGS[trainer]:
-        idle["refine"] = f"the trainer '{trainer}' is no population trainer"
-    elif model.refine is False:
-        idle["weight_decay"] = "with `refine: false`, a population trainer has no weight decay"
-    if model.early_stopping is False:
-        idle["patience"] = "`early_stopping` is false"
-    if model.hidden == ():
-        idle["activation"] = "there is no hidden layer"
-    return idle
 
 
 def _idle_in_search(search: Search) -> dict[str, str]:

@@ -5,19 +5,19 @@ from scipy.optimize import nnls
 
 _RESAMPLES = 60
 _LEAST_SHARE = 0.04  # below this, a model costs more time than it is worth
-_DOUBT = 6.0  # on n rows, a model of complexity 1 must be better by about this over n
+_COMPLEXITY_PENALTY = 6.0  # on n rows, a model of complexity 1 must be better by about this over n
 
 
 def blend_weights(errors: np.ndarray, blocks: np.ndarray, complexity: np.ndarray) -> np.ndarray:
     """Non-negative weights that sum to 1, for errors (rows, models).
 
-    The best weights on a short record fit its accidents. So they are found for many reweightings of its blocks and
-    averaged, and complex models carry a handicap that fades with the number of rows.
+    Stacking, averaged over a Bayesian bootstrap of the blocks, since one fit to a short table would overfit. Complex
+    models carry a penalty that fades with the number of rows.
     """
     products = np.array([errors[blocks == label].T @ errors[blocks == label] for label in np.unique(blocks)])
-    emphasis = np.random.default_rng(0).exponential(size=(_RESAMPLES, len(products)))
-    handicap = np.sqrt(1 + _DOUBT * complexity / len(errors))
-    mixtures = np.tensordot(emphasis, products, 1) * np.outer(handicap, handicap)
+    block_weights = np.random.default_rng(0).exponential(size=(_RESAMPLES, len(products)))
+    penalty = np.sqrt(1 + _COMPLEXITY_PENALTY * complexity / len(errors))
+    mixtures = np.tensordot(block_weights, products, 1) * np.outer(penalty, penalty)
     weights = np.mean([_least_error(mixture) for mixture in mixtures], axis=0)
     weights[weights < min(_LEAST_SHARE, weights.max())] = 0
     return weights / weights.sum()

@@ -7,12 +7,13 @@ from scipy.stats import median_abs_deviation
 
 from setpoint.common.arrays import evenly
 from setpoint.models.base import Samples
-from setpoint.models.mlp.estimator import MLP
+from setpoint.models.forward_selection import ForwardSelection
+from setpoint.models.mlp.learner import MlpLearner
 from setpoint.predictor.cores.network import Network
 from setpoint.predictor.encoding import Encoder, Scale
 from setpoint.study.model import Model
 
-_MOST_ROWS, _MOST_TERMS = 10_000, 40
+_SCREENING_ROWS, _MOST_TERMS = 10_000, 40
 MOST_ROWS = 20_000  # enough to fit any of these steps
 MOST_RELATED = 120  # inputs; every member would carry the square of their number
 HIDDEN_SHARE = 0.2  # of the cells, which the auto-associative network must restore
@@ -23,7 +24,7 @@ def relevant(z: np.ndarray, y: np.ndarray) -> np.ndarray:
     found: set[int] = set()
     for values in y.T:
         rows = np.flatnonzero(np.isfinite(values))
-        rows = rows[evenly(len(rows), _MOST_ROWS)]
+        rows = rows[evenly(len(rows), _SCREENING_ROWS)]
         found |= _select(np.clip(z[rows], -3, 3).astype(np.float32), values[rows])
     return np.array(sorted(found), int)
 
@@ -34,14 +35,14 @@ def _select(z: np.ndarray, y: np.ndarray) -> set[int]:
         return set()
     curves = np.hstack([z, np.abs(z), np.sin(2 * z)])
     curves -= curves.mean(axis=0)
-    lengths, products = np.einsum("ij,ij->j", curves, curves), (z * z).T @ (z * z) + 1e-6
-    least, left = 1e-3 * lengths + 1e-6, ((y - y.mean()) / y.std()).astype(np.float32)
-    basis, found = np.full((1, rows), rows**-0.5, np.float32), set[int]()
+    standardised, constant = ((y - y.mean()) / y.std()).astype(np.float32), np.full((1, rows), rows**-0.5, np.float32)
+    selection, found = ForwardSelection(curves.T, standardised, constant), set[int]()
+    least, products = 1e-3 * selection.sizes + 1e-6, (z * z).T @ (z * z) + 1e-6
     for _ in range(min(_MOST_TERMS, rows // 4)):
-        # Each is a squared t value, less what the luckiest of its kind would reach.
-        unit = left / (np.linalg.norm(left) + 1e-20) * rows**0.5
-        alone = np.where(lengths > least, (unit @ curves) ** 2 / np.maximum(lengths, least), 0) - 2 * np.log(3 * size)
-        paired = ((z.T * unit) @ z) ** 2 / products - 5 * np.log(size) - 4
+        # Each is a squared t value, less what the best of so many would reach by chance.
+        deviation = (np.linalg.norm(selection.residual) + 1e-20) / rows**0.5
+        alone = selection.gains(least) / deviation**2 - 2 * np.log(3 * size)
+        paired = ((z.T * (selection.residual / deviation)) @ z) ** 2 / products - 5 * np.log(size) - 4
         if max(alone.max(), paired.max()) < 1 and found:
             break
         if alone.max() >= paired.max():
@@ -49,9 +50,7 @@ def _select(z: np.ndarray, y: np.ndarray) -> set[int]:
         else:
             columns = list(np.unravel_index(paired.argmax(), paired.shape))
             term = z[:, columns].prod(axis=1)
-        term = term - basis @ term @ basis
-        term /= np.linalg.norm(term) + 1e-20
-        basis, left, lengths = np.vstack([basis, term]), left - term * (term @ left), lengths - (term @ curves) ** 2
+        selection.add(term)
         found.update(map(int, columns))
     return found
 
@@ -72,7 +71,7 @@ def fit_encoder(x: np.ndarray, categorical: np.ndarray, model: Model, rng: np.ra
     ends = np.array([np.fmin.reduce(x), np.fmax.reduce(x)])[:, encoder.numeric]
     if model.scale == "min-max":
         encoder = replace(encoder, scale=Scale.standard(ends, encoder.scale.warp))  # to -1..1, where tanh works
-    if model.kind != "linear":  # whoever asks for a straight line gets one
+    if not model.learner.extrapolates:
         encoder = replace(encoder, seen=encoder.scale.apply(ends))
     sample = x[evenly(len(x), MOST_ROWS)]
     if model.fill == "network" and len(encoder.numeric) > 1:
@@ -97,11 +96,11 @@ def average_repeats(samples: Samples) -> Samples:
     np.add.at(counts, owner, known)
     blocks = None if samples.blocks is None else samples.blocks[first]
     means = sums / np.where(counts > 0, counts, np.nan)
-    return Samples(samples.x[first], means, samples.held[first], samples.starts[first], blocks)
+    return Samples(samples.x[first], means, samples.validation[first], samples.starts[first], blocks)
 
 
 def _precision(encoder: Encoder, x: np.ndarray) -> np.ndarray:
-    """From each pair's rows in common. The ridge keeps a chance relation in a short table from being believed."""
+    """The inverse of the pairwise covariance, with a ridge against chance relations in a short table."""
     z = encoder.scale.apply(x[evenly(len(x), MOST_ROWS // 4)][:, encoder.numeric])
     known, z = np.isfinite(z).astype(float), np.nan_to_num(z)
     variances, axes = np.linalg.eigh(z.T @ z / np.maximum(known.T @ known, 1))
@@ -116,11 +115,11 @@ def _auto_associative(encoder: Encoder, x: np.ndarray, rng: np.random.Generator)
     given = np.hstack([encoder.scale.apply(np.where(known, whole, encoder.fill)), known])
     wanted = np.where(hidden, encoder.scale.apply(whole), np.nan)
     nothing, width = np.zeros(len(whole), bool), int(np.clip(2 * whole.shape[1], 8, 64))
-    network = MLP(hidden=(width, width // 2, width), trainer="adam", weight_decay=0.01)
+    network = MlpLearner(hidden=(width, width // 2, width), trainer="adam", weight_decay=0.01)
     return network.learn(Samples(given, wanted, nothing, nothing), rng).core
 
 
 def principal_axes(z: np.ndarray, share: float) -> np.ndarray:
     variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(z.T)))
-    held = np.cumsum(variances[::-1]) / max(variances.sum(), 1e-300)
-    return axes[:, ::-1][:, : np.searchsorted(held, share - 1e-12) + 1].copy()
+    explained = np.cumsum(variances[::-1]) / max(variances.sum(), 1e-300)
+    return axes[:, ::-1][:, : np.searchsorted(explained, share - 1e-12) + 1].copy()

@@ -10,6 +10,7 @@ from setpoint.data.dataset import Dataset
 from setpoint.data.splitting import Part
 from setpoint.models.narx.structure import independence
 from setpoint.models.narx.windows import persistence
+from setpoint.models.registry import KINDS
 from setpoint.predictor.encoding import AsinhTransform
 from setpoint.predictor.history import MOST_FEATURES
 from setpoint.study.model import PREPARATION, Model
@@ -23,14 +24,15 @@ FEWEST_INPUTS_TO_SCREEN = 12
 MOST_ROWS_FOR_KERNELS, MOST_CELLS = 6000, 6_000_000
 SHORT_MEMORY, LONGEST_MEMORY = 16, 70
 _BLOCKS = 20
-_WORTH_REMEMBERING = 0.95  # memory must cut a target's error to this share, or rows are taken one by one
-_BEYOND_CATCHING_UP, _WORTH_SCREENING = 0.75, 0.9
+_WORTH_MEMORY = 0.95  # memory must cut a target's error to this share, or rows are taken one by one
+_STATIC_IS_HOPELESS = 0.75  # if memory cuts every error to this share, no more static models are tried
+_WORTH_SCREENING = 0.9
 
 
 @dataclass(frozen=True)
 class Entry:
     model: Model
-    complexity: float  # from 0 to 1: on a short table, a complex model must earn its place
+    complexity: float  # from 0 to 1: on a short table, it raises the model's error in the blend
     averaged: int = 1  # how many fits are averaged in each fold, as its members will be
 
 
@@ -41,7 +43,7 @@ class Portfolio:
         self.rows, self.targets, self.inputs = len(y), y.shape[1], dataset.x.shape[1]
         self.skewed = AsinhTransform.fit(y) is not None
         self.ordered = dataset.ordered and self.rows >= FEWEST_ROWS_FOR_DYNAMICS and not model.average_repeats
-        # No memory is longer than a typical unbroken run, or than a small part of the record.
+        # No memory is longer than a typical unbroken run, or than a small part of the table.
         reach = min(2 * np.quantile(dataset.timeline.age[rows], 0.75), rows.sum() / 10)
         # A longer one would let a model pass off drift as a slow response. Recurrent members cover slow plants.
         self.memory = int(np.clip(min(reach, np.sqrt(SHORT_MEMORY * reach)), 2, LONGEST_MEMORY))
@@ -90,12 +92,12 @@ class Portfolio:
     def _entry(self, kind: str, complexity: float, averaged: int = 1, **settings: Any) -> Entry:
         features = min(12 * self.inputs, MOST_FEATURES) if "memory" in settings else self.inputs
         most = int(MOST_CELLS * self.effort / max(features, 20))
-        settings |= {"rows": most} if most < self.rows and kind not in ("narx", "recurrent") else {}
+        settings |= {"rows": most} if most < self.rows and not KINDS[kind].recurrent else {}
         own = self.base.model_dump(exclude_unset=True, include=PREPARATION)
         return Entry(Model(kind=kind, **{"fill": "linear"} | settings | own), complexity, averaged)
 
     def _network(self, hidden: list[int], activation: str, decay: float, work: float = 1, **settings: Any) -> Entry:
-        """Weight decay keeps it smooth. It is not stopped early: a few held rows would stop it at random."""
+        """Weight decay keeps it smooth. It is not stopped early: a few validation rows would stop it at random."""
         shown = work * np.clip(150 * self.rows, 30_000, 600_000 * max(self.effort, self.rows / 60_000) ** 0.7)
         epochs = int(np.clip(shown / self.rows, 6, 1500))
         settings |= {"hidden": hidden, "activation": activation, "weight_decay": decay, "epochs": epochs}
@@ -130,13 +132,13 @@ def choose_blend(
     portfolio = Portfolio(model, training_data.dataset, rows)
     entries = portfolio.scouts()
     trials = attempt(entries, "Scouting")
-    gain = _best_ratio(trials, "memory")
-    dynamic = bool((gain < _WORTH_REMEMBERING).any())
+    memory_ratio = _best_ratio(trials, "memory")
+    dynamic = bool((memory_ratio < _WORTH_MEMORY).any())
     # Screening must clearly win: it also drops the inputs whose effects are real, but faint or rare.
     static = [trial for trial in trials if not trial.model.memory]
     screen = bool((_best_ratio(static, "screen") < _WORTH_SCREENING).all())
     more = portfolio.dynamic() if dynamic else []
-    more += portfolio.static(screen) if (gain > _BEYOND_CATCHING_UP).any() else []
+    more += portfolio.static(screen) if (memory_ratio > _STATIC_IS_HOPELESS).any() else []
     entries, trials = entries + more, trials + attempt(more, "Searching")
     # Where memory gains next to nothing, it would only make each prediction depend on the rows before it.
     own = np.array([not trial.diverged and (dynamic or not trial.model.memory) for trial in trials])
@@ -145,13 +147,13 @@ def choose_blend(
     if dynamic:  # a run's first rows show how well a model guesses an unknown state, not how good it is
         warm = rows & training_data.dataset.timeline.warmed_up
         rows = warm if (training_data.splitter.measured[warm].sum(axis=0) >= _BLOCKS).all() else rows
-    weights = np.zeros((len(trials), len(gain)))
+    weights = np.zeros((len(trials), len(memory_ratio)))
     for target, measured in enumerate(training_data.dataset.y.T):
         known = rows & np.isfinite(measured)
         errors = np.column_stack([trials[t].predicted[known, target] - measured[known] for t in np.flatnonzero(own)])
-        # Successive errors of a series are much alike, so its rows say less for a complex model than their number.
-        worth = independence(persistence(errors[:, (errors**2).sum(axis=0).argmin()])) if dynamic else 1.0
-        weights[own, target] = blend_weights(errors, blocks[known], complexity[own] / worth)
+        # The errors of a series are autocorrelated, so the complexity penalty goes by the effective sample size.
+        effective = independence(persistence(errors[:, (errors**2).sum(axis=0).argmin()])) if dynamic else 1.0
+        weights[own, target] = blend_weights(errors, blocks[known], complexity[own] / effective)
     return trials, weights
 
 

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from setpoint.common.errors import InputError
 from setpoint.common.wording import assignments, count
-from setpoint.study.model import TRAINER_SETTINGS, Model
+from setpoint.study.model import Model
 from setpoint.study.search import Search, Span
 
 Levels = list[Any] | Span
@@ -116,25 +116,8 @@ def _middle(low: Any, high: Any, log: bool) -> Any:
 
 
 def _default_space(model: Model) -> dict[str, Levels]:
-    return {
-        name: Span(low=low, high=high, log=name not in ("momentum", "degree"))
-        for name, (low, high) in _default_levels(model.estimator, model.trainer or "auto").items()
-        if getattr(model, name) is None
-    }
-
-
-def _default_levels(kind: str, trainer: str) -> dict[str, tuple[float, float]]:
-    if kind == "rbf":
-        return {"nodes": (5, 45)} | ({"epochs": (5, 45)} if trainer in ("auto", "immune") else {})
-    if kind not in ("mlp", "narx"):
-        only = {"polynomial": {"degree": (1, 3)}, "neighbours": {"neighbours": (2, 18)}, "forest": {"trees": (25, 400)}}
-        return dict(only.get(kind, {}))
-    if trainer in ("auto", "lm"):  # `auto` mostly means `lm`, which has no rate
-        return {"hidden": (4, 16), "epochs": (20, 180)}
-    if "population" in TRAINER_SETTINGS[trainer]:
-        return {"hidden": (4, 16), "epochs": (25, 225)}
-    rates = (0.005, 0.05) if trainer == "momentum" else (0.001, 0.01)
-    return {"hidden": (4, 16), "epochs": (100, 900), "learning_rate": rates, "momentum": (0.5, 0.9)}
+    usual = model.learner.factorial_levels()
+    return {name: Span(**levels._asdict()) for name, levels in usual.items() if getattr(model, name) is None}
 
 
 def _changed(model: Model, settings: dict[str, Any]) -> Model:

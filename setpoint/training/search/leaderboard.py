@@ -7,7 +7,7 @@ import pandas as pd
 
 from setpoint.common.wording import number
 from setpoint.data.dataset import Dataset
-from setpoint.study.model import PREPARATION, TRAINER_SETTINGS, Model
+from setpoint.study.model import PREPARATION, Model
 from setpoint.training.search.selection import Selection
 from setpoint.training.search.trials import Trial
 
@@ -26,9 +26,7 @@ def label(model: Model) -> str:
 
 def form(model: Model) -> str:
     """Which form of a population trainer ran."""
-    trainer = model.trainer or "auto"
-    evolves = trainer in ("auto", "immune") if model.kind == "rbf" else "refine" in TRAINER_SETTINGS[trainer]
-    return "" if not evolves else "as published" if model.refine is False else "refined"
+    return "" if not model.learner.uses_population else "as published" if model.refine is False else "refined"
 
 
 def leaderboard(dataset: Dataset, selection: Selection, others: list[Trial]) -> pd.DataFrame:

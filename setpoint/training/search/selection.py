@@ -18,15 +18,10 @@ from setpoint.training.search import anova, factorial
 from setpoint.training.search.auto import choose_blend
 from setpoint.training.search.trials import Candidate, Trial, cross_validate
 
-_DEFAULT_SPACES: dict[str, dict[str, Any]] = {
-    "mlp": {"hidden": [(4,), (8,), (16,), (8, 8), (16, 16), (32, 32)], "activation": ["tanh", "relu"]},
-    "polynomial": {"degree": [1, 2, 3]},
-}
-
 
 def draw(model: Model, search: Search, seed: int) -> list[Model]:
     """The model as the user wrote it, then distinct draws, up to the number of trials."""
-    default = _DEFAULT_SPACES.get(model.estimator, {})
+    default = model.learner.random_space
     space = search.space or {name: values for name, values in default.items() if getattr(model, name) is None}
     rng = np.random.default_rng(seed)
     drawn = [model] if all(_allows(values, name, model) for name, values in search.space.items()) else []
