@@ -5,7 +5,7 @@ from pathlib import Path
 
 from setpoint.decision.explanation.advice import Advice
 from setpoint.decision.problem.spec import OptimizationSpec
-from setpoint.report import assembly, page
+from setpoint.report import assembly, page, pictures
 from setpoint.results.folder import publish
 from setpoint.results.run_outcome import TrainingOutcome, summarise
 from setpoint.results.tables import write_json
@@ -64,7 +64,8 @@ def write_report(
     if retraining:
         summary = retraining.add_to_summary(summary)
         content = retraining.add_to_report(content, summary)
-    page.write(content, run.draft)
+    (run.draft / "report.html").write_text(page.render(content), encoding="utf-8")
+    pictures.write(content, run.draft / "figures")
     write_json(run.tracker.key.by_name, run.draft / "metric_names.json")
     summary.write(run.draft)
     run.tracker.describe(summary)

@@ -10,7 +10,7 @@ from support import reactor, write_study
 import setpoint
 from setpoint.common.wording import number
 from setpoint.report.changes_page import overlays
-from setpoint.results.changes import Side
+from setpoint.results.changes import ComparedRun
 
 WASTE = "<b>waste</b>"
 OPTIMIZE = {
@@ -50,7 +50,7 @@ def test_what_changed_is_listed(runs, tmp_path):
 
 
 def test_fronts_are_overlaid_by_scenario(runs):
-    figure = overlays(*(Side.read(run, "") for run in runs), "feed = 17")[0]
+    figure = overlays(*(ComparedRun.read(run, "") for run in runs), "feed = 17")[0]
     for trace, run in zip(figure.data[:2], runs, strict=True):
         assert list(trace.x) == list(run.pareto.query("feed == 17")["yield"])
 

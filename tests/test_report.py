@@ -1,21 +1,20 @@
 import json
 from dataclasses import replace
 from html.parser import HTMLParser
-from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 import pytest
 from plotly.offline import get_plotlyjs
-from report_content import make_content, make_effects, make_front, make_target
+from report_content import make_content, make_front, make_target
 
 from setpoint.common.errors import Finding
 from setpoint.decision.explanation.nearby_rows import NearbyRows
 from setpoint.decision.explanation.recommendation import Setpoint
 from setpoint.report import model_figures, style, tables
 from setpoint.report.content import Curve, ReportSection
-from setpoint.report.page import pictures, render
+from setpoint.report.page import render
 from setpoint.results.result import Result
 
 
@@ -129,24 +128,6 @@ def test_names_stay_plain_text(name):
 def test_plotly_is_inline_once_and_nothing_is_fetched():
     assert render(make_content()).count(get_plotlyjs()) == 1
     assert all(link.startswith(("#", "data:")) for link in Page(make_content()).links)
-
-
-def test_a_target_that_is_predicted_by_chance_gets_no_response_curves():
-    content = make_content(local_effects=make_effects(["T"]))
-    assert "inputs-1.svg" in pictures(content)
-    assert "inputs-1.svg" not in pictures(replace(content, targets=[replace(make_target(), no_skill=True)]))
-
-
-def test_pictures_are_small_and_well_formed_whatever_the_names():
-    name = "<b>&\x07"
-    targets, responses = [make_target(name, stamps=True)], make_effects([name])
-    drawn = pictures(make_content(targets=targets, local_effects=responses, ordered=True))
-    assert set(drawn) == {f"{kind}.svg" for kind in ("front-1", "front-2", "front-3", "parity-1", "time-1", "inputs-1")}
-    texts = {file: "".join(ElementTree.fromstring(svg).itertext()) for file, svg in drawn.items()}
-    assert "<b>&" in texts["inputs-1.svg"]
-    assert "2024-01-01" in texts["time-1.svg"]
-    assert drawn["parity-1.svg"].count("h0") == 400
-    assert max(map(len, drawn.values())) < 50_000
 
 
 def test_a_result_displays_itself_with_names_as_text(tmp_path):

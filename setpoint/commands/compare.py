@@ -7,7 +7,7 @@ from pathlib import Path
 from setpoint.common.errors import InputError
 from setpoint.common.store_location import DATABASE, default_root, named_uri
 from setpoint.report.changes_page import render
-from setpoint.results.changes import Side, cautions, changes
+from setpoint.results.changes import ComparedRun, cautions, changes
 from setpoint.results.replacing import Output
 from setpoint.results.result import Result
 
@@ -21,7 +21,7 @@ def compare(first: str | Path, second: str | Path, output: str | Path = Path("co
         raise InputError(f"--output {output}: the comparison is a page, so give a file that ends in .html.")
     page = Output(output, "comparison")
     page.require_replaceable()
-    a, b = _side(str(first)), _side(str(second))
+    a, b = _compared_run(str(first)), _compared_run(str(second))
     found, notes = changes(a, b), cautions(a, b)
     with page.writing() as file:
         file.write_text(render(a, b, found, notes), encoding="utf-8")
@@ -34,13 +34,13 @@ def compare(first: str | Path, second: str | Path, output: str | Path = Path("co
     return [*lines, *notes, f"Comparison: {output}"]
 
 
-def _side(address: str) -> Side:
+def _compared_run(address: str) -> ComparedRun:
     if Path(address).is_dir():
-        return Side.read(Result(Path(address)), address)
+        return ComparedRun.read(Result(Path(address)), address)
     has_store = named_uri() or (default_root() / DATABASE).exists()
     if not (has_store and re.fullmatch(r"[0-9a-f]+|models:/.+", address)):
         raise InputError(f"'{address}' is neither a results folder nor a run in an MLflow store here.")
     from setpoint.tracking.registry import download_results  # MLflow takes seconds to import
 
     with tempfile.TemporaryDirectory() as scratch:
-        return Side.read(Result(download_results(address, Path(scratch))), address)
+        return ComparedRun.read(Result(download_results(address, Path(scratch))), address)

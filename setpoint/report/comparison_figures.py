@@ -15,12 +15,11 @@ from setpoint.training.search.leaderboard import label, spelt
 from setpoint.training.search.trials import Trial
 
 ERROR = "Validation RMSE over spread"
-COLOURS = [style.BLUE, style.ORANGE, style.GREEN, style.VERMILION, style.SKY, style.GREY, style.INK]
 MOST_PANELS, MOST_CURVE_POINTS = 12, 300
 
 
 def comparison(dataset: Dataset, trials: list[Trial]) -> ReportSection:
-    """The delivered settings and their rivals, with the measures that the papers use."""
+    """The delivered settings and those that the study compares them with, with the measures that the papers use."""
     trials = sorted((trial for trial in trials if not trial.diverged), key=lambda trial: trial.error)
     rows = [
         {"model": label(trial.model), "target": target, "MAE": trial.mae[place], "MSE": trial.rmse[place] ** 2}
@@ -30,8 +29,8 @@ def comparison(dataset: Dataset, trials: list[Trial]) -> ReportSection:
     ]
     names = [label(trial.model) for trial in trials]
     figures = [style.bars(names, [trial.error for trial in trials], [style.BLUE] * len(trials), ERROR)]
-    if learners := [trial for trial in trials if len(trial.learned.curve) > 1]:
-        figures.append(_convergence(learners))
+    if iterative := [trial for trial in trials if len(trial.learned.curve) > 1]:
+        figures.append(_convergence(iterative))
     text = "Each model on the same validation folds. A deviation is an error as a percentage of the measured value."
     return ReportSection("The models compared", text, pd.DataFrame(rows), figures, wide=True)
 
@@ -65,7 +64,7 @@ def _deviations(measured: np.ndarray, predicted: np.ndarray) -> dict[str, float]
 
 def _convergence(trials: list[Trial]) -> go.Figure:
     lines = []
-    for trial, colour in zip(trials, cycle(COLOURS)):
+    for trial, colour in zip(trials, cycle([*style.SERIES, style.INK])):
         epochs = evenly(len(trial.learned.curve), MOST_CURVE_POINTS)
         lines.append(style.line(epochs + 1, trial.learned.curve[epochs], style.short(label(trial.model), 40), colour))
     logarithmic = {"type": "log", "dtick": 1, "minor": {"showgrid": True}}

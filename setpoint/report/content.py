@@ -20,6 +20,10 @@ class ObjectiveView:
     name: str
     goal: str  # "min" or "max"
 
+    @property
+    def title(self) -> str:
+        return f"{self.name} ({'higher' if self.goal == 'max' else 'lower'} is better)"
+
 
 @dataclass(frozen=True)
 class FrontView:

@@ -1,6 +1,5 @@
-"""Figures of how well the model predicts, how it learned, and how each target follows the inputs."""
+"""Figures of the model: its predictions, its loss curves, and the inputs' accumulated local effects."""
 
-from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -14,9 +13,8 @@ from setpoint.training.local_effects import LocalEffect
 
 # Test rows are drawn last, on top. The symbols tell the two apart without colour.
 PARTS = [("validation", style.ORANGE, "circle-open"), ("test", style.BLUE, "circle")]
-MOST_EPOCHS_DRAWN = 300
-MOST_CURVES = 5
 CLOSE_UP_ROWS = 200
+MOST_LOSS_CURVES, MOST_EPOCHS_DRAWN = 5, 300
 MOST_BARS, MOST_INPUT_CURVES = 10, 5
 
 
@@ -31,6 +29,14 @@ def rows_to_draw(predictions: pd.DataFrame, most: int) -> pd.DataFrame:
             rows = rows[np.union1d(evenly(len(rows), most - len(worst)), worst)]
         chosen.append(rows)
     return predictions.iloc[np.concatenate(chosen)]
+
+
+def in_test_order(rows: pd.DataFrame) -> pd.DataFrame:
+    """The test rows by position. Times are the plant's clock, without a zone, which plotly could not show."""
+    test = rows[rows["part"] == "test"].sort_values("position")
+    if isinstance(test["position"].dtype, pd.DatetimeTZDtype):
+        return test.assign(position=test["position"].dt.tz_localize(None))
+    return test
 
 
 def parity(name: str, rows: pd.DataFrame) -> go.Figure:
@@ -53,10 +59,8 @@ def beside_baselines(target: TargetView) -> go.Figure:
 
 def over_time(name: str, rows: pd.DataFrame, which: str = "Test rows") -> go.Figure:
     """The test rows in their order, with the interval."""
-    test = rows[rows["part"] == "test"].sort_values("position")
+    test = in_test_order(rows)
     when = test["position"]
-    if isinstance(when.dtype, pd.DatetimeTZDtype):
-        when = when.dt.tz_localize(None)  # plotly knows no time zones: show the plant's clock
     traces = [
         style.line(when, test["low"], "90% interval, low", style.INTERVAL, width=0) | {"showlegend": False},
         style.line(when, test["high"], "90% interval", style.INTERVAL, width=0)
@@ -76,8 +80,8 @@ def close_up(target: TargetView) -> list[go.Figure]:
 
 
 def losses(curves: list[Curve]) -> list[go.Figure]:
-    """The error by epoch: one figure for the rows that were fitted, and one for those held back."""
-    shown = curves[:MOST_CURVES]
+    """The error by epoch: one figure for the training rows, and one for the validation rows."""
+    shown = curves[:MOST_LOSS_CURVES]
     figures = [
         _loss_figure([(curve.label, curve.training) for curve in shown], "MSE, fitted rows"),
         _loss_figure([(curve.label, curve.validation) for curve in shown], "MSE, rows held back"),
@@ -85,39 +89,9 @@ def losses(curves: list[Curve]) -> list[go.Figure]:
     return [figure for figure in figures if figure is not None]
 
 
-def _loss_figure(histories: list[tuple[str, np.ndarray]], title: str) -> go.Figure | None:
-    colours = cycle([style.BLUE, style.ORANGE, style.GREEN, style.VERMILION, style.SKY])
-    traces = []
-    for (name, errors), colour in zip(histories, colours, strict=False):
-        if len(errors):
-            epochs = evenly(len(errors), MOST_EPOCHS_DRAWN)
-            traces.append(style.line(epochs + 1, errors[epochs], name, colour))
-    return (
-        style.figure(
-            traces,
-            "Epoch",
-            title,
-            yaxis={"type": "log", "dtick": "D2", "minorloglabels": "complete", "tickformat": ".3~g"},
-        )
-        if traces
-        else None
-    )
-
-
-def _by_part(rows: pd.DataFrame, x: pd.Series, y: pd.Series) -> list[dict[str, Any]]:
-    return [
-        style.points(x[chosen], y[chosen], part, colour, symbol=symbol, opacity=0.65)
-        for part, colour, symbol in PARTS
-        if (chosen := (rows["part"] == part).to_numpy()).any()
-    ]
-
-
-def _guide(x: list[float], y: list[float]) -> dict[str, Any]:
-    return style.line(x, y, "no error", style.INK, dash="dash", width=1) | {"hoverinfo": "skip", "showlegend": False}
-
-
-def strongest(responses: list[LocalEffect], target: int) -> list[LocalEffect]:
-    moving = [each for each in responses if each.swing[target] > 0]
+def strongest(effects: list[LocalEffect], target: int) -> list[LocalEffect]:
+    """The inputs with the largest swing in this target, largest first."""
+    moving = [each for each in effects if each.swing[target] > 0]
     return sorted(moving, key=lambda each: -each.swing[target])[:MOST_BARS]
 
 
@@ -140,3 +114,25 @@ def effect_curves(ranked: list[LocalEffect], target: int, name: str) -> list[go.
             trace |= {"mode": "lines+markers", "marker": {"size": 4}}
         figures.append(style.figure([trace], each.name, f"Change in {name}", xaxis=across, yaxis=scale))
     return figures
+
+
+def _loss_figure(histories: list[tuple[str, np.ndarray]], title: str) -> go.Figure | None:
+    traces = []
+    for (name, errors), colour in zip(histories, style.SERIES, strict=False):
+        if len(errors):
+            epochs = evenly(len(errors), MOST_EPOCHS_DRAWN)
+            traces.append(style.line(epochs + 1, errors[epochs], name, colour))
+    logarithmic = {"type": "log", "dtick": "D2", "minorloglabels": "complete", "tickformat": ".3~g"}
+    return style.figure(traces, "Epoch", title, yaxis=logarithmic) if traces else None
+
+
+def _by_part(rows: pd.DataFrame, x: pd.Series, y: pd.Series) -> list[dict[str, Any]]:
+    return [
+        style.points(x[chosen], y[chosen], part, colour, symbol=symbol, opacity=0.65)
+        for part, colour, symbol in PARTS
+        if (chosen := (rows["part"] == part).to_numpy()).any()
+    ]
+
+
+def _guide(x: list[float], y: list[float]) -> dict[str, Any]:
+    return style.line(x, y, "no error", style.INK, dash="dash", width=1) | {"hoverinfo": "skip", "showlegend": False}

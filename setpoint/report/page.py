@@ -1,7 +1,6 @@
 """The report: one HTML file that needs no network."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
@@ -11,7 +10,6 @@ from setpoint.common.wording import assignments
 from setpoint.decision.explanation.recommendation import EXTRAPOLATION, Recommendation
 from setpoint.report import briefing, front_figures, model_figures, overview, tables
 from setpoint.report.content import Content, FrontView
-from setpoint.report.pictures import picture
 from setpoint.report.templates import template
 
 # These keep the file small and the browser quick, however large the study.
@@ -21,7 +19,6 @@ MOST_POINTS_IN_A_PART = 1500
 MOST_POINTS_OF_ALL_TARGETS = 15_000
 RUNNERS_UP = 5
 MOST_WARNINGS, LONGEST_REFUSAL = 3, 600  # on the first screen
-MOST_PICTURES = 3  # of each kind
 
 
 @dataclass(frozen=True)
@@ -41,14 +38,6 @@ class _Fit:
     over_time: list[go.Figure]
     thinned: bool
     influences: list[go.Figure]
-
-
-def write(content: Content, folder: Path) -> None:
-    """The page, and its main figures as files of their own."""
-    (folder / "report.html").write_text(render(content), encoding="utf-8")
-    for name, svg in pictures(content).items():
-        (folder / "figures").mkdir(exist_ok=True)
-        (folder / "figures" / name).write_text(svg, encoding="utf-8")
 
 
 def render(content: Content) -> str:
@@ -74,22 +63,9 @@ def render(content: Content) -> str:
     )
 
 
-def pictures(content: Content) -> dict[str, str]:
-    """The main figures as SVG, by file name. Numbers stand for users' names, which a file name may not hold."""
-    chosen: dict[str, tuple[go.Figure, str]] = {}
-    for scenario in _scenarios(content.front, most=1) if content.front else []:
-        title = f"The trade-offs at {scenario.title}" if scenario.title else "The trade-offs"
-        chosen |= {f"front-{n}": (each, title) for n, each in enumerate(scenario.projections[:MOST_PICTURES], 1)}
-    for n, fit in enumerate(_fits(content, MOST_PICTURES), 1):
-        chosen[f"parity-{n}"] = fit.figures[0], f"Predictions of {fit.name}"
-        chosen |= {f"time-{n}": (each, f"{fit.name} on the test rows") for each in fit.over_time[:1]}
-        chosen |= {f"inputs-{n}": (each, f"The inputs that matter to {fit.name}") for each in fit.influences[:1]}
-    return {f"{name}.svg": picture(*drawn) for name, drawn in chosen.items()}
-
-
-def _scenarios(front: FrontView, most: int = MOST_SCENARIOS_DRAWN) -> list[_Scenario]:
+def _scenarios(front: FrontView) -> list[_Scenario]:
     scenarios = []
-    for index in evenly(len(front.points), most):
+    for index in evenly(len(front.points), MOST_SCENARIOS_DRAWN):
         champion, ranked = front.champions[index], front.points[index]
         drawn = ranked.iloc[evenly(len(ranked), MOST_FRONT_POINTS)]
         scenarios.append(
@@ -105,9 +81,9 @@ def _scenarios(front: FrontView, most: int = MOST_SCENARIOS_DRAWN) -> list[_Scen
     return scenarios
 
 
-def _fits(content: Content, first: int | None = None) -> list[_Fit]:
+def _fits(content: Content) -> list[_Fit]:
     fits = []
-    for place, target in enumerate(content.targets[:first]):
+    for place, target in enumerate(content.targets):
         most = min(MOST_POINTS_IN_A_PART, MOST_POINTS_OF_ALL_TARGETS // len(content.targets))
         rows = model_figures.rows_to_draw(target.predictions, most)
         figures = [

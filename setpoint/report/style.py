@@ -11,7 +11,9 @@ from numpy.typing import ArrayLike
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, VERMILION, SKY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#56b4e9"
 INK, GREY, GRID = "#1c2530", "#7b8591", "#e6e9ed"
+SERIES = [BLUE, ORANGE, GREEN, VERMILION, SKY, GREY]
 INTERVAL = "rgba(0, 114, 178, 0.2)"
+STAR = {"symbol": "star", "size": 16, "line": {"color": INK, "width": 1}}  # a champion's marker
 
 AXIS_TITLE_CHARACTERS, BAR_NAME_CHARACTERS = 30, 26
 
@@ -27,7 +29,7 @@ def short(text: str, most: int) -> str:
 
 
 def bars(names: list[str], lengths: list[Any], colours: list[str], title: str) -> go.Figure:
-    """Level bars, the first on top. Names may repeat."""
+    """Horizontal bars, the first on top. Names may repeat."""
     places = list(range(len(names)))
     trace = {"type": "bar", "orientation": "h", "x": lengths, "y": places, "marker": {"color": colours}}
     trace |= {"hovertext": list(map(label, names)), "hoverinfo": "x+text"}

@@ -19,14 +19,14 @@ _SCORES = {"rmse": "RMSE", "mae": "MAE", "r2": "R²", "coverage": "coverage"}
 
 
 @dataclass(frozen=True)
-class Side:
+class ComparedRun:
     title: str
     summary: dict[str, Any]
     study: Study
     fronts: dict[str, pd.DataFrame]  # by scenario, in words
 
     @classmethod
-    def read(cls, result: Result, address: str) -> "Side":
+    def read(cls, result: Result, address: str) -> "ComparedRun":
         try:
             summary, pareto = result.summary, result.pareto
             title = f"{address} ({summary['name']}, run {summary['run_id'][:8]})"
@@ -50,15 +50,15 @@ class Difference:
         return f"{self.name}: {self.first} -> {self.second}"
 
 
-def changes(a: Side, b: Side) -> dict[str, list[Difference]]:
+def changes(a: ComparedRun, b: ComparedRun) -> dict[str, list[Difference]]:
     views = {"Study": _settings, "Data": _data, "Test errors": _errors, "Recommendation": _recommendation}
     return {subject: _differences(view(a), view(b)) for subject, view in views.items()}
 
 
-def cautions(a: Side, b: Side) -> list[str]:
+def cautions(a: ComparedRun, b: ComparedRun) -> list[str]:
     """Why the figures may not be comparable."""
     notes = []
-    tested = [[side.summary.get(key) for key in ("data_hash", "rows", "split")] + [side.study.seed] for side in (a, b)]
+    tested = [[run.summary.get(key) for key in ("data_hash", "rows", "split")] + [run.study.seed] for run in (a, b)]
     if a.summary["metrics"] and b.summary["metrics"] and tested[0] != tested[1]:
         notes.append("The data, the split or the seed differ, so the errors may be measured on different rows.")
     shared = [name for name in a.objectives if name in b.objectives]
@@ -82,7 +82,7 @@ def _differences(first: dict[str, str], second: dict[str, str]) -> list[Differen
     return [pair for pair in pairs if pair.first != pair.second]
 
 
-def _settings(side: Side) -> dict[str, str]:
+def _settings(run: ComparedRun) -> dict[str, str]:
     """With the defaults, so that writing one out is no change."""
 
     def flat(item: Any, key: str) -> dict[str, str]:
@@ -91,29 +91,29 @@ def _settings(side: Side) -> dict[str, str]:
         text = item if isinstance(item, str) else json.dumps(item, ensure_ascii=False)
         return {key[1:]: masked(text)}  # early releases saved secrets
 
-    document = side.study.model_dump(mode="json", exclude_none=True)
+    document = run.study.model_dump(mode="json", exclude_none=True)
     if section := document.get("optimize"):
         section["decisions"] = {name: given or "auto" for name, given in section["decisions"].items()}
     return {key: text for key, text in flat(document, "").items() if text not in ("{}", "[]", "[{}]")}
 
 
-def _data(side: Side) -> dict[str, str]:
-    rows = {f"rows {name}": f"{amount:,}" for name, amount in side.summary.get("rows", {}).items()}
-    return ({"hash": side.summary["data_hash"]} if "data_hash" in side.summary else {}) | rows
+def _data(run: ComparedRun) -> dict[str, str]:
+    rows = {f"rows {name}": f"{amount:,}" for name, amount in run.summary.get("rows", {}).items()}
+    return ({"hash": run.summary["data_hash"]} if "data_hash" in run.summary else {}) | rows
 
 
-def _errors(side: Side) -> dict[str, str]:
+def _errors(run: ComparedRun) -> dict[str, str]:
     return {
         f"{target} {title}": number(scores[key])
-        for target, scores in side.summary["metrics"].items()
+        for target, scores in run.summary["metrics"].items()
         for key, title in _SCORES.items()
         if scores.get(key) is not None
     }
 
 
-def _recommendation(side: Side) -> dict[str, str]:
-    values = {"refusal": side.summary["refusal"]} if side.summary.get("refusal") else {}
-    for champion in side.summary.get("champions", []):
+def _recommendation(run: ComparedRun) -> dict[str, str]:
+    values = {"refusal": run.summary["refusal"]} if run.summary.get("refusal") else {}
+    for champion in run.summary.get("champions", []):
         at = f" at {_scenario(champion)}" if champion["scenario"] else ""
         expected = champion["objectives"] | {name: each["expected"] for name, each in champion["targets"].items()}
         for verb, part in (("set", champion["decisions"]), ("expect", expected), ("hold", champion["held"])):
