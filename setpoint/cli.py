@@ -48,13 +48,13 @@ def demo(
 
     first, *others = (path for path in write(name, Path("setpoint-demo") / name) if path.suffix == ".yaml")
     print(f"{first} (a simulated table)")
-    results = [_show(setpoint.run(first, out=out, overrides=overrides or (), workers=workers))]
+    results = [_print_result(setpoint.run(first, out=out, overrides=overrides or (), workers=workers))]
     for study in others:
         print(f"\n{study}, on the same model")
         sizes = [item for item in overrides or () if item.startswith(("optimize.population", "optimize.generations"))]
         trained = results[0].folder
-        results.append(_show(setpoint.optimize(study, trained, out=trained / study.stem, overrides=sizes)))
-    _finish(*results)
+        results.append(_print_result(setpoint.optimize(study, trained, out=trained / study.stem, overrides=sizes)))
+    _exit(*results)
 
 
 @app.command()
@@ -94,7 +94,7 @@ def run(
     study: StudyFile, out: Out = None, overrides: Set = None, workers: Workers = None, cluster: Cluster = None
 ) -> None:
     """Validate the table, train and test a model, and rank operating points."""
-    _finish(_show(setpoint.run(study, out=out, overrides=overrides or (), workers=workers, cluster=cluster)))
+    _exit(_print_result(setpoint.run(study, out=out, overrides=overrides or (), workers=workers, cluster=cluster)))
 
 
 @app.command()
@@ -132,8 +132,10 @@ def optimize(
     cluster: Cluster = None,
 ) -> None:
     """Rank operating points for new objectives or limits, on a trained model."""
-    _finish(
-        _show(setpoint.optimize(study, model, out=out, overrides=overrides or (), workers=workers, cluster=cluster))
+    _exit(
+        _print_result(
+            setpoint.optimize(study, model, out=out, overrides=overrides or (), workers=workers, cluster=cluster)
+        )
     )
 
 
@@ -159,7 +161,7 @@ def retrain(
 
     result = setpoint.retrain(study, out=out, overrides=overrides or (), workers=workers, cluster=cluster)
     print(*outcome_lines(result), sep="\n")
-    _finish(result)
+    _exit(result)
 
 
 @app.command()
@@ -216,14 +218,14 @@ def schema() -> None:
     print(json.dumps(setpoint.Study.model_json_schema(), indent=2))
 
 
-def _show(result: "Result") -> "Result":
+def _print_result(result: "Result") -> "Result":
     from setpoint.results.result import closing_lines
 
     print(*closing_lines(result), sep="\n")
     return result
 
 
-def _finish(*results: "Result") -> None:
+def _exit(*results: "Result") -> None:
     raise typer.Exit(3 if any(result.summary.get("refusal") for result in results) else 0)
 
 
@@ -235,7 +237,7 @@ def main() -> None:
     mask_logs()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    gc.set_threshold(100_000, 50, 100)  # the frameworks' millions of objects are no garbage, and slow to scan
+    gc.set_threshold(100_000, 50, 100)  # the frameworks make millions of long-lived objects, which are slow to scan
     try:
         tidy_default_store()
         with explained():

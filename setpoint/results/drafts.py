@@ -17,9 +17,9 @@ _PLAN = "swap.json"
 
 
 def lock() -> FileLock:
-    """It is held for moments, so one serves all of a user's folders, and none of them gets a lock file."""
+    """One lock for all of a user's folders, which keeps lock files out of them. It is only held briefly."""
     name = f"setpoint-{zlib.crc32(os.fsencode(Path.home())):08x}.lock"
-    return FileLock(Path(tempfile.gettempdir()) / name, is_singleton=True)  # its holder may take it again
+    return FileLock(Path(tempfile.gettempdir()) / name, is_singleton=True)  # re-entrant
 
 
 @contextmanager
@@ -37,7 +37,7 @@ def drafting(home: Path) -> Iterator[Path]:
 
 
 def swap(draft: Path, folder: Path, leaving: list[str], arriving: list[str]) -> None:
-    """File by file, each in the order given. The plan is written first, so that it can be undone."""
+    """Move `leaving` out and `arriving` in, in that order. The plan is saved first, for rollback after a crash."""
     scratch = draft.parent
     plan = {"folder": os.path.relpath(folder, scratch), "leaving": leaving, "arriving": arriving}
     (scratch / "plan").write_text(json.dumps(plan), encoding="utf-8")
@@ -48,6 +48,7 @@ def swap(draft: Path, folder: Path, leaving: list[str], arriving: list[str]) -> 
 
 
 def discard_dead(*homes: Path) -> None:
+    """Remove the drafts of processes that have ended, and roll back their unfinished swaps."""
     for owner in [Owner(scratch) for home in homes for scratch in home.glob(f"{_PREFIX}*")]:
         with lock(), suppress(PermissionError):  # another user's
             if owner.is_dead:
@@ -62,10 +63,10 @@ def _discard(owner: Owner) -> None:
 
 
 def _undo(scratch: Path) -> None:
-    """This too may be cut short, and begun again."""
+    """Roll back an interrupted swap. It is idempotent, because it may be interrupted too."""
     plan = json.loads((scratch / _PLAN).read_text(encoding="utf-8"))
     folder, draft, earlier = (scratch / plan["folder"]).resolve(), scratch / "draft", scratch / "earlier"
-    if folder.is_dir() and any((draft / name).exists() for name in plan["arriving"]):  # or else it arrived whole
+    if folder.is_dir() and any((draft / name).exists() for name in plan["arriving"]):  # else the swap had finished
         _move(_movable(plan["arriving"], folder, draft), folder, draft)
         _move(_movable(reversed(plan["leaving"]), earlier, folder), earlier, folder)
     (scratch / _PLAN).unlink()
@@ -76,7 +77,7 @@ def _movable(names: Iterable[str], source: Path, target: Path) -> list[str]:
 
 
 def _move(names: Iterable[str], source: Path, target: Path) -> None:
-    """A subfolder goes with its last file."""
+    """A subfolder that is left empty is removed."""
     for name in names:
         (target / name).parent.mkdir(parents=True, exist_ok=True)
         (source / name).rename(target / name)

@@ -20,8 +20,8 @@ from setpoint.results.manifest import SUMMARY, UNVERIFIED, content_hash, files_i
 
 RECORD = ".setpoint.json"  # beside single files: the kind and the hash of each
 _MOST_NAMED = 4
-# How each kind of single file begins, to know those from before there was a record.
-_BEGINNINGS = {
+# How each kind of single file begins. This recognises those of release 0.1.0, which kept no record.
+_SIGNATURES = {
     "predictions": rb'[^\n]*_low"?,[^\n]*_high"?,in_domain\n',
     "comparison": rb"(?s)<!doctype html>.{0,200}<title>Two runs compared</title>",
     "export": rb"(?s)\x08.\x12\x08setpoint",
@@ -102,7 +102,7 @@ def _keep_copies(folder: Path, unverified: list[str], draft: Path) -> None:
 
 @dataclass(frozen=True)
 class Output:
-    """A single file that a command writes. One of a `kind` replaces an earlier one; others need `force`."""
+    """A command's output file. With a `kind`, it replaces an earlier file of that kind; else it needs `force`."""
 
     path: Path
     kind: str | None = None
@@ -155,7 +155,7 @@ class Output:
             if name.casefold() == file.name.casefold() and _is_among(file, [file.with_name(name)]):
                 return written if kind == self.kind else None
         with file.open("rb") as stream:
-            return UNVERIFIED if self.kind and re.match(_BEGINNINGS[self.kind], stream.read(2**14)) else None
+            return UNVERIFIED if self.kind and re.match(_SIGNATURES[self.kind], stream.read(2**14)) else None
 
 
 def _record(folder: Path) -> dict[str, list[str]]:

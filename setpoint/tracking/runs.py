@@ -148,7 +148,7 @@ def tracked(name: str, command: str) -> Iterator[Tracker]:
             raise
         finally:
             store.release()
-    owner.remove()  # after a failure it stays, as proof for any run that was left open
+    owner.remove()  # after a failure the owner's folder stays, so that the next start can close any run left open
 
 
 def _metrics(values: Mapping[str, Any]) -> list[Metric]:
