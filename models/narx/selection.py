@@ -76,7 +76,7 @@ class StructureSelection:
 
 
 def _score(model: Narx, windows: SequenceWindows, share: float) -> float:
-    """About the log of its error on new rows, once trained on the whole of which `windows` is a `share`.
+    """About the log of its error on new rows, once trained on all rows, of which `windows` hold a `share`.
 
     A model that does not settle scores worse: it is of no use to an optimiser, and may run away.
     """

@@ -33,12 +33,13 @@ class NarxProblem:
     def space(self) -> Coordinates:
         return self.selection.best_space()
 
-    @cached_property
+    @property
     def windows(self) -> SequenceWindows:
         return SequenceWindows.of(self.space.origin, self.selection.samples)
 
     def least_squares(self) -> tuple[LeastSquares, np.ndarray]:
-        problem = free_run_problem(self.space, self.windows, self.windows.cells)
+        windows = self.windows
+        problem = free_run_problem(self.space, windows, windows.cells)
         return problem, self.space.draw(self.selection.rng, output_spread=0.1)
 
     def landscape(self, refine: bool) -> Landscape:

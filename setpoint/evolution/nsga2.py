@@ -63,34 +63,34 @@ def nsga2(
     given = space.admit([] if initial is None else initial)
     first = np.concatenate([given, space.sample(max(0, population - len(given)), rng)])
 
-    pool = _evaluate(f, first, repair)
+    evaluated = _evaluate(f, first, repair)
     for generation in range(generations):
         if generation:
-            pool = pool.joined(_evaluate(f, _offspring(pool.x, space, rng), repair))
-        pool = pool.take(survivors(pool.x, pool.f, pool.violation, population))
+            evaluated = evaluated.joined(_evaluate(f, _offspring(evaluated.x, space, rng), repair))
+        evaluated = evaluated.take(survivors(evaluated.x, evaluated.f, evaluated.violation, population))
         if on_generation:
             on_generation()
 
-    best = pool.take(_front_rows(pool))
+    best = evaluated.take(_front_rows(evaluated))
     evaluations = len(first) + population * (generations - 1)
     return Front(best.x, best.f, best.violation, bool(best.violation[0] <= 0), evaluations)
 
 
 @dataclass(frozen=True)
-class _Pool:
+class _Evaluated:
     """Evaluated candidates, one a row."""
 
     x: np.ndarray
     f: np.ndarray
     violation: np.ndarray
 
-    def take(self, rows: np.ndarray) -> "_Pool":
-        return _Pool(self.x.take(rows, axis=0), self.f.take(rows, axis=0), self.violation[rows])
+    def take(self, rows: np.ndarray) -> "_Evaluated":
+        return _Evaluated(self.x.take(rows, axis=0), self.f.take(rows, axis=0), self.violation[rows])
 
-    def joined(self, other: "_Pool") -> "_Pool":
+    def joined(self, other: "_Evaluated") -> "_Evaluated":
         if other.f.shape[1] != self.f.shape[1]:
             raise InputError(f"f returned {self.f.shape[1]} objectives at first, and then {other.f.shape[1]}.")
-        return _Pool(
+        return _Evaluated(
             np.concatenate([self.x, other.x]),
             np.concatenate([self.f, other.f]),
             np.concatenate([self.violation, other.violation]),
@@ -104,14 +104,14 @@ def _offspring(best_first: np.ndarray, space: Space, rng: np.random.Generator) -
     return space.breed(parents[:pairs], parents[pairs:], rng)[:size]
 
 
-def _evaluate(f: Objectives, candidates: np.ndarray, repair: Repair | None) -> _Pool:
+def _evaluate(f: Objectives, candidates: np.ndarray, repair: Repair | None) -> _Evaluated:
     x = candidates if repair is None else numbers(repair(candidates), "What repair returns")
     if x.shape != candidates.shape:
         raise InputError(f"repair must return the shape it is given, {candidates.shape}, not {x.shape}.")
     objectives, violation = _unpack(f(x.copy()), len(x))  # a copy, because f may write to it
     if repair is not None:
         violation[~np.isfinite(x).all(axis=1)] = np.inf  # such as a recipe of zeros, divided by its sum
-    return _Pool(x, objectives, effective_violation(objectives, violation))
+    return _Evaluated(x, objectives, effective_violation(objectives, violation))
 
 
 def _unpack(answer: np.ndarray | tuple[np.ndarray, np.ndarray], rows: int) -> tuple[np.ndarray, np.ndarray]:
@@ -130,8 +130,8 @@ def _unpack(answer: np.ndarray | tuple[np.ndarray, np.ndarray], rows: int) -> tu
     return objectives, violation
 
 
-def _front_rows(pool: _Pool) -> np.ndarray:
-    leaders = np.flatnonzero(ranks(pool.f, pool.violation) == 0)
-    if pool.violation[leaders[0]] > 0:
+def _front_rows(evaluated: _Evaluated) -> np.ndarray:
+    leaders = np.flatnonzero(ranks(evaluated.f, evaluated.violation) == 0)
+    if evaluated.violation[leaders[0]] > 0:
         return leaders[:1]
-    return leaders[np.unique(pool.f[leaders], axis=0, return_index=True)[1]]
+    return leaders[np.unique(evaluated.f[leaders], axis=0, return_index=True)[1]]
