@@ -48,7 +48,8 @@ class Forest(_TreeEnsemble):
 
         # Given a limit on leaves, it grows best first, which also numbers each pair of children in a row.
         forest = RandomForestRegressor(self.trees, max_leaf_nodes=_MOST_LEAVES, random_state=rng.integers(2**31))
-        return [from_scikit_learn(tree.tree_, 1 / self.trees) for tree in forest.fit(x, y).estimators_]
+        forest.fit(x, y, sample_weight=weight if np.ptp(weight) else None)
+        return [from_scikit_learn(tree.tree_, 1 / self.trees) for tree in forest.estimators_]
 
     def factorial_levels(self) -> dict[str, FactorLevels]:
         return {"trees": FactorLevels(25, 400)}
