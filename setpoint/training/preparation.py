@@ -94,9 +94,7 @@ def average_repeats(samples: Samples) -> Samples:
     sums, counts = np.zeros((2, len(first), known.shape[1]))
     np.add.at(sums, owner, np.where(known, samples.y, 0))
     np.add.at(counts, owner, known)
-    blocks = None if samples.blocks is None else samples.blocks[first]
-    means = sums / np.where(counts > 0, counts, np.nan)
-    return Samples(samples.x[first], means, samples.validation[first], samples.starts[first], blocks)
+    return replace(samples[first], y=sums / np.where(counts > 0, counts, np.nan))
 
 
 def _precision(encoder: Encoder, x: np.ndarray) -> np.ndarray:
