@@ -1,6 +1,7 @@
 """The GitHub workflow that `init --ci` writes, and this repository's own."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -120,6 +121,17 @@ def test_the_repositorys_own_workflow_has_the_same_steps():
         assert (step.get("run"), step.get("uses")) == (ours[name].get("run"), ours[name].get("uses"))
 
 
+@needs_bash
+def test_the_summary_needs_only_the_result_files_and_keeps_names_as_text(tmp_path):
+    path = write_workflow(study_with(DATABASE))
+    assert not re.search(r"import .*setpoint|from setpoint|-m setpoint\.", path.read_text(encoding="utf-8"))
+    (tmp_path / "outcome").mkdir()
+    (tmp_path / "outcome/summary.json").write_text('{"decision": "kept"}')
+    (tmp_path / "retrain.log").write_text("Drifted: '<b>'\n[a](b)\n")
+    assert run_step(read(path)["steps"]["Write the summary"], tmp_path, RESTORED="key").returncode == 0
+    assert (tmp_path / "summary.md").read_text() == "## Decision: kept\n\n    Drifted: '<b>'\n    [a](b)\n"
+
+
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not on PATH")
 @pytest.mark.parametrize("data", [{"path": [f"{ODD}.csv", "!a [b.csv ", "../x.csv"]}, DATABASE])
 def test_actionlint_accepts_them(data):
@@ -199,9 +211,9 @@ def test_the_steps_retrain_and_write_the_summary(prefect_server, tmp_path):
         return done.returncode, (tmp_path / name / "summary.md").read_text(encoding="utf-8").lower()
 
     status, summary = job("first", "")
-    assert (status, "study: promoted" in summary, "no earlier store" in summary) == (0, True, True)
+    assert (status, "## decision: promoted" in summary, "no earlier store" in summary) == (0, True, True)
     status, summary = job("second", "key")
-    assert (status, "study: unchanged" in summary, "no earlier store" in summary) == (0, True, False)
+    assert (status, "## decision: unchanged" in summary, "no earlier store" in summary) == (0, True, False)
     assert list(tmp_path.glob(f"{steps['Upload the champion']['with']['path']}/summary.json"))
     (study.parent / "table.csv").unlink()
     status, summary = job("third", "key")

@@ -140,12 +140,13 @@ jobs:
               printf 'No earlier store was found, so this run began a new one.\n\n'
             fi
             if [[ -f "$RUNNER_TEMP/outcome/summary.json" ]]; then
-              python -P -c 'import pathlib, sys, setpoint, setpoint.retraining.outcome as outcome
-          print(outcome.outcome_markdown(setpoint.Result(pathlib.Path(sys.argv[1]))))' "$RUNNER_TEMP/outcome"
+              python -P -c 'import json, sys; print("## Decision:", json.load(sys.stdin.buffer)["decision"])' \
+                < "$RUNNER_TEMP/outcome/summary.json"
             else
-              printf '## The run failed\n\n'
-              tail -n 40 "$RUNNER_TEMP/retrain.log" | sed 's/^/    /'
+              echo '## The run failed'
             fi
+            echo
+            tail -n 200 "$RUNNER_TEMP/retrain.log" | sed 's/\r//g; s/^/    /'  # indented, names stay text
           } >> "$GITHUB_STEP_SUMMARY"
 
       # Models hold real rows, and a pull request from a fork can read the cache. It gets no secrets.
