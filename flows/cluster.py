@@ -10,7 +10,6 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from prefect import Flow, task
-from prefect.cache_policies import NO_CACHE
 from prefect.context import FlowRunContext, get_settings_context
 from prefect.settings import PREFECT_API_URL
 from threadpoolctl import threadpool_limits
@@ -19,11 +18,13 @@ from setpoint import __version__
 from setpoint.common.environment import LOOPBACK
 from setpoint.common.errors import InputError
 from setpoint.common.jobs import OnResult, collect, cores
+from setpoint.tasks.jobs import job_name
+from setpoint.tasks.stage import TASK_OPTIONS
 
-_PATIENCE = 60  # seconds without any worker
+_WORKER_TIMEOUT = 60  # seconds without any worker
 
 
-class _Parcel:
+class _Opaque:
     """Prefect and Dask both search their arguments, and neither can see into slots."""
 
     __slots__ = ("content",)
@@ -32,12 +33,13 @@ class _Parcel:
         self.content = content
 
 
-def _work(function: Callable[[Any, Any], Any], shared: _Parcel, job: _Parcel) -> _Parcel:
+def _work(name: str, function: Callable[[Any, Any], Any], shared: _Opaque, job: _Opaque) -> _Opaque:
+    """`name` is for the task run."""
     _one_blas_thread()
-    return _Parcel(function(shared.content, job.content))
+    return _Opaque(function(shared.content, job.content))
 
 
-_work_as_task = task(_work, name="job", cache_policy=NO_CACHE, persist_result=False)
+_work_as_task = task(_work, name="job", task_run_name="{name}", **TASK_OPTIONS)
 
 
 @cache
@@ -51,8 +53,8 @@ def _version() -> str:
     return __version__
 
 
-def _unchanged(parcel: _Parcel) -> _Parcel:
-    return parcel
+def _unchanged(wrapped: _Opaque) -> _Opaque:
+    return wrapped
 
 
 class Cluster:
@@ -69,18 +71,19 @@ class Cluster:
         if id(shared) not in self._sent:
             # As a task and not by `scatter`: the scheduler then keeps a copy, so that any worker may be lost.
             with warnings.catch_warnings(action="ignore"):
-                self._sent[id(shared)] = shared, self.client.submit(_unchanged, _Parcel(shared), pure=False)
-        work = _work_as_task.with_options(task_run_name=label) if self._reports else _work
+                self._sent[id(shared)] = shared, self.client.submit(_unchanged, _Opaque(shared), pure=False)
+        work = _work_as_task if self._reports else _work
         sent, flow_run, settings = self._sent[id(shared)][1], FlowRunContext.get(), get_settings_context()
         # Prefect pickles the flow with each task. A worker never calls it, and its decorators may not pickle.
         stand_in = Flow(_version, name=flow_run.flow.name)
+        names = [job_name(label, shared, job) for job in jobs]
 
         def submit() -> list[Any]:
             # Prefect sends each task the parameters of its flow and its parent, which would be the table again.
             with settings.model_copy(), flow_run.model_copy(update={"parameters": {}, "flow": stand_in}):
                 return [
-                    self.client.submit(work, function, sent, _Parcel(job), pure=False, priority=-place)
-                    for place, job in enumerate(jobs)
+                    self.client.submit(work, name, function, sent, _Opaque(job), pure=False, priority=-place)
+                    for place, (name, job) in enumerate(zip(names, jobs, strict=True))
                 ]
 
         futures = Context().run(submit)
@@ -134,6 +137,6 @@ def connected(address: str, workers: int | None) -> Iterator[Cluster]:
 
 def _require_worker(client: Any) -> None:
     try:
-        client.wait_for_workers(1, timeout=_PATIENCE)
+        client.wait_for_workers(1, timeout=_WORKER_TIMEOUT)
     except TimeoutError:
-        raise ConnectionError(f"The Dask cluster has had no worker for {_PATIENCE} s.") from None
+        raise ConnectionError(f"The Dask cluster has had no worker for {_WORKER_TIMEOUT} s.") from None

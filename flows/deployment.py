@@ -36,10 +36,10 @@ def scheduled_retrain(study: str, overrides: list[str] | None = None, cluster: s
         request = FlowRequest(identified(load_study(study, overrides or ())), None, None, cluster=cluster)
         result = Result(retrain_study(request))
     except Exception as error:
-        why = masked(str(error) if isinstance(error, InputError | OSError) else repr(error)).splitlines()
-        _tell(["The run failed:", *why], "\n    ".join(["## The run failed\n", *why]))  # indented, it stays text
+        reason = masked(str(error) if isinstance(error, InputError | OSError) else repr(error)).splitlines()
+        _report(["The run failed:", *reason], "\n    ".join(["## The run failed\n", *reason]))  # indented, it is text
         raise
-    _tell(list(outcome_lines(result)), outcome_markdown(result))
+    _report(list(outcome_lines(result)), outcome_markdown(result))
 
 
 def _end_with(pid: int) -> None:
@@ -49,6 +49,6 @@ def _end_with(pid: int) -> None:
     os._exit(1)
 
 
-def _tell(lines: list[str], markdown: str) -> None:
+def _report(lines: list[str], markdown: str) -> None:
     create_markdown_artifact(markdown, key="setpoint-outcome")
     print(f"\n{datetime.now().astimezone():%Y-%m-%d %H:%M:%S %Z}", *lines, sep="\n", flush=True)

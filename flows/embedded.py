@@ -3,6 +3,7 @@
 import atexit
 import gc
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -14,6 +15,7 @@ from typing import Any
 
 from setpoint.common.environment import is_writable, scratch_folder
 from setpoint.common.progress import progress
+from setpoint.tracking.faults import MachineError
 
 _QUIET = {
     "PREFECT_LOGGING_INTERNAL_LEVEL": "CRITICAL",
@@ -47,7 +49,9 @@ class TemporaryServer:
             if line.startswith(b"http://"):
                 return line.decode().strip()
         self.errors.seek(0)
-        raise RuntimeError(f"Prefect's server did not start:\n{self.errors.read().decode(errors='replace')[-2000:]}")
+        log = self.errors.read().decode(errors="replace")
+        *_, reason = "it gave no reason", *re.findall(r"^\S*(?:Error|Exception): .*", log, re.MULTILINE)
+        raise MachineError(f"Prefect's server did not start: {reason}. The disk that holds PREFECT_HOME may be full.")
 
     def in_use(self) -> AbstractContextManager[Any]:
         """Prefect's client settings for this server. The user's profile is for theirs, and may name its blocks."""

@@ -1,111 +1,95 @@
 """Retraining: review the new rows, train a challenger, judge it, and refresh the recommendation."""
 
-import shutil
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 from prefect import flow
 
 from setpoint.flows.request import FlowRequest
-from setpoint.flows.running import resumable, started
+from setpoint.flows.running import FLOW_OPTIONS, resumable, started, store_retries
 from setpoint.flows.study import begin_model, decide, finish_model
-from setpoint.preflight import LoadedTable, load_table
+from setpoint.preflight import LoadedTable
 from setpoint.results.manifest import summary_in
-from setpoint.retraining.challenger import ChallengerVerdict, can_be_split, judge_alone
+from setpoint.retraining.challenger import ChallengerVerdict
 from setpoint.retraining.current import Current
 from setpoint.retraining.fingerprints import fingerprints, windowed
 from setpoint.retraining.identity import require_own_champion
+from setpoint.retraining.policy import NO_CHAMPION, RetrainingPolicy, can_test_on_new_rows, judge_by_test_error
 from setpoint.retraining.review import Review, answers
 from setpoint.retraining.summary import RetrainingSummary
 from setpoint.retraining.unchanged import unchanged
 from setpoint.tasks.challenge import Champion, duel, fetch_champion, for_duel, review_new_rows, tests_well
 from setpoint.tasks.prepare import Prepared, clean_and_split, validate
-from setpoint.tasks.promote import record_outcome, settle
-from setpoint.tasks.read import read
+from setpoint.tasks.promote import apply_decision, deliver_champion, record_outcome
+from setpoint.tasks.read import read, record_inputs
 from setpoint.tasks.report import Modelled
 from setpoint.tasks.stage import Run
 from setpoint.tracking.faults import explained
 from setpoint.tracking.registry import Registered
 
-Outcome = tuple[ChallengerVerdict, Modelled | None]
 
-
-@flow(name="setpoint-retrain", validate_parameters=False, persist_result=False)
+@flow(name="setpoint-retrain", **FLOW_OPTIONS)
 @explained()
+@store_retries()
 def retrain_study(request: FlowRequest) -> Path:
-    with Current.of(request.study.name).lock():
-        loaded = request.loaded or load_table(request.study)
-        require_own_champion(request.study, lambda: loaded)  # another study may have been first to the lock
-        if folder := unchanged(request.study, loaded, request.out):
+    study = request.study
+    with Current.of(study.name).lock():
+        loaded = read(study, request.loaded)
+        require_own_champion(study, lambda: loaded)  # another study may have taken the lock first
+        if folder := unchanged(study, loaded, request.out):
             return folder
         with (
             started(request, "retrain") as run,
             resumable(run, loaded) as run,
             tempfile.TemporaryDirectory() as scratch,
         ):
-            return _retrain(run, read(run, windowed(loaded, run.study.retrain.window)), Path(scratch), request.out)
+            return _retrain(run, windowed(loaded, study.retrain.window), Path(scratch), request.out)
 
 
 def _retrain(run: Run, loaded: LoadedTable, scratch: Path, out: Path | None) -> Path:
-    standing = Registered(run.tracker.store, run.study.name).standing()
-    last, now = standing.note, fingerprints(run.study, loaded)
-    changed = now.recipe != last.tried
-    champion = fetch_champion(standing, scratch) if standing.version else None
-    seen = review_new_rows(run, loaded, champion, changed) if champion else Review(obsolete="There is no champion yet.")
-    if seen.fault:
-        verdict, modelled = ChallengerVerdict(False, seen.fault), None
-    elif not (changed or seen.obsolete) and (now.data, now.rules) == (last.data, last.rules):
-        verdict, modelled = (
-            ChallengerVerdict(False, "Only `optimize` has changed, so it was put to the champion."),
-            None,
-        )
-    else:
-        verdict, modelled = _challenge(run, loaded, champion, seen, changed)
+    record_inputs(run, loaded)
+    state = Registered(run.tracker.store, run.study.name).state()
+    policy = RetrainingPolicy(state, fingerprints(run.study, loaded))
+    champion = fetch_champion(state, scratch) if state.version else None
+    review = review_new_rows(run, loaded, champion, policy.recipe_changed) if champion else NO_CHAMPION
+    verdict, modelled = _challenge(run, loaded, champion, review, policy)
 
     advisor = modelled.delivered.predictor if modelled and verdict.promoted else None
     if champion and not verdict.promoted:
+        deliver_champion(run, champion)
         modelled, advisor = None, champion.predictor if answers(champion.predictor, run.study) else None
-        shutil.rmtree(run.draft / "model", ignore_errors=True)
-        shutil.copytree(champion.folder / "model", run.draft / "model")
-    news = RetrainingSummary(verdict, seen, summary_in(Current.of(run.study.name).folder), loaded.digest)
-    record_outcome(run, modelled, decide(run, advisor), news)
-    note = replace(
-        now,
-        tried=last.tried if seen.fault else now.recipe,
-        results=run.tracker.run_id if advisor or not champion else standing.results,
-        previous=last.previous,
-        withdrawn=last.withdrawn,
-    )
-    return settle(run, standing, note, verdict.promoted, out)
+    summary = RetrainingSummary(verdict, review, summary_in(Current.of(run.study.name).folder), loaded.digest)
+    record_outcome(run, modelled, decide(run, advisor), summary)
+    record = policy.record(review, run.tracker.run_id, recommends=advisor is not None)
+    return apply_decision(run, state, record, verdict.promoted, out)
 
 
-def _challenge(run: Run, loaded: LoadedTable, champion: Champion | None, seen: Review, changed: bool) -> Outcome:
+def _challenge(
+    run: Run, loaded: LoadedTable, champion: Champion | None, review: Review, policy: RetrainingPolicy
+) -> tuple[ChallengerVerdict, Modelled | None]:
+    if reason := policy.reason_to_stop(review):
+        return ChallengerVerdict(False, reason), None
     validate(run, loaded)
-    if seen.waiting and not changed:
+    if reason := policy.reason_to_wait_for_rows(review):
         run.findings.extend(loaded.inspection.findings)
-        return ChallengerVerdict(False, seen.waiting), None
+        return ChallengerVerdict(False, reason), None
     prepared = clean_and_split(run, loaded)
-    if champion is None or seen.obsolete:
-        return _alone(run, prepared, {}, seen.obsolete)
-    if not can_be_split(prepared.plan.splitter, seen.rows) or seen.waiting:
-        if not changed:
-            return ChallengerVerdict(
-                False, "Waiting for new measurements at more different settings, to judge by."
-            ), None
-        return _alone(run, prepared, champion.errors, "The study has changed, with too few new rows for a duel.")
-    contest = for_duel(run, prepared, seen)
-    searched, challengers = begin_model(run, contest)
-    if not (verdict := duel(run, contest, seen, champion, challengers[0])).promoted:
-        return verdict, None
-    if tests_well(contest, prepared):
-        run.tracker.log({f"rows.{name}": amount for name, amount in contest.rows.items()})
-        return verdict, finish_model(run, contest, searched, challengers)
-    return verdict, finish_model(run, prepared, *begin_model(run, prepared))
-
-
-def _alone(run: Run, prepared: Prepared, rival: dict[str, float], why: str) -> Outcome:
+    if reason := policy.reason_to_wait_for_groups(review, prepared.plan.splitter):
+        return ChallengerVerdict(False, reason), None
+    if champion and can_test_on_new_rows(review, prepared.plan.splitter):
+        return _test_against_champion(run, prepared, champion, review)
     modelled = finish_model(run, prepared, *begin_model(run, prepared))
-    errors = {name: scores["rmse"] for name, scores in modelled.assessment.metrics.items()}
-    of_mean = {name: scores["mean"] for name, scores in modelled.assessment.baselines.items()}
-    return judge_alone(errors, of_mean, rival, why), modelled
+    return judge_by_test_error(review, modelled.assessment, champion.errors if champion else {}), modelled
+
+
+def _test_against_champion(
+    run: Run, prepared: Prepared, champion: Champion, review: Review
+) -> tuple[ChallengerVerdict, Modelled | None]:
+    held_back = for_duel(run, prepared, review)
+    searched, challengers = begin_model(run, held_back)
+    if not (verdict := duel(run, held_back, review, champion, challengers[0])).promoted:
+        return verdict, None
+    if tests_well(held_back, prepared):
+        run.tracker.log({f"rows.{name}": amount for name, amount in held_back.rows.items()})
+        return verdict, finish_model(run, held_back, searched, challengers)
+    return verdict, finish_model(run, prepared, *begin_model(run, prepared))

@@ -6,9 +6,11 @@ Its first argument is the folder for its files.
 
 import gc
 import os
+import signal
 import socket
 import sys
 import threading
+import time
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -16,12 +18,16 @@ from typing import Any
 from setpoint.common.environment import NO_TELEMETRY
 
 _INHERITED = ("PREFECT_SERVER_API_AUTH_STRING", "PREFECT_LOGGING_LEVEL", *NO_TELEMETRY)
+_LONGEST_SHUTDOWN = 3  # seconds
 
 
-def _end_with_parent(pipe: int) -> None:
+def _end_with_parent(pipe: int, serving: threading.Event) -> None:
     """The pipe closes however the parent ends, `kill -9` included, so no server is ever left behind."""
     while os.read(pipe, 1):
         pass
+    if serving.is_set():  # an orderly shutdown stores the last batch of task runs
+        signal.raise_signal(signal.SIGTERM)
+        time.sleep(_LONGEST_SHUTDOWN)
     os._exit(0)
 
 
@@ -44,7 +50,8 @@ def main(folder: Path, scheduler: bool) -> None:
     # On Windows, a read that waits on standard input blocks each library that looks at it while loading.
     pipe = os.dup(sys.stdin.fileno())
     os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
-    threading.Thread(target=_end_with_parent, args=(pipe,), daemon=True).start()
+    serving = threading.Event()
+    threading.Thread(target=_end_with_parent, args=(pipe, serving), daemon=True).start()
     _isolate(folder / version("prefect"))  # no Prefect can open the database of a newer one
     listener = socket.create_server(("127.0.0.1", 0))
     address = f"http://127.0.0.1:{listener.getsockname()[1]}"
@@ -52,6 +59,9 @@ def main(folder: Path, scheduler: bool) -> None:
         PREFECT_UI_ENABLED=str(scheduler),
         PREFECT_UI_API_URL=f"{address}/api",
         PREFECT_SERVER_CORS_ALLOWED_ORIGINS=address,  # by default any page in the user's browser may start runs
+        # Stored one event at a time, a task run costs the server four times as much.
+        PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE="100",
+        PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL="1",
     )
     gc.disable()  # imports make many objects and no garbage
     import uvicorn
@@ -65,6 +75,7 @@ def main(folder: Path, scheduler: bool) -> None:
                 await super().startup(sockets)
             gc.freeze()
             gc.enable()
+            serving.set()
             print(f"{address}/api", flush=True)
 
     app = create_app(ephemeral=not scheduler, final=True)

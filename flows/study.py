@@ -5,24 +5,28 @@ from pathlib import Path
 from prefect import flow
 
 from setpoint.flows.request import FlowRequest
-from setpoint.flows.running import resumable, started
+from setpoint.flows.running import FLOW_OPTIONS, resumable, started, store_retries
 from setpoint.predictor.predictor import Predictor
+from setpoint.tasks.artifacts import publish_setpoints
 from setpoint.tasks.optimise import optimise, rank
 from setpoint.tasks.prepare import Prepared, clean_and_split, validate
 from setpoint.tasks.promote import register
-from setpoint.tasks.read import read, record_study
+from setpoint.tasks.read import read, record_inputs, record_study
 from setpoint.tasks.report import Decided, Modelled, report
-from setpoint.tasks.search import Searched, record_search, search
+from setpoint.tasks.search import record_search, search
 from setpoint.tasks.stage import Run
 from setpoint.tasks.train import refit, test, train
 from setpoint.tracking.faults import explained
+from setpoint.training.search.study_search import Searched
 
 
-@flow(name="setpoint-run", validate_parameters=False, persist_result=False)
+@flow(name="setpoint-run", **FLOW_OPTIONS)
 @explained()
+@store_retries()
 def run_study(request: FlowRequest) -> Path:
+    loaded = read(request.study, request.loaded)
     with started(request, "run") as run:
-        loaded = read(run, request.loaded)
+        record_inputs(run, loaded)
         validate(run, loaded)
         with resumable(run, loaded) as run:
             prepared = clean_and_split(run, loaded)
@@ -32,8 +36,9 @@ def run_study(request: FlowRequest) -> Path:
     return folder
 
 
-@flow(name="setpoint-optimize", validate_parameters=False, persist_result=False)
+@flow(name="setpoint-optimize", **FLOW_OPTIONS)
 @explained()
+@store_retries()
 def optimize_study(request: FlowRequest) -> Path:
     with started(request, "optimize") as run:
         record_study(run)
@@ -56,4 +61,6 @@ def decide(run: Run, predictor: Predictor | None) -> Decided | None:
     if not (run.study.optimize and predictor):
         return None
     problem, solutions = optimise(run, run.study.optimize, predictor)
-    return Decided(problem.spec, rank(run, problem, solutions))
+    advice = rank(run, problem, solutions)
+    publish_setpoints(problem.spec, advice)
+    return Decided(problem.spec, advice)

@@ -1,5 +1,6 @@
 """Enter a model in the registry. A retraining stores its results first, and only then changes the champion."""
 
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from setpoint.results.replacing import ClashError
 from setpoint.retraining.current import Current
 from setpoint.retraining.fingerprints import fingerprints
 from setpoint.retraining.summary import RetrainingSummary
+from setpoint.tasks.challenge import Champion
 from setpoint.tasks.report import Decided, Modelled, write_report
 from setpoint.tasks.stage import Run, stage
 from setpoint.tracking import registry
@@ -22,42 +24,48 @@ def register(run: Run, loaded: LoadedTable, assessment: Assessment) -> None:
     """A study's first sound model becomes its champion. A later run never displaces one."""
     version = registry.register(run.tracker, replace(fingerprints(run.study, loaded), results=run.tracker.run_id))
     model = registry.Registered(run.tracker.store, run.study.name)
-    if not assessment.no_skill and model.standing().version is None:
-        model.crown(version)
+    if not assessment.no_skill and model.state().version is None:
+        model.promote(version)
+
+
+def deliver_champion(run: Run, champion: Champion) -> None:
+    """A run that keeps the champion has that model among its results, and not the challenger."""
+    shutil.rmtree(run.draft / "model", ignore_errors=True)
+    shutil.copytree(champion.folder / "model", run.draft / "model")
 
 
 @stage
-def record_outcome(run: Run, modelled: Modelled | None, decided: Decided | None, news: RetrainingSummary) -> None:
-    write_report(run, modelled, decided, news)
+def record_outcome(run: Run, modelled: Modelled | None, decided: Decided | None, summary: RetrainingSummary) -> None:
+    write_report(run, modelled, decided, summary)
     run.tracker.log_results(run.draft)
-    run.tracker.log(params={"decision": news.decision, "reason": news.verdict.reason})
+    run.tracker.log(params={"decision": summary.decision, "reason": summary.verdict.reason})
 
 
 @stage
-def settle(run: Run, standing: RegistryState, note: DecisionRecord, promoted: bool, out: Path | None) -> Path:
-    """`note.results` is this run, if its recommendation is to be the current one."""
+def apply_decision(run: Run, state: RegistryState, record: DecisionRecord, promoted: bool, out: Path | None) -> Path:
+    """`record.results` is this run, if its recommendation is to be the current one."""
     model = registry.Registered(run.tracker.store, run.study.name)
-    if model.standing().version != standing.version:
+    if model.state().version != state.version:
         raise InputError(f"The champion of '{model.name}' was changed meanwhile, and stays. Retrain again.")
     try:
-        _change_registry(run, model, standing, note, promoted)
+        _change_registry(run, model, state, record, promoted)
     except ClashError as error:  # a file in `current/` was edited while this ran
         raise ClashError(f"{error} The new results are in MLflow run {run.tracker.run_id}.") from None
     return publish(run.draft, out, run.study.name)  # after the promotion, so that no summary claims one that failed
 
 
 def _change_registry(
-    run: Run, model: registry.Registered, standing: RegistryState, note: DecisionRecord, promoted: bool
+    run: Run, model: registry.Registered, state: RegistryState, record: DecisionRecord, promoted: bool
 ) -> None:
     current = Current.of(run.study.name)
     if promoted:
         with current.replaced(run.draft):
-            model.crown(registry.register(run.tracker, replace(note, previous=standing.version or "", withdrawn="")))
-    elif standing.version is None:
-        registry.register(run.tracker, note)
-        model.write(None, note)
-    elif note.results == run.tracker.run_id:
+            model.promote(registry.register(run.tracker, replace(record, previous=state.version or "", withdrawn="")))
+    elif state.version is None:
+        registry.register(run.tracker, record)
+        model.write_record(None, record)
+    elif record.results == run.tracker.run_id:
         with current.replaced(run.draft):
-            model.write(standing.version, note)
+            model.write_record(state.version, record)
     else:
-        model.write(standing.version, note)
+        model.write_record(state.version, record)

@@ -2,16 +2,22 @@
 
 import yaml
 
+from setpoint.data.source_errors import SourceConnectionError
 from setpoint.preflight import LoadedTable, load_table
-from setpoint.tasks.stage import Run, stage
+from setpoint.study.schema import Study
+from setpoint.tasks.retries import run_with_retries
+from setpoint.tasks.stage import Run
 
 
-@stage
-def read(run: Run, loaded: LoadedTable | None) -> LoadedTable:
-    loaded = loaded or load_table(run.study)
+def read(study: Study, loaded: LoadedTable | None) -> LoadedTable:
+    return run_with_retries(
+        "read", lambda: loaded or load_table(study), lambda error: isinstance(error, SourceConnectionError)
+    )
+
+
+def record_inputs(run: Run, loaded: LoadedTable) -> None:
     record_study(run)
     run.tracker.log_table_source(loaded.table.label, loaded.digest)
-    return loaded
 
 
 def record_study(run: Run) -> None:

@@ -1,42 +1,24 @@
 """Choose the model's settings, and score what the study wants compared, without the test rows."""
 
-from dataclasses import dataclass
 from typing import Any
-
-import numpy as np
-import pandas as pd
 
 from setpoint.common.errors import Finding
 from setpoint.common.wording import count
 from setpoint.results.tables import write_table
+from setpoint.tasks.artifacts import publish_leaderboard
 from setpoint.tasks.prepare import Prepared
 from setpoint.tasks.stage import Run, stage
-from setpoint.training.search.comparison import Swept, compare, run_sweep
-from setpoint.training.search.leaderboard import label, leaderboard, spelt
-from setpoint.training.search.selection import Selection, select
+from setpoint.training.search.leaderboard import label, spelt
+from setpoint.training.search.study_search import Searched, search_study
 from setpoint.training.search.trials import Trial
-
-
-@dataclass(frozen=True)
-class Searched:
-    for_tests: list[Selection]  # one for each test part, made without it
-    final: Selection
-    others: list[Trial]
-    sweeps: list[Swept]
-    leaderboard: pd.DataFrame
 
 
 @stage
 def search(run: Run, prepared: Prepared) -> Searched:
-    training_data, plan, study = prepared.training_data, prepared.plan, run.study
-    for_tests = [select(training_data, study, part.seen, plan.folds, run.map) for part in plan.tests]
-    rows = np.ones(len(training_data.dataset.y), bool) if plan.out_of_fold else plan.tests[0].seen
-    final = select(training_data, study, rows, plan.folds, run.map) if plan.out_of_fold else for_tests[0]
-    others = compare(training_data, study, rows, plan.folds, run.map)
-    sweeps = [run_sweep(training_data, study, sweep, rows, run.map) for sweep in study.sweeps]
-    return Searched(for_tests, final, others, sweeps, leaderboard(training_data.dataset, final, others))
+    return search_study(prepared.training_data, run.study, prepared.plan, run.map)
 
 
+@stage
 def record_search(run: Run, targets: tuple[str, ...], searched: Searched) -> None:
     """Apart from the search itself: a retraining may search twice, and records the one that it delivers."""
 
@@ -49,6 +31,7 @@ def record_search(run: Run, targets: tuple[str, ...], searched: Searched) -> Non
 
     final = searched.final
     write_table(searched.leaderboard, run.draft / "leaderboard.csv")
+    publish_leaderboard(searched.leaderboard)
     for trial in [*final.trials, *searched.others]:
         log(trial, label(trial.model), {})
     for number, swept in enumerate(searched.sweeps, 1):

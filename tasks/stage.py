@@ -20,11 +20,14 @@ from setpoint.tracking.runs import Tracker
 P = ParamSpec("P")
 R = TypeVar("R")
 
+# Whatever a user's Prefect profile sets as the default: a stage that ran again would log its results twice.
+TASK_OPTIONS = {"cache_policy": NO_CACHE, "persist_result": False, "retries": 0}
+
 
 @dataclass(frozen=True)
 class Run:
     study: Study
-    draft: Path  # where result files are written until the run is whole
+    draft: Path  # where result files are written until the run has succeeded
     tracker: Tracker
     map: Map
     findings: list[Finding] = field(default_factory=list)
@@ -35,7 +38,7 @@ def stage(function: Callable[P, R]) -> Callable[P, R]:
 
     Prefect stores the exception that ends a task, so it is explained, and rid of secrets, inside the task.
     """
-    as_task = task(explained()(function), cache_policy=NO_CACHE, persist_result=False)
+    as_task = task(explained()(function), task_run_name=function.__name__.replace("_", " "), **TASK_OPTIONS)
 
     @wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> R:

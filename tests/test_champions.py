@@ -55,8 +55,8 @@ def clone(original, tmp_path, monkeypatch):
     return Path.cwd()
 
 
-def renote(**changes):
-    Registered(Store.open(), "scrubber").write("1", replace(registry_state("scrubber").note, **changes))
+def change_record(**changes):
+    Registered(Store.open(), "scrubber").write_record("1", replace(registry_state("scrubber").note, **changes))
 
 
 @pytest.mark.parametrize("frame", [reactor(80, 1), SAME_SETTINGS, ROWS], ids=["other rows", "other results", "same"])
@@ -77,7 +77,7 @@ def test_a_moved_project_finds_its_champion(clone):
 
 
 def test_a_project_that_was_named_after_its_folder_keeps_the_name(clone):
-    renote(place="study.yaml")
+    change_record(place="study.yaml")
     assert name_of(write("study.yaml", ROWS)) == "scrubber"
     assert name_of(write("study.yaml", SAME_SETTINGS)) == "clone"
 
@@ -106,7 +106,7 @@ def test_the_last_copy_outlives_a_lost_store(clone):
 
 
 def test_a_champion_without_a_place_goes_by_its_rows(clone):
-    renote(place="")
+    change_record(place="")
     assert name_of(NORTH) == "scrubber"
     with pytest.raises(InputError, match="another study"):
         name_of(write(SOUTH, SAME_SETTINGS))
@@ -114,12 +114,12 @@ def test_a_champion_without_a_place_goes_by_its_rows(clone):
 
 @pytest.mark.parametrize("lost", ["", "model", "summary.json", "model/arrays.npz"])
 def test_lost_artifacts_are_a_failure_and_the_last_copy_stays(clone, lost):
-    standing, current = registry_state("scrubber"), Current.of("scrubber")
-    before, path = contents(current.folder), local_artifacts(standing.run_id) / lost
+    state, current = registry_state("scrubber"), Current.of("scrubber")
+    before, path = contents(current.folder), local_artifacts(state.run_id) / lost
     shutil.rmtree(path) if path.is_dir() else path.write_bytes(path.read_bytes()[:100])
-    renote(previous="1")
+    change_record(previous="1")
     calls = [lambda: setpoint.retrain(NORTH), lambda: setpoint.rollback(NORTH)]
-    calls += [lambda: setpoint.compare(standing.run_id, current.folder)]
+    calls += [lambda: setpoint.compare(state.run_id, current.folder)]
     calls += [lambda: setpoint.load("models:/scrubber@champion")] * (lost != "summary.json")
     for call in calls:
         with pytest.raises(MachineError, match="cannot deliver"):
@@ -130,7 +130,7 @@ def test_lost_artifacts_are_a_failure_and_the_last_copy_stays(clone, lost):
 
 def test_an_edited_recommendation_stays_and_the_users_files_move_along(clone):
     current = Current.of("scrubber")
-    renote(previous="1")
+    change_record(previous="1")
     (current.folder / "model/notes.txt").write_text("mine")
     setpoint.rollback(NORTH)
     assert (current.folder / "model/notes.txt").read_text() == "mine"

@@ -1,9 +1,9 @@
 """Whole runs, on the real Prefect, Great Expectations and MLflow."""
 
 import json
-import os
 import subprocess
 import sys
+from collections import Counter
 from contextlib import chdir
 
 import great_expectations as gx
@@ -11,8 +11,7 @@ import mlflow
 import numpy as np
 import pandas as pd
 import pytest
-from prefect import get_client
-from prefect.settings import PREFECT_API_URL, temporary_settings
+from servers import recorded
 from support import QUICK, command, reactor, write_study
 
 import setpoint
@@ -70,8 +69,33 @@ def test_mlflow_holds_the_run_its_trials_and_its_files(result, project):
 
 
 def test_prefect_holds_the_stages(result):
-    with temporary_settings({PREFECT_API_URL: os.environ["PREFECT_API_URL"]}), get_client(sync_client=True) as client:
-        assert any(run.state.is_completed() for run in client.read_flow_runs())
+    tasks, artifacts = recorded("spine", last_task="register")
+    names = Counter(task.name for task in tasks)
+    assert all(task.state.is_completed() for task in tasks)
+    assert {"read", "validate", "clean and split", "search", "train", "test", "refit", "optimise", "rank"} <= set(names)
+    trials = [f"Searching: mlp hidden={size} trainer=adam epochs=300" for size in (6, 12)]
+    assert [names[name] for name in (*trials, "Comparing: ridge", "Optimising", "report")] == [1] * 5
+    assert sum(name.startswith("Training: mlp") for name in names.elements()) == 2  # for the test, and on all rows
+    retried = {task.name for task in tasks if task.empirical_policy.retries}
+    assert {"read", "MLflow: log_artifacts", "MLflow: create_model_version"} <= retried
+    assert not {"search", "report", "register"} & retried
+    for name in ("leaderboard", "setpoints"):
+        shown, written = pd.DataFrame(json.loads(artifacts[f"setpoint-{name}"].data)), result.table(name)
+        assert list(shown) == list(written)
+        numbers = written.select_dtypes("number").dropna(axis=1)
+        pd.testing.assert_frame_equal(shown[list(numbers)], numbers, check_dtype=False, rtol=1e-4)
+
+
+def test_prefect_names_the_trainer_and_each_scenario_and_shows_a_category_as_text(project):
+    odd = "![x](y) {B}"
+    model = {"kind": "mlp", "trainer": "genetic", "hidden": [3], "epochs": 5, "members": 2}
+    optimize = OPTIMIZE | {"scenarios": {"catalyst": ["A", odd]}}
+    study = setpoint.Study(name="evolved", data=DATA, model=model, optimize=optimize)
+    setpoint.run(study, data=reactor().replace({"B": odd}))
+    tasks, artifacts = recorded("evolved", last_task="register")
+    wanted = {"Training: mlp hidden=3 trainer=genetic epochs=5", *(f"Optimising: catalyst = {c}" for c in ("A", odd))}
+    assert wanted <= {task.name for task in tasks}
+    assert [row["catalyst"] for row in json.loads(artifacts["setpoint-setpoints"].data)] == ["A", f"` {odd} `"]
 
 
 def test_every_interface_predicts_the_same(result, project, tmp_path):

@@ -56,7 +56,7 @@ def test_a_changed_process_is_promoted_and_can_be_rolled_back(project, tmp_path)
     assert second.pareto["T"][0] > first.pareto["T"][0] + 5
     assert second.summary["moved"][0].startswith("The recommendation moved: T from")
     assert len(setpoint.load("models:/life@champion").sample.y) == 550
-    assert registry_state("life") == Registered(Store.open(), "life").standing()
+    assert registry_state("life") == Registered(Store.open(), "life").state()
 
     assert "Version 1 of 'life' is the champion again" in setpoint.rollback(study)
     assert (Current.of("life").folder / "pareto.csv").read_bytes() == (first.folder / "pareto.csv").read_bytes()
@@ -73,16 +73,16 @@ def test_a_changed_process_is_promoted_and_can_be_rolled_back(project, tmp_path)
 
 
 @pytest.fixture(scope="module")
-def crowned(project_folder):
+def with_champion(project_folder):
     """Each call gives a study of its own, with a champion."""
 
-    def crown(name, **sections):
+    def train(name, **sections):
         with chdir(project_folder):
             study = study_of(project_folder, name, reactor(250), **sections)
             assert decision(setpoint.retrain(study)) == "promoted"
         return study
 
-    return crown
+    return train
 
 
 @pytest.mark.slow
@@ -98,8 +98,8 @@ def test_five_replays_train_once_and_an_idle_one_loads_no_framework(project, tmp
 
 
 @pytest.mark.slow
-def test_faulty_and_drifting_rows_keep_the_champion_and_are_reported(project, crowned):
-    study, new = crowned("faults"), reactor(60, 1)
+def test_faulty_and_drifting_rows_keep_the_champion_and_are_reported(project, with_champion):
+    study, new = with_champion("faults"), reactor(60, 1)
     frozen = setpoint.retrain(study, pd.concat([reactor(250), new.assign(**{"yield": 71.3})]))
     assert (decision(frozen), "'yield' is frozen at 71.3" in frozen.summary["reason"]) == ("kept", True)
     moved = setpoint.retrain(study, pd.concat([reactor(250), new.assign(P=None, T=new["T"] + 145)[:15]]))
@@ -112,8 +112,8 @@ def test_faulty_and_drifting_rows_keep_the_champion_and_are_reported(project, cr
 
 
 @pytest.mark.slow
-def test_a_changed_study(project, crowned):
-    study = crowned("edits", optimize=OPTIMIZE)
+def test_a_changed_study(project, with_champion):
+    study = with_champion("edits", optimize=OPTIMIZE)
     narrow = setpoint.retrain(study, overrides=["optimize.decisions.T=[300, 330]"])
     assert (decision(narrow), current_run("edits")) == ("kept", narrow.run_id)
     assert narrow.pareto["T"][0] <= 330
@@ -126,8 +126,8 @@ def test_a_changed_study(project, crowned):
 
 
 @pytest.mark.slow
-def test_a_deployment_reads_for_itself_and_a_lost_champion_is_noticed(project, crowned):
-    study = crowned("lost")
+def test_a_deployment_reads_for_itself_and_a_lost_champion_is_noticed(project, with_champion):
+    study = with_champion("lost")
     shutil.rmtree(Current.of("lost").folder)
     request = FlowRequest(load_study(study), None, 1)
     assert summary_in(run_flow("retrain", "retrain_study", request))["decision"] == "unchanged"
@@ -135,16 +135,16 @@ def test_a_deployment_reads_for_itself_and_a_lost_champion_is_noticed(project, c
     Store.open().client.delete_registered_model_alias("lost", "champion")
     assert summary_in(run_flow("retrain", "retrain_study", request))["decision"] == "promoted"
 
-    standing = registry_state("lost")
-    with pytest.raises(OSError, match="disk"), Current.of("lost").replaced(standing.results):
+    state = registry_state("lost")
+    with pytest.raises(OSError, match="disk"), Current.of("lost").replaced(state.results):
         raise OSError("disk")
-    assert current_run("lost") == standing.run_id
-    Current.of("lost").follow(replace(standing, version=None))
+    assert current_run("lost") == state.run_id
+    Current.of("lost").follow(replace(state, version=None))
     assert current_run("lost") is None
 
 
 @pytest.mark.slow
-def test_a_first_model_of_noise_is_not_crowned(project):
+def test_a_first_model_of_noise_is_not_promoted(project):
     study = study_of(project, "<b>noise", reactor(250).assign(**{"yield": reactor(250, 9)["feed"]}))
     result = setpoint.retrain(study)
     assert (decision(result), registry_state("<b>noise").version) == ("kept", None)

@@ -1,20 +1,16 @@
 """The store when it moves, when runs die, when it is a server, and when the machine fails."""
 
 import errno
-import os
 import shutil
-import socket
 import sqlite3
-import sys
-import time
-from contextlib import chdir, closing, contextmanager
+from contextlib import chdir, closing
 from pathlib import Path
 
 import mlflow
 import pandas as pd
-import psutil
 import pytest
 import requests
+from servers import free_port, serving
 from support import command, reactor, write_study
 
 import setpoint
@@ -48,27 +44,6 @@ def copied(first, tmp_path, monkeypatch):
     shutil.copytree(first.folder.parent / "mlruns", home / "mlruns", ignore=shutil.ignore_patterns("*-wal", "*-shm"))
     monkeypatch.chdir(home)
     return home / "mlruns"
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
-@contextmanager
-def serving(port, *arguments):
-    environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    server = psutil.Popen([sys.executable, "-m", *arguments, "--port", str(port)], env=environment)
-    try:
-        for _ in range(600):
-            with socket.socket() as probe:
-                if server.poll() is not None or probe.connect_ex(("127.0.0.1", port)) == 0:
-                    break
-            time.sleep(0.2)
-        yield f"http://127.0.0.1:{port}"
-    finally:
-        for process in [server, *server.children(recursive=True)]:
-            process.kill()
 
 
 def test_a_copy_stands_alone_and_leaves_the_old_place_alone(first, study, copied):
@@ -177,7 +152,7 @@ def test_a_remote_server_holds_everything_and_its_loss_is_a_clear_error(first, s
         pd.testing.assert_frame_equal(setpoint.load("models:/remote@champion").predict(ROWS), result.predict(ROWS))
         assert "Study: no change" in setpoint.compare(result.run_id[:8], result.folder)
         assert not Path("mlruns/mlflow.db").exists()
-    done = command("run", study, timeout=60)
+    done = command("run", study, timeout=180)
     assert (done.returncode, "does not answer" in done.stderr, "Traceback" in done.stderr) == (1, True, False), (
         done.stderr
     )

@@ -9,8 +9,7 @@ import pandas as pd
 
 from setpoint.common.errors import InputError, suggestion
 from setpoint.flows.embedded import run_flow
-from setpoint.flows.request import FlowRequest
-from setpoint.preflight import load_table
+from setpoint.flows.request import FlowRequest, read_ahead
 from setpoint.results.folder import choose_folder, inputs_of, written_by_retrain
 from setpoint.results.result import Result, shortest
 from setpoint.retraining.current import Current
@@ -35,10 +34,11 @@ def retrain(
     """Train a challenger on new rows, and promote it only if it is better. See `summary["decision"]`."""
     study = identified(load_study(study, overrides), data)
     with Current.of(study.name).lock():  # before the table is read, or a call that waited would bring an older one
-        loaded, folder = load_table(study, data), choose_folder(out, written_by_retrain(study), inputs_of(study))
+        loaded, folder = read_ahead(study, data), choose_folder(out, written_by_retrain(study), inputs_of(study))
         request = FlowRequest(study, folder, workers, loaded=loaded, cluster=cluster)
-        result = Result(unchanged(study, loaded, folder) or run_flow("retrain", "retrain_study", request))
-        _ = result.summary  # the next in line may write to the same folder
+        same_as_before = unchanged(study, loaded, folder) if loaded else None
+        result = Result(same_as_before or run_flow("retrain", "retrain_study", request))
+        _ = result.summary  # read it under the lock: the next call may write to the same folder
     return result
 
 
@@ -52,17 +52,19 @@ def rollback(study: str | Path | Study | None = None) -> str:
     model = Registered(store, _name(study, registered_names(store)))
     current = Current.of(model.name)
     with current.lock():
-        now = model.standing()
+        now = model.state()
         if not now.note.previous or not now.version:
             raise InputError(f"'{model.name}' has no earlier champion to go back to.")
         earlier = model.version(now.note.previous)
-        with tempfile.TemporaryDirectory() as scratch:  # never crown what does not load
+        with tempfile.TemporaryDirectory() as scratch:  # a model that does not load must not be promoted
             fetched_model(earlier.run_id, fetch_results(earlier.run_id, Path(scratch)))
         # The data and the study have been decided on. Only the recommendation may be out of date.
         decided = {key: getattr(now.note, key) for key in ("data", "recipe", "rules", "tried", "place")}
         with current.replaced(earlier.results):
-            model.write(earlier.version, replace(earlier.note, **decided, withdrawn=now.note.withdrawn or now.run_id))
-            model.crown(now.note.previous)
+            model.write_record(
+                earlier.version, replace(earlier.note, **decided, withdrawn=now.note.withdrawn or now.run_id)
+            )
+            model.promote(now.note.previous)
     return (
         f"Version {earlier.version} of '{model.name}' is the champion again, in place of version {now.version}. "
         f"Its results are in {shortest(current.folder)}."

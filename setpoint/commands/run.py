@@ -9,9 +9,8 @@ from setpoint.commands.load import load
 from setpoint.common.errors import InputError
 from setpoint.decision.problem.spec import OptimizationSpec
 from setpoint.flows.embedded import run_flow
-from setpoint.flows.request import FlowRequest
+from setpoint.flows.request import FlowRequest, read_ahead
 from setpoint.predictor.predictor import Predictor
-from setpoint.preflight import load_table
 from setpoint.results.folder import choose_folder, inputs_of, require_no_model, written_by_optimize, written_by_run
 from setpoint.results.result import Result
 from setpoint.retraining.identity import identified
@@ -33,7 +32,7 @@ def run(
 ) -> Result:
     """The whole pipeline. `data` stands in for `data.path`; each override is `key.path=value`."""
     study = load_study(study, overrides)
-    folder, loaded = choose_folder(out, written_by_run(study), inputs_of(study)), load_table(study, data)
+    folder, loaded = choose_folder(out, written_by_run(study), inputs_of(study)), read_ahead(study, data)
     request = FlowRequest(identified(study, data), folder, workers, loaded=loaded, cluster=cluster)
     return Result(run_flow("study", "run_study", request))
 

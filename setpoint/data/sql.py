@@ -1,20 +1,23 @@
 """The rows of an SQL query. The password is read from the environment at the last moment, and kept nowhere."""
 
 import os
+import socket
 from pathlib import Path
 from urllib.parse import quote
 
 import pandas as pd
-from sqlalchemy import URL, NullPool, create_engine, make_url
-from sqlalchemy.exc import ArgumentError, NoSuchModuleError, SQLAlchemyError
+from sqlalchemy import URL, Connection, NullPool, create_engine, make_url
+from sqlalchemy.exc import ArgumentError, DBAPIError, NoSuchModuleError, SQLAlchemyError
 
 from setpoint.common.credentials import SQL_PASSWORD, masked
 from setpoint.common.errors import InputError
 from setpoint.data.reading.options import MOST_ROWS
+from setpoint.data.source_errors import SourceConnectionError, SourceDownError
 from setpoint.study.data import Source
 from setpoint.study.loading import refuse_secrets
 
 ROWS_AT_ONCE = 50_000
+_DEFAULT_PORTS = {"postgresql": 5432, "mysql": 3306, "mariadb": 3306, "mssql": 1433, "oracle": 1521}
 
 
 def checked_url(source: Source, key: str) -> URL:
@@ -35,14 +38,41 @@ def query_rows(source: Source, folder: Path, key: str) -> pd.DataFrame:
         url = _read_only_file(url, folder, key)
     elif password:
         url = with_password(url, password)
+    connection = None
     try:
-        return _fetch(url, source.query or "", key)
+        with create_engine(url, poolclass=NullPool).connect() as connection:  # leaving it rolls back
+            return _fetch(connection, source.query or "", key)
     except (NoSuchModuleError, ImportError) as error:
-        problem = f"{key}.url: the driver for {url.drivername} is not installed ({error})."
+        kind, problem = InputError, f"{key}.url: the driver for {url.drivername} is not installed ({error})."
     except SQLAlchemyError as error:
-        problem = f"{key}.query: the database answered: {getattr(error, 'orig', None) or error}"
+        kind, answer = _kind_of_fault(error, url, connected=connection is not None), getattr(error, "orig", None)
+        where = "query: the database answered" if kind is InputError else "url: the database cannot be read"
+        problem = f"{key}.{where}: {answer or error}"
     # Raised out here, so that the driver's own error, which may quote the password, is not chained to it.
-    raise InputError(masked(problem, password))
+    raise kind(masked(problem, password))
+
+
+def _kind_of_fault(error: SQLAlchemyError, url: URL, connected: bool) -> type[InputError]:
+    if not isinstance(error, DBAPIError):
+        return InputError
+    if url.get_backend_name() == "sqlite":
+        return SourceDownError if getattr(error.orig, "sqlite_errorname", "").startswith("SQLITE_BUSY") else InputError
+    if connected:
+        return SourceDownError if error.connection_invalidated else InputError
+    return SourceDownError if _nothing_listens(url) else SourceConnectionError
+
+
+def _nothing_listens(url: URL) -> bool:
+    """Drivers raise one exception for a server that is down and for a wrong password, so the port is tried."""
+    if not (url.host and (port := url.port or _DEFAULT_PORTS.get(url.get_backend_name()))):
+        return False
+    try:
+        socket.create_connection((url.host, port), timeout=3).close()
+    except socket.gaierror as error:
+        return error.errno == socket.EAI_AGAIN  # otherwise the host's name is wrong
+    except OSError:
+        return True
+    return False
 
 
 def with_password(url: URL, password: str) -> URL:
@@ -60,16 +90,15 @@ def _read_only_file(url: URL, folder: Path, key: str) -> URL:
     return url.set(database=f"file:{quote(bytes(path), safe='')}").update_query_dict({"mode": "ro", "uri": "true"})
 
 
-def _fetch(url: URL, query: str, key: str) -> pd.DataFrame:
+def _fetch(connection: Connection, query: str, key: str) -> pd.DataFrame:
+    result = connection.execution_options(stream_results=True, no_parameters=True).exec_driver_sql(query)
+    if not result.returns_rows:
+        raise InputError(f"{key}.query: it must be a SELECT.")
     parts, rows = [], 0
-    with create_engine(url, poolclass=NullPool).connect() as connection:  # leaving it rolls back
-        result = connection.execution_options(stream_results=True, no_parameters=True).exec_driver_sql(query)
-        if not result.returns_rows:
-            raise InputError(f"{key}.query: it must be a SELECT.")
-        for batch in result.partitions(ROWS_AT_ONCE):
-            if (rows := rows + len(batch)) > MOST_ROWS:
-                raise InputError(f"{key}.query: it gives more than the limit of {MOST_ROWS:,} rows. Narrow it.")
-            parts.append(pd.DataFrame.from_records(batch, columns=list(result.keys()), coerce_float=True))
+    for batch in result.partitions(ROWS_AT_ONCE):
+        if (rows := rows + len(batch)) > MOST_ROWS:
+            raise InputError(f"{key}.query: it gives more than the limit of {MOST_ROWS:,} rows. Narrow it.")
+        parts.append(pd.DataFrame.from_records(batch, columns=list(result.keys()), coerce_float=True))
     if not parts:
         raise InputError(f"{key}.query: it gives no rows.")
     return pd.concat(parts, ignore_index=True).infer_objects()

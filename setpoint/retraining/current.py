@@ -25,8 +25,8 @@ class Current:
 
     @classmethod
     def of(cls, name: str, inputs: Collection[Path] = ()) -> "Current":
-        spelt = re.sub(r'[<>"|?*%]', lambda found: f"%{ord(found[0]):02X}", name)
-        return cls(name, Path("results").resolve() / spelt, inputs)
+        escaped = re.sub(r'[<>"|?*%]', lambda found: f"%{ord(found[0]):02X}", name)
+        return cls(name, Path("results").resolve() / escaped, inputs)
 
     @property
     def folder(self) -> Path:
@@ -42,17 +42,17 @@ class Current:
         self.home.mkdir(parents=True, exist_ok=True)
         return FileLock(self.home / ".lock", is_singleton=True)
 
-    def follow(self, standing: RegistryState) -> None:
+    def follow(self, state: RegistryState) -> None:
         """Make the folder the champion's, if a crash or a change in the registry has left it otherwise."""
         summary = summary_in(self.folder)
-        if standing.version is None and summary:
+        if state.version is None and summary:
             self.require_replaceable()
             with drafts.drafting(self.home) as copy:  # the store may be lost, and this the model's last copy
                 shutil.copytree(self.folder, copy, symlinks=True, dirs_exist_ok=True)
                 move_to_new_folder(copy, self.home, "earlier")
             self._hide()
-        elif standing.version and summary.get("run_id") != standing.results:
-            with self.replaced(standing.results):
+        elif state.version and summary.get("run_id") != state.results:
+            with self.replaced(state.results):
                 pass
 
     def require_replaceable(self, arriving: Iterable[str] = ()) -> None:
@@ -64,9 +64,9 @@ class Current:
 
     @contextmanager
     def replaced(self, source: Path | str) -> Iterator[None]:
-        """By a folder's files or a run's. The block changes the registry, and meanwhile there is no folder at all.
+        """Replace the folder by another's files, or a run's. The block changes the registry while the folder is absent.
 
-        It leaves and returns in one rename each, so whenever it is there, it is whole and it is the champion's.
+        It is hidden and restored by one atomic rename each, so a reader never finds it partial, or another model's.
         """
         with drafts.drafting(self.home) as draft:
             if isinstance(source, Path):

@@ -1,4 +1,4 @@
-"""What a decision rests on, as hashes, and the rows that a retraining uses."""
+"""Hashes of a decision's inputs, and the rows that a retraining uses."""
 
 import hashlib
 import json

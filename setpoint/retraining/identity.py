@@ -1,7 +1,7 @@
 """Which champion is a study's own.
 
-A `name` is the user's word on that. A default name comes from a file or a folder, and two studies can have the same
-by accident. So a champion's note says where its study lies, and a study that lies elsewhere must show the same rows.
+A `name` in the study decides it. A default name comes from a file or a folder, and two studies can share one by
+accident. So the decision record holds the study file's path, and a study at another path must share training rows.
 """
 
 import socket
@@ -27,7 +27,7 @@ def registry_state(name: str) -> RegistryState:
         return local_state(name)
     from setpoint.tracking.registry import Registered, Store  # MLflow takes seconds to import
 
-    return Registered(Store.open(), name).standing()
+    return Registered(Store.open(), name).state()
 
 
 def place_of(study: Study) -> str:
@@ -45,23 +45,23 @@ def identified(study: Study, frame: pd.DataFrame | None = None) -> Study:
         return study
     loaded, champions = cache(lambda: load_table(study, frame)), local_champions()
     if study.name not in champions and study.file.stem == "study":
-        for name, standing in champions.items():
-            if standing.note.place == place_of(study) and _shares_rows(standing, loaded()):
+        for name, state in champions.items():
+            if state.note.place == place_of(study) and _shares_rows(state, loaded()):
                 return study.model_copy(update={"name": name})
     require_own_champion(study, loaded)
     return study
 
 
 def require_own_champion(study: Study, loaded: Callable[[], LoadedTable]) -> None:
-    """The table is read only if the study's place leaves a doubt. One that was made in Python has no place."""
-    if study.is_named or not (standing := registry_state(study.name)).version:
+    """The table is read only if the study's path does not decide it. A study made in Python has no path."""
+    if study.is_named or not (state := registry_state(study.name)).version:
         return
-    place = standing.note.place
-    # Early releases noted no place. A store in the study's own folder is then taken to be that study's.
+    place = state.note.place
+    # Early releases recorded no path. A store in the study's own folder is then taken to be that study's.
     at_home = not named_uri() and study.folder.resolve() == Path.cwd().resolve()
     if study.file and (place == place_of(study) if place else at_home):
         return
-    if _lies_beside(place, study) or not _shares_rows(standing, loaded()):
+    if _lies_beside(place, study) or not _shares_rows(state, loaded()):
         raise InputError(
             f"The champion '{study.name}' in this store belongs to another study{f' ({place})' if place else ''}. "
             f"Give this one a `name` of its own. If they are one and the same, say so with `name: {study.name}`."
@@ -74,7 +74,7 @@ def _lies_beside(place: str, study: Study) -> bool:
     return bool(study.file and other.is_relative_to(Path.cwd()) and other.is_file() and not other.samefile(study.file))
 
 
-def _shares_rows(standing: RegistryState, loaded: LoadedTable) -> bool:
+def _shares_rows(state: RegistryState, loaded: LoadedTable) -> bool:
     with tempfile.TemporaryDirectory() as scratch:
-        ledger = TrainingRecord.load(fetch_results(standing.run_id, Path(scratch)) / "model")
-    return bool(ledger and ledger.recognises(as_read(loaded)))
+        trained_on = TrainingRecord.load(fetch_results(state.run_id, Path(scratch)) / "model")
+    return bool(trained_on and trained_on.recognises(as_read(loaded)))

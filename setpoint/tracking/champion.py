@@ -12,7 +12,7 @@ from setpoint.predictor.predictor import Predictor
 from setpoint.results.manifest import damaged_files, local_artifacts, summary_in, write_summary
 from setpoint.tracking.faults import MachineError, explained
 
-CHAMPION, NOTE = "champion", "setpoint.decision"
+CHAMPION, DECISION_TAG = "champion", "setpoint.decision"
 _OF_CHAMPIONS = """SELECT name, version, run_id, value
     FROM registered_model_aliases JOIN model_versions USING (name, version)
     LEFT JOIN (SELECT name, version, value FROM model_version_tags WHERE key = :key) USING (name, version)
@@ -22,17 +22,17 @@ _OF_NAME = "SELECT value FROM registered_model_tags WHERE name = :name AND key =
 
 @dataclass(frozen=True)
 class DecisionRecord:
-    """A tag of the champion's version. The first four are hashes of what the last decision rested on."""
+    """The last decision, as a tag of the champion's version. The first four fields are fingerprints of its inputs."""
 
     data: str = ""
     recipe: str = ""  # all in the study that shapes the model
-    rules: str = ""  # all that says how new rows are judged
-    question: str = ""  # `optimize`
+    rules: str = ""  # `retrain` and the user's expectations
+    question: str = ""  # the `optimize` section
     results: str = ""  # the run that holds the current recommendation
-    tried: str = ""  # the last recipe that had its turn; faulty rows can delay one
+    tried: str = ""  # the last recipe that was decided on; not `recipe` if faulty rows prevented training
     previous: str = ""  # the version that this one displaced
-    withdrawn: str = ""  # the run of a model that was rolled back; its rows are no news
-    place: str = ""  # where the study lies
+    withdrawn: str = ""  # the run of a model that was rolled back; its rows do not count as new
+    place: str = ""  # the study file's path; see `place_of`
 
     @property
     def grounds(self) -> tuple[str, ...]:
@@ -64,11 +64,11 @@ def local_state(name: str) -> RegistryState:
     """In the default store."""
     if not (default_root() / DATABASE).exists():
         return RegistryState()
-    if standing := local_champions().get(name):
-        return standing
+    if state := local_champions().get(name):
+        return state
     with connect(default_root()) as database:
-        row = database.execute(_OF_NAME, {"name": name, "key": NOTE}).fetchone()
-    return RegistryState(note=DecisionRecord.parse(row and row[0]))
+        row = database.execute(_OF_NAME, {"name": name, "key": DECISION_TAG}).fetchone()
+    return RegistryState(None, "", DecisionRecord.parse(row and row[0]))
 
 
 @explained()
@@ -77,10 +77,8 @@ def local_champions() -> dict[str, RegistryState]:
     if named_uri() or not (default_root() / DATABASE).exists():
         return {}
     with connect(default_root()) as database:
-        rows = database.execute(_OF_CHAMPIONS, {"key": NOTE, "alias": CHAMPION}).fetchall()
-    return {
-        name: RegistryState(str(version), run_id, DecisionRecord.parse(note)) for name, version, run_id, note in rows
-    }
+        rows = database.execute(_OF_CHAMPIONS, {"key": DECISION_TAG, "alias": CHAMPION}).fetchall()
+    return {name: RegistryState(str(version), run_id, DecisionRecord.parse(tag)) for name, version, run_id, tag in rows}
 
 
 @explained()

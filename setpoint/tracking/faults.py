@@ -2,7 +2,6 @@
 
 import errno
 import os
-import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -40,6 +39,21 @@ def explained() -> Iterator[None]:
         raise
 
 
+def is_transient(error: Exception) -> bool:
+    """Whether a fault of the MLflow store may pass: a lost connection, an overloaded server, a locked database."""
+    from requests import exceptions as http  # MLflow has imported it by now
+
+    causes = list(_causes(error))
+    if database := next((cause for cause in causes if isinstance(cause, sqlite3.Error)), None):
+        return getattr(database, "sqlite_errorname", "").startswith("SQLITE_BUSY")
+    lost = (http.ConnectionError, http.Timeout, http.ChunkedEncodingError, http.RetryError)
+    return any(
+        (isinstance(cause, lost) and not isinstance(cause, http.SSLError))
+        or getattr(cause, "error_code", None) == "TEMPORARILY_UNAVAILABLE"
+        for cause in causes
+    )
+
+
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
     seen = set()
     while error is not None and id(error) not in seen:
@@ -66,9 +80,6 @@ def _explain(causes: list[BaseException]) -> str | None:
         if url := os.environ.get("PREFECT_API_URL"):
             return f"Prefect's server at {url} failed: {_reason(causes)}. Check the server, and PREFECT_API_URL."
         return f"Prefect's temporary server failed: {_reason(causes)}. The disk that holds PREFECT_HOME may be full."
-    if str(causes[0]).startswith("Prefect's server did not start"):  # then come the server's own last words
-        said = re.findall(r"^\S*(?:Error|Exception): .*", str(causes[0]), re.MULTILINE) or ["it gave no reason"]
-        return f"Prefect's server did not start: {said[-1]}. The disk that holds PREFECT_HOME may be full."
     return None
 
 

@@ -11,7 +11,15 @@ from setpoint.common.errors import InputError
 from setpoint.common.store_location import default_root
 from setpoint.common.wording import quoted
 from setpoint.predictor.predictor import Predictor
-from setpoint.tracking.champion import CHAMPION, NOTE, DecisionRecord, RegistryState, fetch_results, fetched_model, lost
+from setpoint.tracking.champion import (
+    CHAMPION,
+    DECISION_TAG,
+    DecisionRecord,
+    RegistryState,
+    fetch_results,
+    fetched_model,
+    lost,
+)
 from setpoint.tracking.faults import explained
 from setpoint.tracking.runs import Tracker
 from setpoint.tracking.store import Store
@@ -53,12 +61,14 @@ def run_of_model(store: Store, uri: str) -> str:
         raise InputError(f"There is no model {uri}{where}: {error.message}") from None
 
 
-def register(tracker: Tracker, note: DecisionRecord) -> str:
+def register(tracker: Tracker, record: DecisionRecord) -> str:
     """A new version from the run's `model` artifact."""
     with suppress(MlflowException):  # it exists already; any other fault shows in the next call
         tracker.client.create_registered_model(tracker.name)
     source = f"{tracker.run.info.artifact_uri}/model"
-    return str(tracker.client.create_model_version(tracker.name, source, tracker.run_id, {NOTE: note.text}).version)
+    return str(
+        tracker.client.create_model_version(tracker.name, source, tracker.run_id, {DECISION_TAG: record.text}).version
+    )
 
 
 @dataclass(frozen=True)
@@ -68,7 +78,7 @@ class Registered:
     store: Store
     name: str
 
-    def standing(self) -> RegistryState:
+    def state(self) -> RegistryState:
         try:
             model = self.store.client.get_registered_model(self.name)
         except MlflowException as error:
@@ -77,7 +87,7 @@ class Registered:
             return RegistryState()
         if CHAMPION in model.aliases:
             return self.version(str(model.aliases[CHAMPION]))
-        return RegistryState(note=DecisionRecord.parse(model.tags.get(NOTE)))
+        return RegistryState(None, "", DecisionRecord.parse(model.tags.get(DECISION_TAG)))
 
     def version(self, number: str) -> RegistryState:
         try:
@@ -86,19 +96,19 @@ class Registered:
             if error.error_code != _ABSENT:
                 raise
             raise InputError(f"Version {number} of '{self.name}' is no longer in the registry.") from None
-        return RegistryState(number, found.run_id, DecisionRecord.parse(found.tags.get(NOTE)))
+        return RegistryState(number, found.run_id, DecisionRecord.parse(found.tags.get(DECISION_TAG)))
 
-    def write(self, version: str | None, note: DecisionRecord) -> None:
-        """Without a champion, the note stays with the model's name."""
+    def write_record(self, version: str | None, record: DecisionRecord) -> None:
+        """Without a champion, the record is a tag of the registered model."""
         if version:
-            self.store.client.set_model_version_tag(self.name, version, NOTE, note.text)
+            self.store.client.set_model_version_tag(self.name, version, DECISION_TAG, record.text)
         else:
-            self.store.client.set_registered_model_tag(self.name, NOTE, note.text)
+            self.store.client.set_registered_model_tag(self.name, DECISION_TAG, record.text)
 
-    def crown(self, version: str) -> None:
-        """The version has its note already, so that one write moves both."""
-        if NOTE in self.store.client.get_registered_model(self.name).tags:
-            self.store.client.delete_registered_model_tag(self.name, NOTE)
+    def promote(self, version: str) -> None:
+        """The version carries its decision record, so moving the alias changes champion and record at once."""
+        if DECISION_TAG in self.store.client.get_registered_model(self.name).tags:
+            self.store.client.delete_registered_model_tag(self.name, DECISION_TAG)
         self.store.client.set_registered_model_alias(self.name, CHAMPION, version)
 
 

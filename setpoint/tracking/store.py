@@ -4,7 +4,8 @@ import atexit
 import logging
 import os
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -21,6 +22,7 @@ from setpoint.common.errors import InputError
 from setpoint.common.ownership import Owner
 from setpoint.common.store_location import checkpoint, connect, default_root, follow_move, named_uri, sqlite_uri
 from setpoint.tracking.faults import MachineError, explained
+from setpoint.tracking.retrying import RetryingClient, Sender
 from setpoint.tracking.schema import bring_up_to_date, require_up_to_date
 
 logging.getLogger("mlflow").setLevel(logging.CRITICAL)  # errors reach the caller; MLflow would add its tracebacks
@@ -32,6 +34,17 @@ _FOR_SERVERS = {
     "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",  # two links for each child run, credentials and all
 }
+_SENDER: ContextVar[Sender | None] = ContextVar("sender", default=None)
+
+
+@contextmanager
+def sending_through(sender: Sender) -> Iterator[None]:
+    """A store that is opened in this block hands each request to `sender`. That is how a flow retries them."""
+    token = _SENDER.set(sender)
+    try:
+        yield
+    finally:
+        _SENDER.reset(token)
 
 
 @dataclass(frozen=True)
@@ -43,7 +56,10 @@ class Store:
     def open(cls) -> "Store":
         with explained():
             uri, root = named_uri(), default_root()
-            store = cls(_named_client(uri), None) if uri else cls(_local_client(root), root)
+            connect_client = partial(_named_client, uri) if uri else partial(_local_client, root)
+            send = _SENDER.get()
+            client = RetryingClient(send("connect", connect_client), send) if send else connect_client()
+            store = cls(client, None if uri else root)
             store._close_dead_runs()
         return store
 
