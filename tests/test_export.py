@@ -1,12 +1,12 @@
 import json
 import sys
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import onnx
-import onnxruntime
 import pandas as pd
 import pytest
+from onnx_support import start, traced
 from support import command, model, reactor, tank
 
 import setpoint
@@ -15,9 +15,6 @@ from setpoint.common.errors import InputError
 from setpoint.common.timeline import to_seconds
 from setpoint.predictor.blend import Blend
 from setpoint.predictor.cores.narx import Narx
-from setpoint.predictor.onnx import narx
-from setpoint.predictor.onnx.columns import to_inputs
-from setpoint.predictor.onnx.graph import DOUBLE, Graph, declare
 from setpoint.predictor.onnx.model import to_onnx
 
 TYPES = {"tensor(float)": np.float32, "tensor(double)": float}
@@ -28,12 +25,6 @@ REACTOR, TANK = {"targets": ["yield", "waste"]}, {"targets": ["level"], "time": 
 
 def trained(frame, data, **settings):
     return model(frame, data, model={"members": 2} | settings, search={"folds": 2}).predictor
-
-
-def start(proto):
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 3
-    return onnxruntime.InferenceSession(proto.SerializeToString(), options)
 
 
 def session_of(predictor, double=True):
@@ -58,6 +49,16 @@ def assert_same(outputs, predictor, frame, tolerance=1e-5):
         wanted = expected[[target + suffix for target in predictor.targets]]
         np.testing.assert_allclose(values, wanted, rtol=tolerance, atol=tolerance, equal_nan=False)
     np.testing.assert_array_equal(outputs[3][:, 0], expected["in_domain"])
+
+
+def stream(predictor, frame):
+    """The export's outputs, from `Predictor.step` on NumPy arrays."""
+    raw, measured = predictor.columns.raw(frame), predictor.columns.measured(frame, predictor.targets)
+    state, steps = predictor.initial_state(), []
+    for row in zip(raw[:, None], measured[:, None], to_seconds(frame["stamp"])[:, None], strict=True):
+        estimate, inside, state = predictor.step(state, *row)
+        steps.append([estimate.expected, estimate.low, estimate.high, inside[:, None]])
+    return [np.concatenate(parts) for parts in zip(*steps, strict=True)]
 
 
 def awkward(frame, columns):
@@ -107,7 +108,7 @@ def test_each_static_model_gives_the_numbers_of_predict(settings):
     data = REACTOR | {"derived": {"load": "feed / P + (catalyst == 'B')"}, "ranges": {"T": [0, 500], "yield": [60, 85]}}
     predictor = trained(skewed_reactor(260, 0), data, **settings)
     assert bool(predictor.lattices) == ("gains" in settings)
-    predictor = replace(predictor, blend=replace(predictor.blend, dissent=predictor.rmse))
+    predictor = replace(predictor, blend=replace(predictor.blend, outlier_scale=predictor.rmse))
     rows = awkward(skewed_reactor(600, 1), ["T", "P", "feed", "trace"])
     rows.loc[:3, "catalyst"] = ["new", None, "b", "A"]
     rows = pd.concat([rows, skewed_reactor(260, 0)], ignore_index=True)
@@ -146,6 +147,7 @@ def test_each_dynamic_model_steps_as_predict_runs(settings, data):
         *outputs, state = session.run(None, feed(session, rows.iloc[[row]]) | {"state": state})
         steps.append(outputs)
     assert_same([np.concatenate(parts) for parts in zip(*steps, strict=True)], predictor, rows)
+    assert_same(stream(predictor, rows), predictor, rows, 1e-6)
     for optional in [] if "season" in settings else ["stamp", "level"]:
         fewer = rows.drop(columns=optional)
         assert_same(session.run(None, feed(session, fewer)), predictor, fewer)
@@ -165,23 +167,17 @@ def test_a_blend_of_static_and_dynamic_members_with_two_corrected_targets():
     session, rows = session_of(predictor), awkward(plant(120, 1), ["valve", "level", "heat"]).drop(range(50, 60))
     for given in (rows, rows.drop(columns="level")):
         assert_same(session.run(None, feed(session, given)), predictor, given)
-
-
-def evaluate(translate, x):
-    graph, make = Graph("~"), onnx.helper
-    result = translate(given := graph.symbol(DOUBLE, "x"))
-    body = make.make_graph(graph.nodes, "part", [declare(given)], [declare(result)], graph.constants.values())
-    return start(make.make_model(body, opset_imports=[make.make_opsetid("", 18)], ir_version=8)).run(None, {"x": x})[0]
+        assert_same(stream(predictor, given), predictor, given, 1e-9)
 
 
 @pytest.mark.parametrize(("activation", "hidden"), [("tanh", 3), ("relu", 3), ("sigmoid", 3), ("tanh", 0)])
-def test_a_narx_settles_or_fails_to_where_the_predictor_does(activation, hidden):
+def test_a_narx_has_the_same_steady_state_or_none(activation, hidden):
     rng, settled = np.random.default_rng(0), []
     for strength in (0.2, 0.5, 0.8):
         weights = rng.normal(0, strength, 7 * (2 + hidden) + 2 * hidden)
         core = Narx(np.array([[0, 0, 1], [1, 1, 2]]), 2, hidden, activation, weights, np.full(2, -3.0), np.full(2, 3.0))
         wanted = core.steady(x := rng.normal(0, 2, (12, 2)))
-        np.testing.assert_allclose(evaluate(lambda z, core=core: narx.steady(core, z), x), wanted, atol=1e-6)
+        np.testing.assert_allclose(traced(core.steady, x), wanted, atol=1e-6)
         settled.append(np.isfinite(wanted))
     assert 0 < np.mean(settled) < 1
 
@@ -199,7 +195,60 @@ def test_formulas_mean_the_same():
     frame = frame.assign(kind=rng.choice(["v", "x", "y"], 400), other=rng.choice(["x", "z"], 400))
     columns = Columns.of(frame.assign(**dict.fromkeys(derived, 0.0)), ["kind", *derived], derived)
     raw = columns.raw(frame.replace("y", "unseen"))
-    np.testing.assert_allclose(evaluate(lambda x: to_inputs(columns, x), raw), columns.to_inputs(raw), atol=1e-12)
+    np.testing.assert_allclose(traced(columns.to_inputs, raw), columns.to_inputs(raw), atol=1e-12)
+
+
+def test_a_formula_that_does_more_with_text_than_compare_it_is_refused():
+    frame = pd.DataFrame({"a": [0.0, 1], "kind": ["x", "y"], "f": 0.0})
+    columns = Columns.of(frame, ["f"], {"f": "where(a, kind, 'z') == 'z'"})
+    with pytest.raises(InputError, match="Text can only be compared"):
+        traced(columns.to_inputs, columns.raw(frame))
+
+
+@dataclass(frozen=True)
+class InverseDistance:
+    """A core that the export has never heard of."""
+
+    centres: np.ndarray
+    values: np.ndarray
+
+    def predict(self, x):
+        weights = 1 / (1 + np.linalg.norm(x[:, None] - self.centres, axis=2) ** 3)
+        weights /= weights.sum(axis=1, keepdims=True)
+        return weights @ self.values
+
+
+class Sorting:
+    def predict(self, x):
+        return np.sort(x)[:, :2]
+
+
+def with_core(predictor, core):
+    return replace(predictor, blend=Blend((replace(predictor.blend.members[0], core=core),), np.ones((1, 2))))
+
+
+def test_a_new_core_of_plain_array_code_is_exported(static):
+    rows, rng = reactor(40, 1), np.random.default_rng(0)
+    centres = static.blend.members[0].encoder(static.sample.raw[:9])
+    predictor = with_core(static, InverseDistance(centres, rng.normal(size=(9, 2))))
+    session = session_of(predictor)
+    assert_same(session.run(None, feed(session, rows)), predictor, rows, 1e-9)
+    with pytest.raises(InputError, match="cannot be exported: NumPy's sort has no translation"):
+        to_onnx(with_core(static, Sorting()))
+
+
+def test_float32_keeps_a_row_on_a_constant_and_on_an_exact_sum():
+    rows = (
+        reactor(120).assign(rest=lambda frame: 1000 * np.pi - frame["P"]).assign(P=lambda frame: frame["P"] + 1e3 / 3)
+    )
+    predictor = trained(rows, REACTOR, kind="ridge")
+    box = predictor.domain.box.copy()
+    box[:, predictor.columns.sources.index("feed")] = 50 / 3
+    predictor = replace(predictor, domain=replace(predictor.domain, box=box, reach=np.inf))
+    session, rows = session_of(predictor, double=False), rows.assign(feed=50 / 3)
+    inside = session.run(None, feed(session, rows))[3][:, 0]
+    assert inside.mean() > 0.8
+    assert (inside == predictor.predict(rows)["in_domain"]).all()
 
 
 def test_float32_keeps_a_value_that_lies_on_its_limit(static):

@@ -35,6 +35,6 @@ def export(model: str | Path, output: str | Path, format: str = "onnx") -> str:
     defaults = {tensor.name for tensor in exported.graph.initializer}
     if optional := [each.name for each in exported.graph.input if each.name in defaults]:
         inputs += f", and optionally {quoted(optional, len(optional))}"
-    in_time = predictor.needs_history
-    advice = " It is dynamic: give rows in time order, and pass the state on from call to call." if in_time else ""
+    dynamic = " It is dynamic: give rows in time order, and pass the state on from call to call."
+    advice = dynamic if predictor.needs_history else ""
     return f"Wrote {output}: {inputs}; the first output holds {quoted(predictor.targets)}.{advice}"

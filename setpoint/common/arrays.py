@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from setpoint.common.tracing import Traced
+
 _SLICE_ROWS = 4096
 
 
 def in_blocks(function: Callable[[np.ndarray], np.ndarray], x: np.ndarray, rows: int = 2048) -> np.ndarray:
-    if len(x) <= rows:
+    if isinstance(x, Traced) or len(x) <= rows:
         return function(x)
     return np.concatenate([function(x[first : first + rows]) for first in range(0, len(x), rows)])
 
@@ -21,6 +23,11 @@ def slices(rows: int) -> Iterator[slice]:
 def clip(values: np.ndarray, low: np.ndarray | float, high: np.ndarray | float) -> np.ndarray:
     """Like `np.clip`, whose checks take longer than its work on one row."""
     return np.minimum(np.maximum(values, low), high)
+
+
+def with_ones(x: np.ndarray, *more: np.ndarray) -> np.ndarray:
+    """[x, 1, more], side by side."""
+    return np.column_stack([x, np.ones(x.shape[0], like=x), *more])
 
 
 def squared_lengths(a: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from setpoint.common.errors import InputError
 from setpoint.common.formula import formula
 from setpoint.common.names import find, fold, matches
 from setpoint.common.storage import stored
+from setpoint.common.tracing import Traced
 
 UNSEEN = -1.0
 SINGLE_PRECISION = 2.0**-24
@@ -94,24 +95,25 @@ class Columns:
     def named(self, raw: np.ndarray) -> dict[str, np.ndarray]:
         """Each source under its name, with categories as text."""
         return {
-            name: np.array([*self.levels[name], "?"], dtype=object)[column.astype(int)]
+            name: np.asarray([*self.levels[name], "?"], object, like=column)[column.astype(int)]
             if name in self.levels
             else column
             for name, column in zip(self.sources, raw.T, strict=True)
         }
 
-    def with_derived(self, values: dict[str, np.ndarray], rows: int) -> dict[str, np.ndarray]:
+    def with_derived(self, values: dict[str, np.ndarray], rows: int, like: Any = None) -> dict[str, np.ndarray]:
         """The values, and every derived column that can be worked out from them."""
-        values = dict(values)
+        values, traced = dict(values), isinstance(like, Traced)
         for name, text in self.derived.items():
             if name not in values and set(map(fold, formula(text).names)) <= set(map(fold, values)):
-                values[name] = np.broadcast_to(formula(text)(values), rows)
+                value = formula(text)(values)  # a scalar if it names no column
+                values[name] = np.full(rows, value, like=like) if traced else np.broadcast_to(value, rows)
         return values
 
     def to_inputs(self, raw: np.ndarray) -> np.ndarray:
         if self.inputs == self.sources:
             return raw
-        values = self.with_derived(self.named(raw), len(raw)) | dict(zip(self.sources, raw.T, strict=True))
+        values = self.with_derived(self.named(raw), raw.shape[0], raw) | dict(zip(self.sources, raw.T, strict=True))
         x = np.column_stack([values[name] for name in self.inputs])
         return np.where(np.isfinite(x), x, np.nan)
 
@@ -147,11 +149,18 @@ class Columns:
                 values[:, place] = cells if type(cells) is np.ndarray else cells.to_numpy(float, na_value=np.nan)
             except (ValueError, TypeError) as error:
                 raise InputError(f"Column '{name}' must hold numbers: {error}.") from None
-        usable = np.isfinite(values) & (values >= limits[0]) & (values <= limits[1])
-        for code in missing:  # a historian's single precision makes 999.90002 of 999.9
-            usable &= (np.abs(values - code) > SINGLE_PRECISION * abs(code)) | [name in self.levels for name in names]
-        values[~usable] = np.nan
+        self.blank_missing_codes(values, names, missing)
+        blank_out_of_range(values, limits)
         return values
+
+    def blank_missing_codes(self, values: np.ndarray, names: Sequence[str], missing: Sequence[float]) -> None:
+        for code in missing:  # a historian's single precision makes 999.90002 of 999.9
+            numeric = np.array([name not in self.levels for name in names])
+            values[(np.abs(values - code) <= SINGLE_PRECISION * abs(code)) & numeric] = np.nan
+
+
+def blank_out_of_range(values: np.ndarray, limits: np.ndarray) -> None:
+    values[~(np.isfinite(values) & (values >= limits[0]) & (values <= limits[1]))] = np.nan
 
 
 @lru_cache(16)

@@ -14,6 +14,7 @@ from simpleeval import SimpleEval
 
 from setpoint.common.errors import InputError, suggestion
 from setpoint.common.names import find
+from setpoint.common.tracing import Traced
 
 LONGEST, DEEPEST = 2000, 50
 Values = Mapping[str, Any]
@@ -49,6 +50,10 @@ _TOKEN = re.compile(
 _SIGNS = {"^": "**", "≤": "<=", "≥": ">=", "−": "-", "×": "*", "=": "==", "\n": " ", "#": "?"}
 
 
+def _as_array(value: Any) -> Any:
+    return value if isinstance(value, Traced) else np.asarray(value)
+
+
 class _OverColumns(SimpleEval):
     """Logic and comparisons element by element, with 1 for true and 0 for false."""
 
@@ -60,9 +65,9 @@ class _OverColumns(SimpleEval):
 
     def _eval_compare(self, node: ast.Compare) -> Any:
         sides = [self._eval(side) for side in (node.left, *node.comparators)]
-        if self.moment and any(np.asarray(side).dtype.kind == "M" for side in sides):
+        if self.moment and any(_as_array(side).dtype.kind == "M" for side in sides):
             sides = [self.moment(side) if isinstance(side, str | float) else side for side in sides]
-        if len({np.asarray(side).dtype.kind in "OUT" for side in sides}) > 1:
+        if len({_as_array(side).dtype.kind in "OUT" for side in sides}) > 1:
             raise TypeError("text is compared with a number")
         links = zip(node.ops, sides, sides[1:], strict=False)
         return 1.0 * reduce(np.logical_and, (_OPERATORS[type(op)](left, right) for op, left, right in links))
@@ -128,13 +133,13 @@ class Formula:
 
     def _evaluate(self, node: ast.expr, values: Values, moment: Moment | None = None) -> np.ndarray:
         where = f"Formula '{self.text}'"
-        names = {f"_{place}": np.asarray(values[find(name, values, where)]) for place, name in enumerate(self.names)}
+        names = {f"_{place}": _as_array(values[find(name, values, where)]) for place, name in enumerate(self.names)}
         functions = {name: function for name, (function, _) in _FUNCTIONS.items()}
         evaluator = _OverColumns(_OPERATORS, functions, names)
         evaluator.moment = moment
         try:
             with np.errstate(all="ignore"):
-                result = np.asarray(evaluator.eval(self.text, node))
+                result = _as_array(evaluator.eval(self.text, node))
                 if result.dtype.kind not in "fiub":
                     raise TypeError("the result is text")
                 return result.astype(float, copy=False)

@@ -49,6 +49,10 @@ CLASSES = {
 }
 # Fields that the code calls otherwise than the files do: by stored class, the stored name and today's.
 FIELDS: dict[str, dict[str, str]] = {
+    "Blend": {"dissent": "outlier_scale"},
+    "Feedback": {"shrink": "width_ratio"},
+    "Intervals": {"usual_signs": "usual_features", "far": "far_distance", "ignorance": "prior_half_width"},
+    "Kernel": {"stretch": "inverse_length_scales"},
     "Predictor": {
         "remoteness": "neighbour_distance",
         "feedback": "bias_updates",

@@ -14,6 +14,7 @@ from setpoint.common.wording import number
 
 _LONGEST_WARM_UP = 80
 GAP = 1.5  # steps between two stamps, above which rows are missing
+STEPS_TO_JUDGE = 10  # fewer say nothing about the usual step
 
 
 def localise(clock: np.ndarray, zone: tzinfo | str) -> tuple[pd.Series, list[int]]:
@@ -134,7 +135,7 @@ class Clock:
         seconds = to_seconds(_in_zone(stamps, zone))
         order = np.argsort(seconds, kind="stable")
         step = usual_step(seconds[order])
-        if len(np.unique(seconds)) > 10 and not 1 / GAP <= step / self.step <= GAP:
+        if len(np.unique(seconds)) > STEPS_TO_JUDGE and not 1 / GAP <= step / self.step <= GAP:
             raise InputError(
                 f"The rows are {number(step)} s apart, and this dynamic model was trained on rows "
                 f"{number(self.step)} s apart. Give it rows at that step."

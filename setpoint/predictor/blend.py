@@ -1,7 +1,7 @@
 """Trained models with their preparation, and their weighted average.
 
-Given a timeline, a model predicts rows as they follow each other. Given none, it predicts the state in which the
-process would settle under each row's inputs, or NaN where it would not settle.
+Given a timeline or a step, a model predicts rows as they follow each other. Given neither, it predicts the steady state
+under each row's inputs, or NaN where there is none.
 """
 
 from collections.abc import Iterator
@@ -14,22 +14,25 @@ import numpy as np
 from setpoint.common.arrays import in_blocks, slices
 from setpoint.common.storage import fingerprint, stored
 from setpoint.common.timeline import Timeline
+from setpoint.common.tracing import possibly
 from setpoint.predictor.cores.network import Network, Stack
 from setpoint.predictor.cores.protocol import AutoregressiveCore, Core, RecurrentCore
 from setpoint.predictor.encoding import Encoder, Scale, level_off
 from setpoint.predictor.season import Season
+from setpoint.predictor.step import Step
 
 if TYPE_CHECKING:
     from setpoint.predictor.history import History  # it imports numba, which a static model does without
 
-CONSENSUS_ROUNDS = 3
+_REWEIGHTINGS = 3
+_LEAST_WEIGHT = 0.7  # of the members that give a number, for the blend to give one
 
 
 @stored
 @dataclass(frozen=True)
 class Member:
     encoder: Encoder
-    core: Core | Any  # None until training has fitted it
+    core: Core | Any  # None only while training prepares it
     target_scale: Scale
     season: Season | None = None
     history: "History | None" = None
@@ -67,6 +70,11 @@ class Member:
             scaled = (self.core.predict(z[rows]) for rows in slices(len(z)))
         return map(self._in_units, scaled)
 
+    def step(self, z: np.ndarray, step: Step) -> np.ndarray:
+        """One row of that run."""
+        z = self.history.step(z, step) if self.history else z
+        return self._in_units(self.recurrent.step(z, step) if self.recurrent else self.core.predict(z))
+
     def one_step(self, x: np.ndarray, y: np.ndarray, timeline: Timeline) -> np.ndarray | None:
         """Predictions from the measured past in place of its own. None unless the core is autoregressive."""
         if not isinstance(self.core, AutoregressiveCore):
@@ -74,9 +82,9 @@ class Member:
         scaled = self.core.one_step(self.features(x, timeline), self.target_scale.apply(y), timeline.starts)
         return self._in_units(scaled)
 
-    def features(self, x: np.ndarray, timeline: Timeline) -> np.ndarray:
-        z = in_blocks(self.encoder, timeline.carry_forward(x))
-        return np.hstack([z, self.season(timeline.seconds)]) if self.season else z
+    def features(self, x: np.ndarray, time: Timeline | Step) -> np.ndarray:
+        z = in_blocks(self.encoder, time.carry_forward(x))
+        return np.hstack([z, self.season(time.seconds)]) if self.season else z
 
     def _in_units(self, scaled: np.ndarray) -> np.ndarray:
         values = self.target_scale.undo(scaled)
@@ -84,7 +92,7 @@ class Member:
 
     def steady(self, z: np.ndarray) -> np.ndarray:
         if self.season:  # at its average
-            z = np.hstack([z, np.zeros((len(z), self.season.profile.shape[1]))])
+            z = np.hstack([z, np.zeros((z.shape[0], self.season.profile.shape[1]), like=z)])
         z = self.history.steady(z) if self.history else z
         return self._in_units(self.recurrent.steady(z) if self.recurrent else self.core.predict(z))
 
@@ -94,25 +102,29 @@ class Member:
 class Blend:
     members: tuple[Member, ...]
     weights: np.ndarray  # (members, targets); each column sums to 1
-    dissent: np.ndarray | None = None  # (targets,) a member that stands this far from the rest counts half
+    outlier_scale: np.ndarray | None = None  # (targets,) a member that stands this far from the rest counts half
 
     @cached_property
     def dynamic(self) -> bool:
         return any(member.dynamic for member in self.members)
 
-    def predict(self, x: np.ndarray, timeline: Timeline | None = None) -> tuple[np.ndarray, np.ndarray]:
+    @cached_property
+    def seasonal(self) -> bool:
+        return any(member.season for member in self.members)
+
+    def predict(self, x: np.ndarray, time: Timeline | Step | None = None) -> tuple[np.ndarray, np.ndarray]:
         """The expected values, and how far the members stand from them."""
-        if timeline is None or not self.dynamic:
+        if time is None or not self.dynamic:
             summary = in_blocks(lambda rows: self._summary(self._steady(rows)), x)
         else:
-            summary = np.concatenate([self._summary(each) for each in self._in_step(x, timeline)])
+            summary = np.concatenate([self._summary(each) for each in self._through_time(x, time)])
         return summary[:, 0], summary[:, 1]
 
     def each(self, x: np.ndarray, timeline: Timeline | None = None) -> np.ndarray:
         """(members, rows, targets)."""
         if timeline is None:
             return self._steady(x)
-        return np.concatenate(list(self._in_step(x, timeline)), axis=1)
+        return np.concatenate(list(self._through_time(x, timeline)), axis=1)
 
     def one_step(self, x: np.ndarray, y: np.ndarray, timeline: Timeline) -> np.ndarray:
         """One step ahead, from the measured `y`. NaN throughout unless every member is autoregressive."""
@@ -123,12 +135,14 @@ class Blend:
             each.append(predicted)
         return self.average(np.array(each))
 
-    def _in_step(self, x: np.ndarray, timeline: Timeline) -> Iterator[np.ndarray]:
+    def _through_time(self, x: np.ndarray, time: Timeline | Step) -> Iterator[np.ndarray]:
         """(members, rows, targets) for one block after another, so that no member's whole run is held."""
         dynamic = {place: member for place, member in enumerate(self.members) if member.dynamic}
         unlike = {member.preparation: member for member in dynamic.values()}
-        features = {key: member.features(x, timeline) for key, member in unlike.items()}
-        runs = {place: member.blocks(features[member.preparation], timeline) for place, member in dynamic.items()}
+        features, runs = {key: member.features(x, time) for key, member in unlike.items()}, {}
+        for place, member in dynamic.items():
+            z = features[member.preparation]
+            runs[place] = iter([member.step(z, time)]) if isinstance(time, Step) else member.blocks(z, time)
         for rows in slices(len(x)):
             each = self._steady(x[rows], static_only=True)
             for place, run in runs.items():
@@ -136,8 +150,8 @@ class Blend:
             yield each
 
     def _steady(self, x: np.ndarray, static_only: bool = False) -> np.ndarray:
-        each, encoded = np.empty((len(self.members), len(x), self.weights.shape[1])), {}
-        for places, member in self._teams:
+        each, encoded = np.empty((len(self.members), x.shape[0], self.weights.shape[1]), like=x), {}
+        for places, member in self._groups:
             if not (static_only and member.dynamic):
                 if (key := member.encoder.fingerprint) not in encoded:
                     encoded[key] = member.encoder(x)
@@ -145,7 +159,7 @@ class Blend:
         return each
 
     @cached_property
-    def _teams(self) -> list[tuple[np.ndarray | int, Member]]:
+    def _groups(self) -> list[tuple[np.ndarray | int, Member]]:
         """The members with their places. Networks that differ only in their weights act as one member."""
         alike: dict[Any, list[int]] = {}
         for place, member in enumerate(self.members):
@@ -153,29 +167,29 @@ class Blend:
             shape = (core.sizes, core.activation) if isinstance(core, Network) else place
             rest = fingerprint([member.target_scale, member.history, member.seen])
             alike.setdefault((shape, member.preparation, rest), []).append(place)
-        return [self._team(places) for places in alike.values()]
+        return [self._group(places) for places in alike.values()]
 
-    def _team(self, places: list[int]) -> tuple[np.ndarray | int, Member]:
+    def _group(self, places: list[int]) -> tuple[np.ndarray | int, Member]:
         first = self.members[places[0]]
         if len(places) == 1:
             return places[0], first
         return np.array(places), replace(first, core=Stack([cast(Network, self.members[i].core) for i in places]))
 
     def _summary(self, each: np.ndarray) -> np.ndarray:
-        average = self.average if np.isnan(each).any() else self._weighted
+        average = self.average if possibly(np.isnan(each)) else self._weighted
         mean = average(each)
-        if self.dissent is not None:  # one that runs wild must not drag the rest
-            for _ in range(CONSENSUS_ROUNDS):
-                trust = 1 / (1 + ((each - mean) / self.dissent) ** 2)
-                mean = average(each * trust) / average(trust)
+        if self.outlier_scale is not None:  # a Cauchy M-estimate, so that one wild member cannot drag the rest
+            for _ in range(_REWEIGHTINGS):
+                weight = 1 / (1 + ((each - mean) / self.outlier_scale) ** 2)
+                mean = average(each * weight) / average(weight)
         return np.stack([mean, np.sqrt(average((each - mean) ** 2))], axis=1)
 
     def average(self, each: np.ndarray) -> np.ndarray:
         """Of (members, rows, targets). Members that give NaN are passed over, unless they hold much of the weight."""
-        if not (missing := np.isnan(each)).any():
+        if not possibly(missing := np.isnan(each)):
             return self._weighted(each)
         weight = self._weighted(~missing)
-        return self._weighted(np.nan_to_num(each)) / np.where(weight > 0.7, weight, np.nan)
+        return self._weighted(np.nan_to_num(each)) / np.where(weight > _LEAST_WEIGHT, weight, np.nan)
 
     def _weighted(self, each: np.ndarray) -> np.ndarray:
         return np.einsum("mt,mrt->rt", self.weights, each)

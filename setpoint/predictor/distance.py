@@ -5,7 +5,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from setpoint.common.arrays import clip, in_blocks, squared_lengths
+from setpoint.common.arrays import clip, in_blocks, squared_lengths, with_ones
 from setpoint.common.storage import stored
 from setpoint.predictor.encoding import Encoder
 
@@ -31,7 +31,7 @@ class NeighbourDistance:
 
     def _distance(self, x: np.ndarray) -> np.ndarray:
         encoder, z = self.encoder, clip(self.encoder(x), -_FARTHEST, _FARTHEST)
-        nearest = self.points[_nearest(z, self._lifted)]
+        nearest = np.asarray(self.points, like=z)[_nearest(z, self._lifted)]
         unknown = np.isnan(x[:, encoder.numeric]).sum(axis=1)
         return np.sqrt(squared_lengths(z - nearest) + unknown)
 
@@ -46,11 +46,11 @@ def _lift(points: np.ndarray) -> np.ndarray:
 
 
 def _nearest(z: np.ndarray, lifted: np.ndarray) -> np.ndarray:
-    return (np.column_stack([z, np.ones(len(z))]).astype(np.float32) @ lifted).argmin(axis=1)
+    return (with_ones(z).astype(np.float32) @ lifted).argmin(axis=1)
 
 
 def _spread_out(z: np.ndarray) -> np.ndarray:
-    """A sample that leaves no real row far behind: half at random, then those that it covers worst."""
+    """Half at random, then by farthest-point sampling, so that no real row is far from the sample."""
     if len(z) <= MOST_POINTS:
         return z
     rng = np.random.default_rng(0)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from setpoint.common.arrays import clip, evenly, evenly_measured, in_blocks, slices
 from setpoint.common.storage import stored
+from setpoint.common.tracing import Traced
 
 _EXACT = 1e-6  # standard deviations
 _MOST_CELLS, _MOST_COLUMNS = 12_000_000, 100
@@ -44,14 +45,17 @@ class Relations:
         widening = margin * (high - low) / np.sqrt(by_chance) + _EXACT
         return cls(columns, axes, low - widening, high + widening)
 
-    def misses(self, raw: np.ndarray) -> np.ndarray:
+    def misses(self, raw: np.ndarray, rounding: float = 0.0) -> np.ndarray:
         """(rows, relations): how far each sum lies above its band, or below it if negative."""
         sums = raw[:, self.columns] @ self.axes
         sums[np.isnan(sums)] = 0.0
+        if rounding:
+            slack = rounding * np.abs(raw[:, self.columns]) @ np.abs(self.axes)
+            return sums - clip(sums, self.low - slack, self.high + slack)
         return sums - clip(sums, self.low, self.high)
 
-    def excess(self, raw: np.ndarray) -> np.ndarray:
-        return np.abs(self.misses(raw)).sum(axis=1)
+    def excess(self, raw: np.ndarray, rounding: float = 0.0) -> np.ndarray:
+        return np.abs(self.misses(raw, rounding)).sum(axis=1) if len(self.low) else np.zeros(raw.shape[0], like=raw)
 
 
 @stored
@@ -68,8 +72,8 @@ class Corners:
     def find(cls, raw: np.ndarray, firsts: np.ndarray, seconds: np.ndarray, share: float, margin: float) -> "Corners":
         """The emptiest corners between one of `firsts` and one of `seconds`, moved outward by `margin` of the ranges.
 
-        A corner counts if so many rows were due there, had the columns been unrelated, that luck cannot explain it.
-        There is at most `share` of a corner for each independent row: a new row may fall into each by a hair.
+        A corner counts if independent columns would have put so many rows there that chance cannot explain it.
+        There is at most `share` of a corner for each independent row: each is one more chance for a false alarm.
         """
         firsts, seconds = firsts[:_MOST_COLUMNS], seconds[:_MOST_COLUMNS]
         pairs = sorted({(min(a, b), max(a, b)) for a in firsts for b in seconds if a != b})
@@ -84,14 +88,15 @@ class Corners:
         units = (np.fmax.reduce(raw) - np.fmin.reduce(raw))[columns]
         return cls(columns, signs, edges + margin * units, units)
 
-    def excess(self, raw: np.ndarray) -> np.ndarray:
+    def excess(self, raw: np.ndarray, rounding: float = 0.0) -> np.ndarray:
         """How deep each row lies in its worst corner, as a share of the ranges."""
 
         def deepest(rows: np.ndarray) -> np.ndarray:
-            depth = (rows[:, self.columns] * self.signs - self.edges) / self.units
+            values = rows[:, self.columns] * self.signs
+            depth = ((values - rounding * np.abs(values) if rounding else values) - self.edges) / self.units
             return np.fmax.reduce(np.minimum(depth[:, 0], depth[:, 1]), axis=1, initial=0.0)
 
-        return in_blocks(deepest, raw, 256)
+        return in_blocks(deepest, raw, 256) if self.columns.size else np.zeros(raw.shape[0], like=raw)
 
 
 @dataclass(frozen=True)
@@ -122,7 +127,7 @@ class _Ranked:
 
 
 def _empty_corners(a: int, b: int, first: _Ranked, second: _Ranked) -> Iterator[np.ndarray]:
-    """Rows of: the count that was due, both columns, both signs, and both edges."""
+    """Rows of: the expected count, both columns, both signs, and both edges."""
     worth = max(first.independent, second.independent)
     for sign_a in (1, -1):
         inward = first.order[::-sign_a]
@@ -131,13 +136,13 @@ def _empty_corners(a: int, b: int, first: _Ranked, second: _Ranked) -> Iterator[
             along, record = sign_a * first.values[inward], np.fmax.accumulate(sign_b * second.values[inward])
             steps = np.flatnonzero(record[1:] > record[:-1])
             edges_a, edges_b = along[steps + 1], record[steps]
-            due = worth * first.share_beyond(edges_a, sign_a) * second.share_beyond(edges_b, sign_b)
-            if (own := due > 5).any():
+            expected = worth * first.share_beyond(edges_a, sign_a) * second.share_beyond(edges_b, sign_b)
+            if (own := expected > 5).any():
                 # The line between two real rows is no empty corner, unless they are far apart.
                 edges_a = edges_a + first.leeway(edges_a, sign_a, along[np.append(0, steps[:-1] + 1)] - edges_a)
                 edges_b = edges_b + second.leeway(edges_b, sign_b, record[steps + 1] - edges_b)
                 labels = np.tile([a, b, sign_a, sign_b], (own.sum(), 1))
-                yield np.column_stack([due[own], labels, edges_a[own], edges_b[own]])
+                yield np.column_stack([expected[own], labels, edges_a[own], edges_b[own]])
 
 
 @stored
@@ -188,21 +193,26 @@ class ApplicabilityDomain:
             max(1.2 * float(np.nanquantile(distances, 0.95)), _LEAST_REACH),
         )
 
-    def excess(self, raw: np.ndarray, distance: np.ndarray) -> np.ndarray:
-        """Zero inside, and growing with the way to it. `distance` is each row's from the training rows."""
-        return np.concatenate([sum(self.excesses(raw[rows], distance[rows]).values()) for rows in slices(len(raw))])
+    def excess(self, raw: np.ndarray, distance: np.ndarray, rounding: float = 0.0) -> np.ndarray:
+        """Zero inside, and growing with the way to it. `distance` is each row's from the training rows.
 
-    def excesses(self, raw: np.ndarray, distance: np.ndarray) -> dict[str, np.ndarray]:
+        `rounding` is the inputs' relative error, which alone must not take a row off a constant or an exact sum.
+        """
+        blocks = [slice(None)] if isinstance(raw, Traced) else slices(len(raw))
+        return np.concatenate([sum(self.excesses(raw[rows], distance[rows], rounding).values()) for rows in blocks])
+
+    def excesses(self, raw: np.ndarray, distance: np.ndarray, rounding: float = 0.0) -> dict[str, np.ndarray]:
         return {
-            "range": self.beyond_range(raw).sum(axis=1),
-            "relation": self.relations.excess(raw),
-            "corner": self.corners.excess(raw),
+            "range": self.beyond_range(raw, rounding).sum(axis=1),
+            "relation": self.relations.excess(raw, rounding),
+            "corner": self.corners.excess(raw, rounding),
             "distance": np.maximum(distance / self.reach - 1, 0),
         }
 
-    def beyond_range(self, raw: np.ndarray) -> np.ndarray:
+    def beyond_range(self, raw: np.ndarray, rounding: float = 0.0) -> np.ndarray:
         """(rows, sources), as shares of the ranges. A missing value counts as one."""
-        beyond = np.abs(raw - clip(raw, self.box[0], self.box[1])) / self._ranges
+        low, high = self.box + rounding * np.abs(self.box) * [[-1], [1]] if rounding else self.box
+        beyond = np.abs(raw - clip(raw, low, high)) / self._ranges
         return np.where(np.isnan(beyond), 1.0, beyond)
 
     @cached_property

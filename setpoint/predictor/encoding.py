@@ -1,12 +1,13 @@
 """Preparation that is fitted on training rows: filling, scaling, and categories as 0/1 columns."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from setpoint.common.arrays import clip
 from setpoint.common.storage import fingerprint, stored
+from setpoint.common.tracing import on_rows, possibly
 from setpoint.predictor.cores.network import Network
 
 _SKEWED = 1.2
@@ -119,7 +120,7 @@ class Encoder:
     def __call__(self, x: np.ndarray) -> np.ndarray:
         features = np.hstack([self._numbers(x), self._flags(x)]) if len(self.level_column) else self._numbers(x)
         if not features.shape[1]:
-            features = np.zeros((len(x), 1))
+            features = np.zeros((x.shape[0], 1), like=x)
         return features if self.axes is None else features @ self.axes
 
     @cached_property
@@ -129,15 +130,14 @@ class Encoder:
 
     def _numbers(self, x: np.ndarray) -> np.ndarray:
         numbers = x[:, self.numeric]
-        whole = (known := np.isfinite(numbers)).all()
-        numbers = self.scale.apply(numbers if whole else np.where(known, numbers, self.fill))
+        incomplete = possibly(~(known := np.isfinite(numbers)))
+        numbers = self.scale.apply(np.where(known, numbers, self.fill) if incomplete else numbers)
         if self.seen is not None:
             numbers = level_off(numbers, self.seen)
-        if self.imputer and not whole:
+        if self.imputer and incomplete:
             return np.where(known, numbers, self.imputer.predict(np.hstack([numbers, known])))
-        if self.precision is not None and not whole:
-            rows = ~known.all(axis=1)
-            numbers[rows] = most_likely(numbers[rows], ~known[rows], self.precision)
+        if self.precision is not None and incomplete:
+            return on_rows(~known.all(axis=1), partial(most_likely, precision=self.precision), numbers, numbers, ~known)
         return numbers
 
     def _flags(self, x: np.ndarray) -> np.ndarray:
@@ -162,9 +162,9 @@ def most_likely(z: np.ndarray, missing: np.ndarray, precision: np.ndarray) -> np
 
 
 def level_off(values: np.ndarray, seen: np.ndarray) -> np.ndarray:
-    """Unchanged within the range seen; outside, a value bends smoothly toward a limit, so that a spike stays calm."""
+    """Unchanged within the range seen; outside, a value bends smoothly toward a limit, which tames a spike."""
     inside = clip(values, seen[0], seen[1])
-    if not np.count_nonzero(outside := values - inside):
+    if not possibly(outside := values - inside):
         return values
     reach = REACH * (seen[1] - seen[0]) + 1e-300
     return inside + reach * np.tanh(outside / reach)

@@ -1,4 +1,4 @@
-"""What is known about the signs of effects, and the construction that makes a declared sign hold in any blend."""
+"""Declared signs of process gains, and the monotone lattice that makes them hold in any blend."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ import numpy as np
 
 from setpoint.common.arrays import in_blocks
 from setpoint.common.storage import stored
+from setpoint.common.tracing import Traced
 from setpoint.predictor.encoding import REACH
 
 Steady = Callable[[np.ndarray], np.ndarray]  # from raw rows to (rows, targets)
@@ -34,7 +35,7 @@ class DeclaredGain:
 @stored
 @dataclass(frozen=True)
 class FeedbackLoop:
-    """An input that moved in answer to a target."""
+    """Closed-loop feedback: an input that moved in answer to a target."""
 
     column: int
     target: int
@@ -63,28 +64,36 @@ class MonotoneLattice:
 
     def __call__(self, steady: Steady, raw: np.ndarray) -> np.ndarray:
         """(rows, own targets)."""
-        grid = np.stack(np.meshgrid(*self.knots, indexing="ij"), axis=-1).reshape(-1, len(self.columns))
+        knots = np.stack(np.meshgrid(*self.knots, indexing="ij"), axis=-1).reshape(-1, len(self.columns))
+        grid = np.zeros((len(knots), raw.shape[1]))
+        grid[:, self.columns] = knots
         return in_blocks(lambda rows: self._interpolated(steady, rows, grid), raw, _ROWS_AT_ONCE // len(grid))
 
     def _interpolated(self, steady: Steady, raw: np.ndarray, grid: np.ndarray) -> np.ndarray:
-        columns, rest = list(self.columns), raw.copy()
-        rest[:, columns] = 0
-        rest, alike = np.unique(rest, axis=0, return_inverse=True)  # an optimiser's candidates often share one grid
-        points = np.repeat(rest, len(grid), axis=0)
-        points[:, columns] = np.tile(grid, (len(rest), 1))
-        values = steady(points)[:, self.targets].reshape(len(rest), *map(len, self.knots), len(self.targets))
+        declared = np.isin(np.arange(raw.shape[1]), self.columns)
+        others, alike = _distinct_rows(np.where(declared, 0, raw))  # an optimiser's candidates often share one grid
+        points = np.where(declared, grid, others[:, None]).reshape(-1, raw.shape[1])
+        values = steady(points)[:, self.targets].reshape(-1, *map(len, self.knots), len(self.targets))
         for axis, (centre, signs) in enumerate(zip(self.centres, self.signs, strict=True), 1):
             values = signs * rising(signs * values, axis, centre)  # this keeps the order along the earlier axes
-        values, rows = values[alike.ravel()], np.arange(len(raw))
-        for column, knots, centre in zip(columns, self.knots, self.centres, strict=True):
+        values, rows = values[alike], np.arange(raw.shape[0], like=raw)
+        for column, knots, centre in zip(self.columns, self.knots, self.centres, strict=True):
             place = np.interp(np.nan_to_num(raw[:, column], nan=knots[centre]), knots, np.arange(len(knots)))
             below, above = values[rows, np.floor(place).astype(int)], values[rows, np.ceil(place).astype(int)]
             values = below + (above - below) * (place % 1).reshape(-1, *[1] * (below.ndim - 1))
         return values
 
 
+def _distinct_rows(raw: np.ndarray) -> tuple[np.ndarray, np.ndarray | slice]:
+    """And where each row is among them. A trace keeps them all."""
+    if isinstance(raw, Traced):
+        return raw, slice(None)
+    distinct, places = np.unique(raw, axis=0, return_inverse=True)
+    return distinct, places.ravel()
+
+
 def rising(values: np.ndarray, axis: int, centre: int) -> np.ndarray:
-    """Levelled where it would fall. It works outward from the centre, so the thin ends cannot spoil the middle."""
+    """Made non-decreasing by running extremes outward from the centre, so that sparse ends cannot spoil it."""
     values = np.moveaxis(values, axis, 0)
     below, above = np.minimum.accumulate(values[centre::-1]), np.maximum.accumulate(values[centre:])
     return np.moveaxis(np.concatenate([below[:0:-1], above]), 0, axis)

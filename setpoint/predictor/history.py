@@ -1,4 +1,4 @@
-"""Features that remember: an input as it was some rows ago, or smoothed over the rows before."""
+"""Lagged and low-pass filtered inputs, which give a static core a memory."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from setpoint.common.arrays import evenly, slices
 from setpoint.common.compiling import compiled
 from setpoint.common.storage import stored
 from setpoint.common.timeline import Timeline
+from setpoint.predictor.step import Step
 
 MOST_FEATURES = 240
 
@@ -28,7 +29,7 @@ class History:
 
     @classmethod
     def bank(cls, inputs: int, dead_time: int, memory: int, newest: int = 1) -> "History":
-        """The `newest` values, then ever older and broader humps, then long tails. With many inputs, fewer humps."""
+        """The `newest` values, then ever longer lags with ever slower filters. With many inputs, fewer of them."""
         ages = np.unique(np.geomspace(1, max(memory / 2, 1), int(1.5 * np.log2(memory)) + 1).round().astype(int))
         shapes = [(0, 1.0), *((age, 1 / max(age / 3, 1)) for age in ages[ages <= 48])]
         shapes += [(0, 1 / length) for length in memory / 3.0 ** np.arange(5) if length > 1.5]
@@ -45,17 +46,24 @@ class History:
         """The features, a block of rows at a time. Before a start, each input counts as having stood still."""
         z, age, state = np.ascontiguousarray(z), timeline.age, np.zeros(len(self.columns))
         for rows in slices(len(z)):
-            yield rows, _remember(z, age, rows.start, rows.stop, self.columns, self.lags, self.gains, state)
+            yield rows, _lag_and_filter(z, age, rows.start, rows.stop, self.columns, self.lags, self.gains, state)
 
     def whole(self, z: np.ndarray, timeline: Timeline) -> np.ndarray:
         return np.concatenate([block for _, block in self.blocks(z, timeline)])
+
+    def step(self, z: np.ndarray, step: Step) -> np.ndarray:
+        """The features of one row."""
+        lagged = step.recent(z, self.lags.max() + 1).reshape(1, -1)[:, self.lags * z.shape[1] + self.columns]
+        filtered = step.slot(np.zeros(lagged.shape))
+        filtered.value = np.where(step.start, lagged, (1 - self.gains) * filtered.value + self.gains * lagged)
+        return filtered.value
 
     def steady(self, z: np.ndarray) -> np.ndarray:
         return z[:, self.columns]
 
 
 @compiled()
-def _remember(
+def _lag_and_filter(
     z: np.ndarray,
     age: np.ndarray,
     first: int,
@@ -65,6 +73,7 @@ def _remember(
     gains: np.ndarray,
     state: np.ndarray,
 ) -> np.ndarray:
+    """The compiled twin of `History.step`."""
     features = np.empty((last - first, len(columns)))
     for row in range(first, last):
         for feature in range(len(columns)):

@@ -21,6 +21,7 @@ from setpoint.predictor.distance import NeighbourDistance
 from setpoint.predictor.domain import ApplicabilityDomain, Sample
 from setpoint.predictor.gains import DeclaredGain, FeedbackLoop, MonotoneLattice
 from setpoint.predictor.intervals import Forecast, Intervals
+from setpoint.predictor.step import Step
 
 if TYPE_CHECKING:
     from setpoint.predictor.bias_update import BiasUpdate  # it imports numba, which a static model does without
@@ -75,30 +76,58 @@ class Predictor:
         timeline = Timeline.unbroken(len(raw))
         if self.clock and self.needs_history:
             order, timeline = self.clock.read(frame, self.reading.get("timezone"))
-        forecast = self.forecast(raw := raw[order], timeline)
-        estimate, inside = self.with_intervals(forecast), np.empty((1, len(raw)), bool)
-        inside[0, order] = self.domain.excess(raw, forecast.distance) == 0
-        if self.bias_updates:
-            measured = self.columns.measured(frame, self.targets, self.missing_codes)
-            estimate = self.corrected(estimate, raw, measured[order], timeline)
+        measured = self.columns.measured(frame, self.targets, self.missing_codes)[order] if self.bias_updates else None
+        inside = np.empty((1, len(raw)), bool)
+        estimate, inside[0, order] = self.evaluate(raw := raw[order], timeline, measured)
         values = np.empty((len(self.outputs), len(raw)))
         for first, part in enumerate((estimate.expected, estimate.low, estimate.high)):
             values[first::3, order] = part.T
         blocks = [(values, np.arange(len(values))), (inside, np.array([len(values)]))]
         return create_dataframe_from_blocks(blocks, frame.index.view(), self._header.view())
 
+    def evaluate(
+        self,
+        raw: np.ndarray,
+        time: Timeline | Step | None = None,
+        measured: np.ndarray | None = None,
+        rounding: float = 0.0,
+    ) -> tuple[Estimate, np.ndarray]:
+        """All of inference: the estimate, and whether each row is in the domain. The export traces this.
+
+        `measured` is (rows, targets), and `rounding` the inputs' relative error.
+        """
+        forecast = self.forecast(raw, time)
+        estimate = self.with_intervals(forecast)
+        if time and measured is not None:
+            estimate = self.corrected(estimate, raw, measured, time)
+        return estimate, self.domain.excess(raw, forecast.distance, rounding) == 0
+
+    def step(
+        self, state: np.ndarray, raw: np.ndarray, measured: np.ndarray, seconds: np.ndarray, rounding: float = 0.0
+    ) -> tuple[Estimate, np.ndarray, np.ndarray]:
+        """`evaluate` for the next row of a run, and the state after it. `seconds` is (1,), NaN without a stamp."""
+        step = Step(state, seconds, self.clock if self.needs_history else None, self.blend.seasonal)
+        estimate, inside = self.evaluate(raw, step, measured, rounding)
+        given = (np.where(step.refused, np.nan, part) for part in (estimate.expected, estimate.low, estimate.high))
+        return Estimate(*given), inside & ~step.refused, step.next_state()
+
+    def initial_state(self) -> np.ndarray:
+        """Zeros, as many as a step on a blank row turns out to use."""
+        raw, measured = (np.zeros((1, len(names))) for names in (self.columns.sources, self.targets))
+        return np.zeros_like(self.step(np.broadcast_to(0.0, 2**31 - 1), raw, measured, np.zeros(1))[2])
+
     def estimate(self, raw: np.ndarray, timeline: Timeline | None = None) -> Estimate:
-        """Without a timeline: the steady state under each row, or NaN where the model does not settle."""
+        """Without a timeline: the steady state under each row, or NaN where there is none."""
         return self.with_intervals(self.forecast(raw, timeline))
 
     def forecast(
-        self, raw: np.ndarray, timeline: Timeline | None = None, distance: np.ndarray | None = None
+        self, raw: np.ndarray, timeline: Timeline | Step | None = None, distance: np.ndarray | None = None
     ) -> Forecast:
-        """`distance` saves measuring the rows' remoteness again."""
+        """`distance` saves measuring the rows' distance from the training rows again."""
         x = self.columns.to_inputs(raw)
         mean, spread = self.blend.predict(x, timeline)
-        if self.lattices and len(raw):
-            kept = self._keeping_gains(raw, mean, timeline if self.blend.dynamic else None)
+        if self.lattices and raw.shape[0]:
+            kept = self._monotone(raw, mean, timeline if self.blend.dynamic else None)
             mean, spread = kept, np.hypot(spread, kept - mean)  # where a gain bends the blend, it is less sure
         return Forecast(mean, spread, self.neighbour_distance(x) if distance is None else distance)
 
@@ -106,8 +135,8 @@ class Predictor:
         """The blend's steady state, whatever gains are declared."""
         return self.blend.predict(self.columns.to_inputs(raw))[0]
 
-    def _keeping_gains(self, raw: np.ndarray, mean: np.ndarray, timeline: Timeline | None) -> np.ndarray:
-        """A run through time is shifted by as much as its steady state is, so that it settles where that does."""
+    def _monotone(self, raw: np.ndarray, mean: np.ndarray, timeline: Timeline | Step | None) -> np.ndarray:
+        """A run through time is shifted by as much as its steady state is, so that it converges to that."""
         raw = timeline.carry_forward(raw) if timeline else raw
         steady = self.as_fitted(raw) if timeline else mean
         kept = steady.copy()
@@ -118,14 +147,15 @@ class Predictor:
     def with_intervals(self, forecast: Forecast) -> Estimate:
         return Estimate.within(self.limits, forecast.mean, self.intervals(forecast))
 
-    def corrected(self, free: Estimate, raw: np.ndarray, measured: np.ndarray, timeline: Timeline) -> Estimate:
+    def corrected(self, free: Estimate, raw: np.ndarray, measured: np.ndarray, time: Timeline | Step) -> Estimate:
         """The free run, corrected by each measurement from the moment that it is known."""
         if not self.bias_updates:
             return free
         x, mean, half = self.columns.to_inputs(raw), free.expected.copy(), free.half_width.copy()
-        for feedback in self.bias_updates:
-            own = np.s_[:, feedback.target]
-            mean[own], half[own] = feedback.correct(x, mean[own], half[own], measured[own], timeline)
+        for update in self.bias_updates:
+            own = np.s_[:, update.target]
+            given = x, mean[own], half[own], measured[own]
+            mean[own], half[own] = update.step(*given, time) if isinstance(time, Step) else update.correct(*given, time)
         return Estimate.within(self.limits, mean, half)
 
     @property

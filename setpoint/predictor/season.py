@@ -30,7 +30,8 @@ class Season:
         if seconds is None:
             raise InputError("This model has a season, so it needs the column of time stamps.")
         known = np.isfinite(seconds)
-        return self.profile[_phase(np.where(known, seconds, 0), self.period, len(self.profile))] * known[:, None]
+        phase = _phase(np.where(known, seconds, 0), self.period, len(self.profile))
+        return np.asarray(self.profile, like=phase)[phase] * known[:, None]
 
 
 def _phase(seconds: np.ndarray, period: float, phases: int) -> np.ndarray:

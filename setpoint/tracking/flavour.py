@@ -31,7 +31,7 @@ def describe_for_mlflow(predictor: Predictor, folder: Path, run_id: str) -> None
 
 def _inputs(predictor: Predictor) -> Schema:
     """Every column that `predict` reads, because MLflow drops the others."""
-    required = {predictor.targets[feedback.target]: False for feedback in predictor.bias_updates}
+    required = {predictor.targets[update.target]: False for update in predictor.bias_updates}
     if predictor.clock and predictor.needs_history:
         required[predictor.clock.column] = False
     required = dict.fromkeys(predictor.columns.sources, True) | required

@@ -6,7 +6,7 @@ import numpy as np
 
 from setpoint.common.arrays import evenly
 from setpoint.models.linear import out_of_block_ridge
-from setpoint.predictor.bias_update import OWN_PAST, SMOOTHED_ERRORS, BiasUpdate
+from setpoint.predictor.bias_update import MEASUREMENT_SIGNALS, SMOOTHED_ERRORS, BiasUpdate
 from setpoint.predictor.delay import Delay
 from setpoint.predictor.encoding import Encoder
 from setpoint.predictor.history import History
@@ -16,10 +16,11 @@ from setpoint.training.data import TrainingData
 from setpoint.training.preparation import principal_axes
 
 MOST_ROWS, MOST_AXES, MOST_HISTORY, FEWEST_MEASUREMENTS = 40_000, 12, 240, 20
-_BLOCKS, _WARY = 6, 0.2
+_BLOCKS = 6
+_SHRUNK = 0.2  # a feature's scale, where the ridge penalty is to weigh more on it
 
 
-def fit_bias_updates(
+def fit_bias_update(
     training_data: TrainingData, rows: np.ndarray, target: int, delay: Delay, free: np.ndarray, half_width: np.ndarray
 ) -> BiasUpdate | None:
     """`free` and `half_width` are the target's out-of-fold predictions and intervals on `rows`."""
@@ -34,7 +35,7 @@ def fit_bias_updates(
     encoder = Encoder.fit(sample, dataset.columns.categorical)
     z = encoder(sample)
     axes = principal_axes(z, 0.999)[:, :MOST_AXES]
-    feedback = BiasUpdate(
+    update = BiasUpdate(
         target=target,
         delay=delay,
         usual_age=delay.rows + float(np.quantile(np.diff(arrivals.sampled), 0.9)),
@@ -47,17 +48,17 @@ def fit_bias_updates(
         weights=np.empty(0),
     )
     free = np.where(np.isfinite(free), free, centre)
-    fitted = np.isfinite(measured) & (feedback.trust(arrivals) > 0.9)
+    fitted = np.isfinite(measured) & (update.fading(arrivals.age) > 0.9)
     fitted[np.flatnonzero(fitted)[:-MOST_ROWS]] = False
     if fitted.sum() < FEWEST_MEASUREMENTS // 2:
         return None
-    z = feedback.encoded(dataset.x, dataset.timeline)
-    signals = feedback.signals(z, free, measured, arrivals)[fitted]
-    past = np.concatenate([block[fitted[own]] for own, block in feedback.history.blocks(z, dataset.timeline)])
-    wanted = (measured - free)[fitted] / feedback.error
+    z = update.encoded(dataset.x, dataset.timeline)
+    signals = update.signals(z, free, measured, arrivals)[fitted]
+    past = np.concatenate([block[fitted[own]] for own, block in update.history.blocks(z, dataset.timeline)])
+    wanted = (measured - free)[fitted] / update.error
     weights, left = _stack(np.hstack([signals, past]), wanted, signals.shape[1])
-    shrink = np.quantile(np.abs(left) * feedback.error / np.maximum(half_width[fitted], 1e-300), COVERAGE)
-    return replace(feedback, weights=weights, shrink=float(shrink))
+    width_ratio = np.quantile(np.abs(left) * update.error / np.maximum(half_width[fitted], 1e-300), COVERAGE)
+    return replace(update, weights=weights, width_ratio=float(width_ratio))
 
 
 def _history(inputs: int, delay: int) -> History:
@@ -74,10 +75,10 @@ def _stack(features: np.ndarray, wanted: np.ndarray, signals: int) -> tuple[np.n
     The last kinds start from the last measurement and not from the free run, which serves when that is poor.
     """
     each = np.eye(features.shape[1])
-    bias, all_signals, trend = each[:SMOOTHED_ERRORS], each[:signals], each[signals - OWN_PAST + 1 : signals]
+    bias, all_signals, trend = each[:SMOOTHED_ERRORS], each[:signals], each[signals - MEASUREMENT_SIGNALS + 1 : signals]
     now, then = np.split(each[signals:], 2)
-    free_run, last_value = np.zeros(len(each)), each[signals - OWN_PAST]
-    # Each kind: its start, the combinations of features that it fits, those that it fits warily, and its complexity.
+    free_run, last_value = np.zeros(len(each)), each[signals - MEASUREMENT_SIGNALS]
+    # Each kind: its start, the combinations of features that it fits, those that it shrinks more, and its complexity.
     kinds = [
         (free_run, bias, now[:0], 0.2),
         (free_run, all_signals, now[:0], 0.5),
@@ -86,10 +87,10 @@ def _stack(features: np.ndarray, wanted: np.ndarray, signals: int) -> tuple[np.n
         (last_value, trend, each[signals:], 1),
     ]
     blocks, weights, errors = np.arange(len(wanted)) * _BLOCKS // len(wanted), [free_run], [wanted]
-    for start, freely, warily, _ in kinds:
-        left, basis = wanted - features @ start, np.vstack([freely, warily])
+    for start, usual, shrunk, _ in kinds:
+        left, basis = wanted - features @ start, np.vstack([usual, shrunk])
         sizes = np.sqrt(np.mean((features @ basis.T) ** 2, axis=0)) + 1e-9
-        basis *= (np.repeat([1, _WARY], [len(freely), len(warily)]) / sizes)[:, None]
+        basis *= (np.repeat([1, _SHRUNK], [len(usual), len(shrunk)]) / sizes)[:, None]
         found, predicted = out_of_block_ridge(features @ basis.T, left, blocks)
         weights.append(start + found @ basis)
         errors.append(left - predicted)

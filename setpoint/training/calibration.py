@@ -36,17 +36,17 @@ def calibrate(y: np.ndarray, validated: Forecast) -> Intervals:
     intervals = Intervals(
         half_width=np.ones(targets),
         weights=np.zeros((len(_BOUNDS), targets)),
-        usual_signs=np.zeros((len(_BOUNDS), targets)),
+        usual_features=np.zeros((len(_BOUNDS), targets)),
         levels=np.quantile(forecast.mean, [0.01, 0.99], axis=0),
         usual_spread=np.maximum(np.median(forecast.spread, axis=0), 0.05 * np.nanmean(sizes, axis=0)) + 1e-300,
         usual_distance=usual_distance,
-        far=max(float(np.quantile(forecast.distance, 0.99)), 2 * usual_distance, 0.5),
-        ignorance=2 * np.nanstd(y, axis=0),
+        far_distance=max(float(np.quantile(forecast.distance, 0.99)), 2 * usual_distance, 0.5),
+        prior_half_width=2 * np.nanstd(y, axis=0),
     )
-    intervals = replace(intervals, usual_signs=intervals.signs(forecast).mean(axis=1))
-    signs, known = intervals.signs(forecast), np.isfinite(sizes)
-    weights = np.column_stack([_weights(signs[:, own, t].T, sizes[own, t]) for t, own in enumerate(known.T)])
-    scores = sizes / np.exp(np.einsum("srt,st->rt", signs, weights))
+    intervals = replace(intervals, usual_features=intervals.features(forecast).mean(axis=1))
+    features, known = intervals.features(forecast), np.isfinite(sizes)
+    weights = np.column_stack([_weights(features[:, own, t].T, sizes[own, t]) for t, own in enumerate(known.T)])
+    scores = sizes / np.exp(np.einsum("srt,st->rt", features, weights))
     bounds = [conformal_bound(scores[own, target]) for target, own in enumerate(known.T)]
     return replace(intervals, weights=weights, half_width=np.array(bounds))
 
@@ -57,16 +57,16 @@ def conformal_bound(scores: np.ndarray) -> float:
     return float(np.sort(scores)[rank - 1] if rank <= len(scores) else scores.max() * rank / len(scores))
 
 
-def _weights(signs: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """The likeliest weights, if an error's size is exponential with a mean of exp(constant + signs @ weights)."""
+def _weights(features: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Penalised maximum likelihood, if |error| is exponential with mean exp(constant + features @ weights)."""
     sizes = sizes / (sizes.mean() + 1e-300) + 1e-3
-    design, restraint = np.column_stack([signs, np.ones(len(signs))]), _PRIOR_ROWS / min(len(sizes), _MOST_EVIDENCE)
-    restrained = np.append(np.full(signs.shape[1], restraint), 0)
+    design, penalty = np.column_stack([features, np.ones(len(features))]), _PRIOR_ROWS / min(len(sizes), _MOST_EVIDENCE)
+    penalties = np.append(np.full(features.shape[1], penalty), 0)
 
     def cost(weights: np.ndarray) -> tuple[float, np.ndarray]:
         ratio = sizes * np.exp(-(logs := design @ weights))
-        gradient = (1 - ratio) @ design / len(sizes) + restrained * weights
-        return np.mean(ratio + logs) + restrained @ weights**2 / 2, gradient
+        gradient = (1 - ratio) @ design / len(sizes) + penalties * weights
+        return np.mean(ratio + logs) + penalties @ weights**2 / 2, gradient
 
     start = np.array([low if low > 0 else 0.0 for low, _ in _BOUNDS] + [0.0])
     return minimize(cost, start, jac=True, method="L-BFGS-B", bounds=[*_BOUNDS, (-10, 10)]).x[:-1]

@@ -13,7 +13,7 @@ from setpoint.predictor.distance import NeighbourDistance
 from setpoint.predictor.domain import ApplicabilityDomain, Sample
 from setpoint.predictor.intervals import Forecast
 from setpoint.predictor.predictor import Predictor
-from setpoint.training.bias_update import fit_bias_updates
+from setpoint.training.bias_update import fit_bias_update
 from setpoint.training.calibration import calibrate
 from setpoint.training.data import TrainingData
 from setpoint.training.declared_gains import with_gains
@@ -50,12 +50,12 @@ def train(
     validated = selection.validated if tested is None else selection.validated.filled_from(tested)
     error = rmse(dataset.y, validated.mean)
     if len(selection.chosen) > 1:
-        blend = replace(blend, dissent=error + 1e-3 * np.nanstd(dataset.y[rows], axis=0) + 1e-100)
+        blend = replace(blend, outlier_scale=error + 1e-3 * np.nanstd(dataset.y[rows], axis=0) + 1e-100)
     intervals = calibrate(dataset.y, validated)
     distance = np.nan_to_num(validated.distance, nan=intervals.usual_distance)
     half_width = intervals(Forecast(validated.mean, validated.spread, distance))
-    feedback = [
-        fit_bias_updates(training_data, rows, target, delay, validated.mean[:, target], half_width[:, target])
+    updates = [
+        fit_bias_update(training_data, rows, target, delay, validated.mean[:, target], half_width[:, target])
         for target, delay in training_data.delays.items()
     ]
     known = rows & dataset.measured
@@ -73,7 +73,7 @@ def train(
         sample=sample,
         rmse=error,
         clock=dataset.clock,
-        bias_updates=tuple(filter(None, feedback)),
+        bias_updates=tuple(filter(None, updates)),
         feedback_loops=training_data.feedback_loops,
     )
     return with_gains(predictor, training_data.signs), fitted

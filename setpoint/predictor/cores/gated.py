@@ -1,18 +1,21 @@
-"""A trained recurrent network. Its states stand for what the plant stores and nobody measures."""
+"""A trained gated recurrent network. Its states stand for what the plant stores and nobody measures."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from setpoint.common.arrays import clip, in_blocks, slices
+from setpoint.common.arrays import clip, in_blocks, slices, with_ones
 from setpoint.common.storage import stored
+from setpoint.common.tracing import on_rows, until_done
 from setpoint.predictor.cores.narx import run_starts
 from setpoint.predictor.cores.recurrence import kernel
+from setpoint.predictor.step import Step
 
-_SETTLING_STEPS, _CHECK_EVERY, _AT_REST = 320, 16, 1e-3
-_LEAST_GATE, _MOST_GATE = 0.2, 0.8  # while settling. They shorten the way there, and move no resting point
+_MOST_STEPS, _CHECK_EVERY, _STEADY = 320, 16, 1e-3
+_LEAST_GATE, _MOST_GATE = 0.2, 0.8  # in the search for a steady state, which they speed up and do not move
 
 
 @stored
@@ -30,7 +33,7 @@ class Gated:
     readout: np.ndarray
 
     def predict(self, x: np.ndarray, starts: np.ndarray | None = None) -> np.ndarray:
-        """Each run begins where the states come to rest under its first row."""
+        """Each run begins at the steady state of its first row."""
         return np.concatenate(list(self.blocks(x, run_starts(len(x), starts))))
 
     def blocks(self, x: np.ndarray, starts: np.ndarray) -> Iterator[np.ndarray]:
@@ -39,43 +42,55 @@ class Gated:
             initial = self.settle(x[rows][starts[rows]])[0]
             yield self._read(x[rows], _run(self._drive(x[rows]), self.loop, starts[rows], initial, state))
 
-    def steady(self, x: np.ndarray) -> np.ndarray:
-        """Where it settles under each row held constant, or NaN."""
+    def step(self, x: np.ndarray, step: Step) -> np.ndarray:
+        states = step.slot(np.zeros((1, len(self.loop))))
+        before = on_rows(step.start, lambda x: self.settle(x)[0], states.value, x)
+        move, gate = _move_and_gate(self._drive(x) * self._halved, self.loop * self._halved, before)
+        states.value = before + gate * move
+        return self._read(x, states.value)
 
+    def steady(self, x: np.ndarray) -> np.ndarray:
         def block(rows: np.ndarray) -> np.ndarray:
-            states, at_rest = self.settle(rows)
-            return np.where(at_rest[:, None], self._read(rows, states), np.nan)
+            states, converged = self.settle(rows)
+            return np.where(converged[:, None], self._read(rows, states), np.nan)
 
         return in_blocks(block, x, 512)
 
     def settle(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The states, and whether they are at rest."""
-        size, drive = len(self.loop), self._drive(x).astype(np.float32)
-        states, moving = np.zeros((len(x), size), np.float32), np.arange(len(x))
-        halved = np.repeat(np.array([1, 0.5], np.float32), size)  # sigmoid(g) = (1 + tanh(g / 2)) / 2
-        drive, loop = drive * halved, self.loop.astype(np.float32) * halved
-        for _ in range(_SETTLING_STEPS // _CHECK_EVERY):
-            own, own_drive = states[moving], drive[moving]
+        """The steady states by fixed-point iteration, and whether it converged."""
+        drive, loop = self._drive(x).astype(np.float32) * self._halved, self.loop.astype(np.float32) * self._halved
+
+        def advance(states: np.ndarray, drive: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             for _ in range(_CHECK_EVERY):
-                units = np.tanh(own_drive + own @ loop)
-                move = units[:, :size] - own
-                own += clip(0.5 + 0.5 * units[:, size:], _LEAST_GATE, _MOST_GATE) * move
-            states[moving] = own
-            if not len(moving := moving[np.abs(move).max(axis=1, initial=0) > _AT_REST]):
-                break
-        return states.astype(float), np.bincount(moving, minlength=len(x)) == 0
+                move, gate = _move_and_gate(drive, loop, states)
+                states = states + clip(gate, _LEAST_GATE, _MOST_GATE) * move
+            return states, ~(np.abs(move).max(axis=1) > _STEADY)
+
+        zeros = np.zeros((x.shape[0], len(loop)), np.float32, like=x)
+        states, converged = until_done(_MOST_STEPS // _CHECK_EVERY, advance, zeros, drive)
+        return states.astype(float), converged
+
+    @cached_property
+    def _halved(self) -> np.ndarray:
+        return np.repeat(np.array([1, 0.5], np.float32), len(self.loop))
 
     def _drive(self, x: np.ndarray) -> np.ndarray:
         return x @ self.entry[:-1] + self.entry[-1]
 
     def _read(self, x: np.ndarray, states: np.ndarray) -> np.ndarray:
-        r = np.column_stack([x, np.ones(len(x)), states])
+        r = with_ones(x, states)
         return r @ self.skip + np.maximum(r @ self.hidden, 0) @ self.readout
+
+
+def _move_and_gate(drive: np.ndarray, loop: np.ndarray, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The gates' columns come halved, so that one tanh serves both: sigmoid(g) = (1 + tanh(g / 2)) / 2."""
+    units = np.tanh(drive + states @ loop)
+    return units[:, : len(loop)] - states, 0.5 + 0.5 * units[:, len(loop) :]
 
 
 @kernel
 def _run(drive: np.ndarray, loop: np.ndarray, starts: np.ndarray, initial: np.ndarray, state: np.ndarray) -> np.ndarray:
-    """The states after each row. `state` carries them from one block of rows to the next."""
+    """The compiled twin of `Gated.step`: the states after each row. `state` carries them to the next block."""
     size, used = len(state), 0
     states = np.empty((len(drive), size))
     for row in range(len(drive)):

@@ -1,4 +1,4 @@
-"""The mean of a Gaussian process: a weighted sum of likenesses to the training rows, plus a plane."""
+"""The mean of a Gaussian process: a weighted sum of covariances with the training rows, plus a linear term."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,12 +13,12 @@ _BLOCK_CELLS = 40_000  # distances at once, which stay in the processor's cache
 
 def matern(distance: np.ndarray) -> np.ndarray:
     """Matérn 5/2, with the factor √5 already in the distance."""
-    likeness = distance * (1 / 3)  # then in place: new arrays cost more than the arithmetic
-    likeness += 1
-    likeness *= distance
-    likeness += 1
-    likeness *= np.exp(-distance)
-    return likeness
+    covariance = distance * (1 / 3)  # then in place: new arrays cost more than the arithmetic
+    covariance += 1
+    covariance *= distance
+    covariance += 1
+    covariance *= np.exp(-distance)
+    return covariance
 
 
 @stored
@@ -27,24 +27,24 @@ class Kernel:
     """Each array has one entry for each target."""
 
     centres: np.ndarray  # (rows, features), shared
-    stretch: np.ndarray  # (targets, features): each feature's relevance
+    inverse_length_scales: np.ndarray  # (targets, features): automatic relevance determination
     weights: np.ndarray  # (targets, rows)
     slopes: np.ndarray  # (features, targets)
     intercept: np.ndarray
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         rows = max(_BLOCK_CELLS // len(self.centres), 16)
-        return in_blocks(self._curved, x, rows) + x @ self.slopes + self.intercept
+        return in_blocks(self._kernel_term, x, rows) + x @ self.slopes + self.intercept
 
-    def _curved(self, x: np.ndarray) -> np.ndarray:
-        curved = np.empty((len(x), len(self.weights)))
-        for target, (centres, squared) in enumerate(self._stretched):
-            distances = squared_distances(x * self.stretch[target], centres, squared)
-            curved[:, target] = matern(np.sqrt(distances, out=distances)) @ self.weights[target]
-        return curved
+    def _kernel_term(self, x: np.ndarray) -> np.ndarray:
+        term = np.empty((x.shape[0], len(self.weights)), like=x)
+        for target, (centres, squared) in enumerate(self._scaled_centres):
+            distances = squared_distances(x * self.inverse_length_scales[target], centres, squared)
+            term[:, target] = matern(np.sqrt(distances, out=distances)) @ self.weights[target]
+        return term
 
     @cached_property
-    def _stretched(self) -> list[tuple[np.ndarray, np.ndarray]]:
+    def _scaled_centres(self) -> list[tuple[np.ndarray, np.ndarray]]:
         """For each target, the centres and their squared lengths."""
-        each = (np.asfortranarray(self.centres * stretch) for stretch in self.stretch)
+        each = (np.asfortranarray(self.centres * scales) for scales in self.inverse_length_scales)
         return [(centres, squared_lengths(centres)) for centres in each]

@@ -7,8 +7,10 @@ import numpy as np
 
 from setpoint.common.arrays import slices
 from setpoint.common.storage import stored
-from setpoint.predictor.cores.recurrence import CODES, Loop, read_taps, run
-from setpoint.predictor.cores.steady_state import held_still, settle
+from setpoint.common.tracing import on_rows
+from setpoint.predictor.cores.recurrence import CODES, Loop, next_state, read_taps, run, step_each
+from setpoint.predictor.cores.steady_state import constant_state, settle
+from setpoint.predictor.step import Step
 
 
 def run_starts(rows: int, starts: np.ndarray | None) -> np.ndarray:
@@ -84,23 +86,37 @@ class Narx:
         for rows in slices(len(x)):
             read = slice(max(rows.start - self.depth, 0), rows.stop)
             drive, own = self.drive(self.tapped(x[read], starts[read])[rows.start - read.start :]), starts[rows]
-            rest = settle(loop, drive[own])
-            initial = held_still(loop, np.where(np.isnan(rest), (self.low + self.high) / 2, rest))
+            initial = self._initial_state(drive[own])
             if not own[:1].all():  # the block begins within a run
                 initial = np.vstack([carried, initial])
             units, states = run(loop, drive, run_starts(len(own), own), initial)
-            carried = np.hstack([units[-1:, : self.targets], states[-1:]])[:, : len(loop.feedback)]
+            carried = next_state(loop, units[-1:], states[-1:])
             yield units[:, : self.targets].copy()
 
+    def step(self, x: np.ndarray, step: Step) -> np.ndarray:
+        loop, (column, age, width) = self.loop, self.taps.T
+        ages = np.arange((age + width).max())[:, None]
+        window = ((ages >= age) & (ages < age + width)) / width  # as in `read_taps`
+        drive = self.drive((step.recent(x, len(ages))[:, column] * window).sum(axis=0, keepdims=True))
+        state = step.slot(np.zeros((1, len(loop.feedback))))
+        before = on_rows(step.start, self._initial_state, state.value, drive)
+        units = step_each(loop, drive, before)
+        state.value = next_state(loop, units, before)
+        return units[:, : self.targets]
+
+    def _initial_state(self, drive: np.ndarray) -> np.ndarray:
+        steady = settle(loop := self.loop, drive)
+        return constant_state(loop, np.where(np.isnan(steady), (self.low + self.high) / 2, steady))
+
     def steady(self, x: np.ndarray) -> np.ndarray:
-        """Where it settles under each row held constant. NaN if it oscillates, is clipped, or remembers its start."""
+        """The steady state under each row held constant. NaN if it oscillates, is clipped, or depends on its start."""
         return settle(self.loop, self.drive(x[:, self.taps[:, 0]]))
 
     def one_step(self, x: np.ndarray, y: np.ndarray, starts: np.ndarray | None = None) -> np.ndarray:
         """Each row from the measured outputs before it. NaN where one is missing, or the lags are not full."""
         starts = run_starts(len(x), starts)
         states = self.states(np.asarray(y, float), np.arange(len(x)))
-        units, _ = run(self.loop, self.drive(self.tapped(x, starts)), np.ones(len(x), bool), states)
+        units = step_each(self.loop, self.drive(self.tapped(x, starts)), states)
         known = has_full_lags(starts, self.depth) & ~np.isnan(states).any(axis=1)
         return np.where(known[:, None], units[:, : self.targets], np.nan)
 

@@ -1,6 +1,8 @@
 """The mean of the nearest training rows."""
 
 from dataclasses import dataclass
+from functools import singledispatch
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +10,12 @@ from setpoint.common.arrays import in_blocks, squared_distances
 from setpoint.common.storage import stored
 
 _TIE_BREAK = 1e-12  # above a squared distance's rounding error, and below any difference that matters
+
+
+@singledispatch
+def smallest(values: Any, count: int) -> np.ndarray:
+    """The positions of each row's `count` smallest values, in any order."""
+    return np.argpartition(values, count - 1, axis=1)[:, :count]
 
 
 @stored
@@ -25,10 +33,9 @@ class Neighbours:
         return squared_distances(x, self.x) + _TIE_BREAK * np.arange(len(self.x))
 
     def _nearest_mean(self, x: np.ndarray) -> np.ndarray:
-        distances, means = self.distances(x), np.zeros((len(x), self.y.shape[1]))
+        distances, means = self.distances(x), np.zeros((x.shape[0], self.y.shape[1]), like=x)
         for target, values in enumerate(self.y.T):
             if (known := np.isfinite(values)).any():
-                count = min(self.count, known.sum())
-                nearest = np.argpartition(distances[:, known], count - 1, axis=1)[:, :count]
-                means[:, target] = values[known][nearest].mean(axis=1)
+                nearest = smallest(distances[:, known], min(self.count, known.sum()))
+                means[:, target] = np.asarray(values[known], like=x)[nearest].mean(axis=1)
         return means

@@ -62,7 +62,7 @@ class Stack:
         ]
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        if len(x) * len(self.networks) > _BLOCK_ROWS:
+        if x.shape[0] * len(self.networks) > _BLOCK_ROWS:
             return np.array([network.predict(x) for network in self.networks])
         return _signals(self.layers, self.networks[0].activation, x)[-1]
 

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from setpoint.common.arrays import in_blocks
+from setpoint.common.arrays import in_blocks, with_ones
 from setpoint.common.storage import stored
 
 
 def products(x: np.ndarray, terms: np.ndarray) -> np.ndarray:
     """One column for each row of `terms`, which lists the features to multiply; -1 stands for 1."""
-    padded = np.column_stack([x, np.ones(len(x))])
+    padded = with_ones(x)
     columns = padded[:, terms[:, 0]]
     for factor in terms.T[1:]:
         columns *= padded[:, factor]

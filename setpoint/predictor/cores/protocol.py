@@ -1,12 +1,16 @@
 """What a model's core must offer. A core is the trained part of a member: it maps scaled features to scaled targets.
 
 It is a frozen `@stored` dataclass, listed in `storage.CLASSES`, and need not inherit from anything here.
+The ONNX export traces `predict`, `step` and `steady`, so write them as plain array code: see `common/tracing.py`.
 """
 
 from collections.abc import Iterator
-from typing import Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from setpoint.predictor.step import Step  # it imports pandas, which checking a study does without
 
 
 class Core(Protocol):
@@ -20,6 +24,9 @@ class RecurrentCore(Core, Protocol):
 
     def blocks(self, x: np.ndarray, starts: np.ndarray, /) -> Iterator[np.ndarray]:
         """A free run, cut as `arrays.slices` cuts it. At each row marked in `starts`, it begins at a steady state."""
+
+    def step(self, x: np.ndarray, step: "Step", /) -> np.ndarray:
+        """One row of that run, with the core's state in slots of `step`."""
 
     def steady(self, x: np.ndarray, /) -> np.ndarray:
         """The steady state under each row held constant, or NaN where there is none."""

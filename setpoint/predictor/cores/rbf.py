@@ -1,4 +1,4 @@
-"""A radial basis function network: a weighted sum of Gaussian bumps, on a plane."""
+"""A radial basis function network: a weighted sum of Gaussians, plus a linear term."""
 
 from dataclasses import dataclass
 
@@ -19,12 +19,12 @@ def gaussians(x: np.ndarray, centres: np.ndarray, widths: np.ndarray) -> np.ndar
 @stored
 @dataclass(frozen=True)
 class Rbf:
-    centres: np.ndarray  # (nodes, features), among the stretched features
+    centres: np.ndarray  # (nodes, features), among the scaled features
     widths: np.ndarray  # (nodes,)
     weights: np.ndarray  # (nodes, targets)
     intercept: np.ndarray  # (targets,)
     slopes: np.ndarray  # (features, targets): the linear term
-    stretch: np.ndarray  # (features,): how much each feature counts in a distance
+    stretch: np.ndarray  # (features,): inverse length scales: how much each feature counts in a distance
 
     def activations(self, x: np.ndarray) -> np.ndarray:
         return gaussians(x * self.stretch, self.centres, self.widths)

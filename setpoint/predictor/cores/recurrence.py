@@ -1,4 +1,4 @@
-"""The compiled loops of a NARX, where each row needs the one before."""
+"""A NARX's recurrence: `step` defines one row, and `run` is its compiled twin for a whole record."""
 
 import math
 from typing import NamedTuple
@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from setpoint.common.compiling import compiled
+from setpoint.common.tracing import Traced
+from setpoint.predictor.cores.network import ACTIVATIONS
 
 SIGMOID, TANH, RELU = range(3)
 CODES = {"sigmoid": SIGMOID, "tanh": TANH, "relu": RELU}
@@ -36,9 +38,44 @@ def read_taps(x: np.ndarray, taps: np.ndarray, first_rows: np.ndarray) -> np.nda
     return values
 
 
+def step(loop: Loop, drive: np.ndarray, state: np.ndarray) -> np.ndarray:
+    """The units' values, for each row from its own state. `drive` is what the inputs and biases add to each unit."""
+    targets, z = len(loop.low), drive + state @ loop.feedback
+    nodes = ACTIVATIONS[list(CODES)[loop.activation]](z[:, targets:])
+    y = z[:, :targets] + nodes @ loop.readout
+    return np.hstack([np.where(y > loop.low, np.minimum(y, loop.high), loop.low), nodes])  # NaN is clipped too
+
+
+def next_state(loop: Loop, units: np.ndarray, state: np.ndarray) -> np.ndarray:
+    return np.hstack([units[:, : len(loop.low)], state])[:, : len(loop.feedback)]
+
+
+def step_each(loop: Loop, drive: np.ndarray, state: np.ndarray) -> np.ndarray:
+    """`step`, by the kernel unless it is being traced."""
+    if isinstance(drive, Traced):
+        return step(loop, drive, state)
+    return run(loop, drive, np.ones(len(drive), bool), state)[0]
+
+
+def run_constant(loop: Loop, drive: np.ndarray, state: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's outputs (steps, rows, targets) under its constant drive, and its state before the last step."""
+    targets = len(loop.low)
+    if isinstance(drive, Traced):
+
+        def advance(_turn: np.ndarray, _before: np.ndarray, state: np.ndarray) -> list[np.ndarray]:
+            units = step(loop, drive, state)
+            return [state, next_state(loop, units, state), units[:, :targets]]
+
+        before, _, outputs = drive.graph.loop(steps, advance, [state, state])
+        return outputs.reshape(steps, drive.shape[0], targets), before
+    restarts = np.arange(len(drive) * steps) % steps == 0
+    units, states = run(loop, np.repeat(drive, steps, axis=0), restarts, np.ascontiguousarray(state))
+    return units[:, :targets].reshape(-1, steps, targets).swapaxes(0, 1), states[steps - 1 :: steps]
+
+
 @kernel
 def run(loop: Loop, drive: np.ndarray, restarts: np.ndarray, initial: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The units' values, and the state before each row. `drive` is what the inputs and biases add to each unit.
+    """`step` and `next_state` over successive rows: the units' values, and the state before each row.
 
     Each row marked in `restarts`, as the first must be, takes the next state from `initial`.
     """
@@ -68,7 +105,7 @@ def run(loop: Loop, drive: np.ndarray, restarts: np.ndarray, initial: np.ndarray
             y = units[row, target]
             for node in range(hidden):
                 y += units[row, targets + node] * readout[node, target]
-            units[row, target] = min(y, high[target]) if y > low[target] else low[target]  # NaN is clipped too
+            units[row, target] = min(y, high[target]) if y > low[target] else low[target]
     return units, states
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, singledispatch
 
 import numpy as np
 
 from setpoint.common.compiling import compiled
 from setpoint.common.storage import stored
+from setpoint.common.tracing import Traced
 
 Tree = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # each node's feature, threshold, first child and value
 _NODE = np.dtype([("feature", "u4"), ("threshold", "f4"), ("child", "u4"), ("value", "f4")])
@@ -39,14 +40,19 @@ class Trees:
         return cls(len(forests), owners, roots, feature.astype(np.int32), threshold, child, value.astype(np.float32))
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        rows = np.ascontiguousarray(x, dtype=np.float32)  # the precision that the trees were grown in
-        total = np.zeros((self.targets, len(rows)))
-        _add_leaves(total, rows, self.owners, self.roots, self._nodes)
-        return total.T
+        return sum_of_leaves(x, self)
 
     @cached_property
-    def _nodes(self) -> np.ndarray:
+    def nodes(self) -> np.ndarray:
         return _packed(self.feature, self.threshold, self.child, self.value)
+
+
+@singledispatch
+def sum_of_leaves(x: np.ndarray | Traced, trees: Trees) -> np.ndarray:
+    rows = np.ascontiguousarray(x, dtype=np.float32)  # the precision that the trees were grown in
+    total = np.zeros((trees.targets, len(rows)))
+    _add_leaves(total, rows, trees.owners, trees.roots, trees.nodes)
+    return total.T
 
 
 def add_leaves(total: np.ndarray, x: np.ndarray, roots: np.ndarray, *nodes: np.ndarray) -> None:
@@ -68,7 +74,7 @@ def _packed(feature: np.ndarray, threshold: np.ndarray, child: np.ndarray, value
 def _add_leaves(total: np.ndarray, x: np.ndarray, owners: np.ndarray, roots: np.ndarray, nodes: np.ndarray) -> None:
     """Pairs of a tree and a row walk in step and without branching.
 
-    The processor need not guess their turns, and fetches their nodes side by side, whether the rows are many or one.
+    The processor has no branch to mispredict, and fetches their nodes side by side, whether the rows are many or one.
     """
     places, rows, targets = np.empty(_WALKERS, np.uint32), np.empty(_WALKERS, np.uint32), np.empty(_WALKERS, np.uint32)
     tree = row = 0

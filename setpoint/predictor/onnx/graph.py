@@ -1,128 +1,32 @@
-"""An ONNX graph under construction, and its values, which stand in for NumPy arrays: operators on them add nodes.
+"""An ONNX graph under construction, and `Symbol`, the traced array: NumPy operations on it add nodes to the graph.
 
-All arithmetic is in double precision, and nothing is changed in place.
+All arithmetic is in double precision.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial, partialmethod
 from itertools import count
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from setpoint.common.storage import fingerprint
-
-Tensor: TypeAlias = Any  # a Symbol, which NumPy's annotations would not accept
-BOOL, DOUBLE, FLOAT, INT = TensorProto.BOOL, TensorProto.DOUBLE, TensorProto.FLOAT, TensorProto.INT64
-_END = np.iinfo(np.int64).max
-
-_ARITHMETIC: dict[Any, str] = {
-    np.add: "Add", np.subtract: "Sub", np.multiply: "Mul", np.divide: "Div", np.power: "Pow", np.matmul: "MatMul",
-    np.negative: "Neg", np.positive: "Identity", np.abs: "Abs", np.maximum: "Max", np.minimum: "Min", np.exp: "Exp",
-    np.log: "Log", np.sqrt: "Sqrt", np.tanh: "Tanh", np.sin: "Sin", np.cos: "Cos", np.floor: "Floor", np.rint: "Round",
-}  # fmt: skip
-_TESTS: dict[Any, str] = {
-    np.less: "Less", np.less_equal: "LessOrEqual", np.greater: "Greater", np.greater_equal: "GreaterOrEqual",
-    np.equal: "Equal", np.isnan: "IsNaN",
-}  # fmt: skip
-_LOGIC: dict[Any, str] = {
-    np.bitwise_and: "And", np.logical_and: "And", np.bitwise_or: "Or", np.logical_or: "Or", np.invert: "Not",
-}  # fmt: skip
-
-
-def _mod(graph: "Graph", a: Tensor, b: Tensor) -> Tensor:
-    rest = graph.op("Mod", graph.number(a), graph.number(b), fmod=1)
-    return np.where(rest * b < 0, rest + b, rest)
-
-
-_COMPOSED: dict[Any, Callable[..., Tensor]] = {
-    np.not_equal: lambda g, a, b: ~np.equal(a, b),
-    np.isfinite: lambda g, x: abs(x) < np.inf,
-    np.log10: lambda g, x: np.log(x) / np.log(10),
-    np.hypot: lambda g, a, b: np.sqrt(a * a + b * b),
-    np.sinh: lambda g, x: (np.exp(x) - np.exp(-x)) / 2,
-    np.arcsinh: lambda g, x: g.op("Sign", x) * np.log(abs(x) + np.sqrt(x * x + 1)),
-    np.mod: _mod,
-    np.clip: lambda g, x, low, high: np.minimum(np.maximum(x, low), high),
-    np.where: lambda g, test, a, b: g.op("Where", g.truth(test), g.number(a), g.number(b)),
-    np.nan_to_num: lambda g, x, nan=0.0: np.where(np.isnan(x), nan, x),
-    np.concatenate: lambda g, parts, axis=0: g.op("Concat", *map(g.number, parts), axis=axis),
-    np.hstack: lambda g, parts: np.concatenate(parts, axis=1),
-    np.stack: lambda g, parts: np.concatenate([part[None] for part in parts]),
-    np.tile: lambda g, x, repeats: g.op("Tile", g.number(x), repeats),
-    np.zeros_like: lambda g, x: g.op("Expand", 0.0, g.op("Shape", x, kind=INT)),
-    np.einsum: lambda g, equation, *parts: g.op("Einsum", *map(g.number, parts), equation=equation),
-}
-
-
-class Symbol(NDArrayOperatorsMixin):
-    def __init__(self, graph: "Graph", name: str, kind: int) -> None:
-        self.graph, self.name, self.kind = graph, name, kind
-
-    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **_: Any) -> Tensor:
-        graph = self.graph
-        if ufunc in _ARITHMETIC:
-            return graph.op(_ARITHMETIC[ufunc], *map(graph.number, inputs))
-        if ufunc in _TESTS:
-            return graph.op(_TESTS[ufunc], *map(graph.number, inputs), kind=BOOL)
-        if ufunc in _LOGIC:
-            return graph.op(_LOGIC[ufunc], *map(graph.truth, inputs), kind=BOOL)
-        return _COMPOSED[ufunc](graph, *inputs)
-
-    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Tensor:
-        return _COMPOSED[function](self.graph, *args, **kwargs)
-
-    def __bool__(self) -> bool:
-        raise TypeError("A graph cannot branch in Python on a value that it has yet to compute.")
-
-    def __getitem__(self, key: Any) -> Tensor:
-        """Slices without a step, None, whole numbers, and one array of positions."""
-        result, op = self, self.graph.op
-        axis = 0
-        for part in key if isinstance(key, tuple) else (key,):
-            if part is None:
-                result = op("Unsqueeze", result, [axis], kind=self.kind)
-            elif not isinstance(part, slice):
-                positions = part.cast(INT) if isinstance(part, Symbol) else part
-                result = op("Gather", result, positions, axis=axis, kind=self.kind)
-            elif part != slice(None):
-                end = _END if part.stop is None else part.stop
-                result = op("Slice", result, [part.start or 0], [end], [axis], kind=self.kind)
-            axis += not isinstance(part, int)
-        return result
-
-    def cast(self, kind: int) -> Tensor:
-        return self if kind == self.kind else self.graph.op("Cast", self, to=kind, kind=kind)
-
-    def reshape(self, *shape: int) -> Tensor:
-        return self.graph.op("Reshape", self, np.array(shape, int), kind=self.kind)
-
-    def transpose(self, *axes: int) -> Tensor:
-        return self.graph.op("Transpose", self, perm=axes, kind=self.kind)
-
-    def sum(self, axis: int | None = None, keepdims: bool = False) -> Tensor:
-        return self._reduce("ReduceSum", axis, keepdims)
-
-    def min(self, axis: int | None = None, keepdims: bool = False) -> Tensor:
-        return self._reduce("ReduceMin", axis, keepdims)
-
-    def max(self, axis: int | None = None, keepdims: bool = False) -> Tensor:
-        return self._reduce("ReduceMax", axis, keepdims)
-
-    def any(self, axis: int | None = None, keepdims: bool = False) -> Tensor:
-        return self.sum(axis, keepdims) > 0
-
-    def all(self, axis: int | None = None, keepdims: bool = False) -> Tensor:
-        return ~(~self).any(axis, keepdims)
-
-    def _reduce(self, operator: str, axis: int | None, keepdims: bool) -> Tensor:
-        axes = [] if axis is None else [[axis]]
-        return self.graph.op(operator, self.cast(DOUBLE), *axes, keepdims=int(keepdims))
-
-
-def declare(symbol: Symbol, shape: Sequence[int | str] | None = None) -> ValueInfoProto:
-    return helper.make_tensor_value_info(symbol.name, symbol.kind, shape)
+from setpoint.common.tracing import Traced
+from setpoint.predictor.onnx.functions import (
+    BOOL,
+    DOUBLE,
+    FLOAT,
+    FUNCTIONS,
+    INT,
+    OPERATORS,
+    PREDICATES,
+    ROWS,
+    Shape,
+    Tensor,
+    shape_of,
+)
 
 
 class Graph:
@@ -132,56 +36,218 @@ class Graph:
         self.constants: dict[tuple[str, bytes], TensorProto] = {}
         self._names = (f"{prefix}{number}" for number in count())
 
-    def symbol(self, kind: int, name: str = "") -> Tensor:
-        return Symbol(self, name or next(self._names), kind)
+    def symbol(self, kind: int, shape: Shape, name: str = "") -> Tensor:
+        return Symbol(self, name or next(self._names), kind, tuple(shape))
 
-    def lift(self, value: Any) -> Tensor:
+    def constant(self, value: Any) -> Tensor:
         """A symbol for an array. Equal arrays are stored once."""
         if isinstance(value, Symbol):
             return value
         array = np.asarray(value)
-        array = array.astype({"b": bool, "f": float}.get(array.dtype.kind, np.int64))
-        if (key := (array.dtype.kind, fingerprint(array))) not in self.constants:
+        array = array if array.dtype.kind in "bf" else array.astype(np.int64)
+        if (key := (array.dtype.str, fingerprint(array))) not in self.constants:
             self.constants[key] = numpy_helper.from_array(array, next(self._names))
-        return self.symbol(self.constants[key].data_type, self.constants[key].name)
+        return self.symbol(self.constants[key].data_type, array.shape, self.constants[key].name)
 
     def number(self, value: Any) -> Tensor:
-        return value.cast(DOUBLE) if isinstance(value, Symbol) else self.lift(np.asarray(value, float))
+        return self.constant(value).cast(DOUBLE)
 
     def truth(self, value: Any) -> Tensor:
-        return value if (value := self.lift(value)).kind == BOOL else value != 0
+        return value if (value := self.constant(value)).kind == BOOL else value != 0
 
-    def op(self, operator: str, *inputs: Any, kind: int = DOUBLE, name: str = "", **attributes: Any) -> Tensor:
-        return self.several(operator, inputs, [self.symbol(kind, name)], **attributes)[0]
+    def op(self, operator: str, *inputs: Any, kind: int = DOUBLE, shape: Shape | None = None, **options: Any) -> Tensor:
+        """Without a shape, the inputs' shapes are broadcast."""
+        inputs = tuple(map(self.constant, inputs))
+        output = self.symbol(kind, shape_of(np.broadcast, *inputs) if shape is None else shape)
+        return self.node(operator, inputs, [output], **options)[0]
 
-    def several(self, operator: str, inputs: Sequence[Any], outputs: list[Tensor], **attributes: Any) -> list[Tensor]:
-        names = [self.lift(value).name for value in inputs]
-        self.nodes.append(helper.make_node(operator, names, [output.name for output in outputs], **attributes))
+    def node(self, operator: str, inputs: Sequence[Any], outputs: list[Tensor], **options: Any) -> list[Tensor]:
+        names = [self.constant(value).name for value in inputs]
+        self.nodes.append(helper.make_node(operator, names, [output.name for output in outputs], **options))
         return outputs
 
     def loop(
-        self,
-        times: Any,
-        body: Callable[..., Sequence[Tensor]],
-        carried: Sequence[Any],
-        going: Callable[..., Tensor] = lambda *_: True,
+        self, times: Any, body: Callable[..., Sequence[Tensor]], state: Sequence[Any], going: Any = None
     ) -> list[Tensor]:
-        """Repeat `carried = body(turn, *carried)`, at most `times`, while `going(*carried)`.
+        """`state = body(turn, *state)`, at most `times`, while `going(*state)`. Further results are stacked."""
+        state, going = [self.constant(part) for part in state], going or (lambda *_: True)
+        turn, go, inner = self.symbol(INT, ()), self.symbol(BOOL, ()), [self.symbol(s.kind, s.shape) for s in state]
+        inputs, outer, self.nodes = [declare(turn, []), declare(go, []), *map(declare, inner)], self.nodes, []
+        results = [self.constant(result) for result in body(turn, *inner)]
+        results[: len(state)] = [result.cast(part.kind) for result, part in zip(results, state, strict=False)]
+        ends = [self.constant(going(*results[: len(state)])), *results]
+        declared = [declare(self.op("Identity", end, kind=end.kind)) for end in ends]
+        subgraph, self.nodes = helper.make_graph(needed(self.nodes, declared), turn.name, inputs, declared), outer
+        outputs = [self.symbol(end.kind, (ROWS,) * (n >= len(state)) + end.shape) for n, end in enumerate(results)]
+        return self.node("Loop", [times, going(*state), *state], outputs, body=subgraph)
 
-        Whatever else `body` returns is stacked along a new first axis.
-        """
-        turn, go, inner = self.symbol(INT), self.symbol(BOOL), [self.symbol(DOUBLE) for _ in carried]
-        outer, self.nodes = self.nodes, []
-        results = [self.number(result) for result in body(turn, *inner)]
-        results = [self.lift(going(*results[: len(inner)])), *results]
-        outputs = [declare(self.op("Identity", result, kind=result.kind)) for result in results]
-        inputs = [declare(turn, []), declare(go, []), *map(declare, inner)]
-        subgraph, self.nodes = helper.make_graph(self.nodes, turn.name, inputs, outputs), outer
-        first = [self.number(value) for value in carried]
-        return self.several(
-            "Loop", [times, going(*first), *first], [self.symbol(DOUBLE) for _ in results[1:]], body=subgraph
+
+def declare(symbol: Tensor, shape: Sequence[int | str] | None = None) -> ValueInfoProto:
+    return helper.make_tensor_value_info(symbol.name, symbol.kind, shape)
+
+
+def needed(nodes: list[NodeProto], outputs: list[ValueInfoProto]) -> list[NodeProto]:
+    """Without the nodes that no output depends on."""
+    wanted, kept = {output.name for output in outputs}, []
+    for node in reversed(nodes):
+        if not wanted.isdisjoint(node.output):
+            kept.append(node)
+            wanted |= names_read([node])
+    return kept[::-1]
+
+
+def names_read(nodes: Iterable[NodeProto]) -> set[str]:
+    """Also within the bodies of loops."""
+    return set().union(*(set(node.input).union(*(names_read(a.g.node) for a in node.attribute)) for node in nodes))
+
+
+class Symbol(NDArrayOperatorsMixin, Traced):
+    """Writing to one points it at a new node."""
+
+    def __init__(self, graph: Graph, name: str, kind: int, shape: tuple[int, ...]) -> None:
+        self.graph, self.name, self.kind, self.shape, self.ndim = graph, name, kind, shape, len(shape)
+        self.is_view = False  # in NumPy, writing to it would change another array too
+        self._written: Any = (
+            None  # after writes along one axis: the axis, the pieces, and each position's place in them
         )
 
-    def when(self, condition: Tensor, compute: Callable[[], Tensor], otherwise: Tensor) -> Tensor:
-        """Unlike `np.where`, this spends no time on what it does not choose."""
-        return self.loop(condition.any().cast(INT), lambda *_: [compute()], [otherwise])[0]
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, out: Any = None, **options: Any) -> Tensor:
+        if method != "__call__" or ufunc not in OPERATORS or options:
+            result = self.__array_function__(ufunc if method == "__call__" else (ufunc, method), (), inputs, options)
+        else:
+            read = self.graph.truth if OPERATORS[ufunc] in ("And", "Or", "Not") else self.graph.number
+            result = self.graph.op(OPERATORS[ufunc], *map(read, inputs), kind=BOOL if ufunc in PREDICATES else DOUBLE)
+        return out[0]._become(result) if out and isinstance(out[0], Symbol) else result
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Tensor:
+        if function not in FUNCTIONS:
+            raise NotImplementedError(f"NumPy's {getattr(function, '__name__', function)} has no translation")
+        return FUNCTIONS[function](self, *args, **kwargs)
+
+    def __array__(self, *_: Any, **__: Any) -> Any:
+        raise NotImplementedError("its code needs an array's values in Python; see setpoint/common/tracing.py")
+
+    __bool__ = __float__ = __array__
+
+    def __len__(self) -> int:
+        if self.shape[0] == ROWS:
+            raise NotImplementedError("its code counts the rows; write np.ones(x.shape[0], like=x), without len(x)")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return (self[place] for place in range(len(self)))
+
+    def __getitem__(self, key: Any) -> Tensor:
+        """Slices, whole numbers and None, or slices and one array, or just two traced arrays."""
+        parts, result, axis, op = self._parts(key), self.copy(), 0, partial(self.graph.op, kind=self.kind)
+        picks = [part for part in parts if part is not None and not isinstance(part, slice)]
+        if len(parts) == 2 and all(isinstance(part, Symbol) and part.ndim == 1 for part in parts):
+            pairs = self.graph.constant(np.stack(parts, axis=1)).cast(INT)
+            return op("GatherND", self, pairs, shape=(*parts[0].shape, *self.shape[2:]))
+        if len(picks) > 1 and any(pick.ndim for pick in picks):
+            raise NotImplementedError("its code indexes several axes with arrays")
+        for part in parts:
+            before, after = result.shape[:axis], result.shape[axis + 1 :]
+            if part is None:
+                result = op("Unsqueeze", result, [axis], shape=(*before, 1, *result.shape[axis:]))
+            elif not isinstance(part, slice):
+                result = op("Gather", result, part.cast(INT), axis=axis, shape=(*before, *part.shape, *after))
+                axis += part.ndim - 1
+            elif part != slice(None):
+                taken = range(result.shape[axis])[part]
+                if result.shape[axis] == ROWS:
+                    raise NotImplementedError("its code takes a slice of the rows")
+                stop = taken.stop if taken.stop >= 0 else np.iinfo(np.int64).min
+                bounds = [taken.start], [stop], [axis], [taken.step]
+                result = op("Slice", result, *bounds, shape=(*before, len(taken), *after))
+            axis += 1
+        result.is_view = not any(pick.ndim for pick in picks)
+        return result
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        """A number for a traced mask of the same shape, or values for fixed positions along one axis."""
+        if isinstance(key, Symbol) and key.kind == BOOL and key.shape == self.shape:
+            self._become(np.where(key, value, self))
+            return
+        key = key if isinstance(key, tuple) else (key,)
+        axis = self.ndim - 1 if key[0] is ... else len(key) - 1
+        if self.shape[axis] == ROWS or any(part is not ... and part != slice(None) for part in key[:-1]):
+            raise NotImplementedError("its code writes to chosen rows")
+        size, value = self.shape[axis], np.full(self[key].shape, value, like=self)
+        continued = self._written and self._written[0] == axis
+        _, pieces, order = self._written if continued else (axis, [self.copy()], np.arange(size))
+        places = np.arange(size)[key[-1]]
+        order[places] = sum(piece.shape[axis] for piece in pieces) + np.arange(places.size).reshape(places.shape)
+        pieces.append(value if places.ndim else np.expand_dims(value, axis))
+        if np.array_equal(order - size, np.arange(size)):  # filled in order
+            result: Tensor = np.concatenate(pieces[1:], axis=axis)
+        else:
+            result = np.take(np.concatenate(pieces, axis=axis), order, axis)
+        self._become(result.cast(self.kind))._written = axis, pieces, order
+
+    def _parts(self, key: Any) -> list[Any]:
+        parts = list(key) if isinstance(key, tuple) else [key]
+        unnamed = self.ndim - sum(part is not None and part is not ... for part in parts)
+        expanded: list[Any] = []
+        for part in parts:
+            if part is None or part is ... or isinstance(part, slice):
+                expanded += [slice(None)] * unnamed if part is ... else [part]
+            elif (part := part if isinstance(part, Symbol) else np.asarray(part)).dtype == bool:
+                expanded.append(self.graph.constant(np.flatnonzero(part)))
+            else:
+                expanded.append(self.graph.constant(part))
+        return expanded
+
+    def _become(self, other: Tensor) -> Tensor:
+        if self.is_view:
+            raise NotImplementedError("its code writes to a slice of an array")
+        self.name, self.kind, self._written = other.name, other.kind, None
+        return self
+
+    @property
+    def dtype(self) -> np.dtype:
+        return helper.tensor_dtype_to_np_dtype(self.kind)
+
+    def cast(self, kind: int) -> Tensor:
+        return self if kind == self.kind else self.graph.op("Cast", self, to=kind, kind=kind)
+
+    def astype(self, dtype: Any, copy: bool = True) -> Tensor:
+        """Single precision only rounds."""
+        result = self.copy().cast(helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
+        return result.cast(DOUBLE) if result.kind == FLOAT else result
+
+    def copy(self) -> Tensor:
+        return Symbol(self.graph, self.name, self.kind, self.shape)
+
+    def reshape(self, *shape: int) -> Tensor:
+        known = shape if ROWS in self.shape else np.empty(self.shape).reshape(shape).shape
+        return self.graph.op("Reshape", self, np.array(known, int), kind=self.kind, shape=known, allowzero=1)
+
+    def transpose(self, *axes: int) -> Tensor:
+        axes = axes or tuple(reversed(range(self.ndim)))
+        return self.graph.op("Transpose", self, perm=axes, kind=self.kind, shape=[self.shape[axis] for axis in axes])
+
+    T = property(transpose)
+
+    def length(self) -> Tensor:
+        """The number of rows."""
+        return self.graph.op("Shape", self, kind=INT, shape=[self.ndim])[self.shape.index(ROWS)]
+
+    def _reduce(self, operator: str, axis: Any = None, keepdims: bool = False) -> Tensor:
+        shape = shape_of(lambda blank: blank.sum(axis, keepdims=keepdims), self)
+        axes = [] if axis is None else [np.atleast_1d(axis) % self.ndim]
+        return self.graph.op(operator, self.cast(DOUBLE), *axes, keepdims=int(keepdims), shape=shape)
+
+    sum, mean = partialmethod(_reduce, "ReduceSum"), partialmethod(_reduce, "ReduceMean")
+    min, max = partialmethod(_reduce, "ReduceMin"), partialmethod(_reduce, "ReduceMax")
+    prod = partialmethod(_reduce, "ReduceProd")
+
+    def any(self, axis: Any = None, keepdims: bool = False) -> Tensor:
+        return self.graph.truth(self).sum(axis, keepdims) > 0
+
+    def all(self, axis: Any = None, keepdims: bool = False) -> Tensor:
+        return ~(~self.graph.truth(self)).any(axis, keepdims)
+
+    def argmin(self, axis: int) -> Tensor:
+        shape = shape_of(lambda blank: blank.sum(axis), self)
+        return self.graph.op("ArgMin", self.cast(DOUBLE), axis=axis, keepdims=0, kind=INT, shape=shape)
