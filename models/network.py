@@ -31,8 +31,6 @@ _WithTrainerSettings: Any = with_fields(_Architecture, _OF_TRAINERS)
 
 
 class NetworkLearner(_WithTrainerSettings):
-    model_config = Learner.model_config
-
     @property
     def chosen_trainer(self) -> Trainer:
         trainer = TRAINERS[self.trainer]

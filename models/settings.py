@@ -64,5 +64,4 @@ def declarations(classes: Iterable[type[Settings]]) -> dict[str, list[FieldInfo]
 
 def with_fields(base: type[BaseModel], fields: dict[str, Any]) -> Any:
     """A subclass with more fields, each given as its type and its default."""
-    no_source = ConfigDict(use_attribute_docstrings=False)  # the search for it would take a twentieth of a second
-    return create_model(f"{base.__name__}WithFields", __base__=base, __config__=no_source, **fields)
+    return create_model(f"{base.__name__}WithFields", __base__=base, **fields)
