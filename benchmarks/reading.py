@@ -26,7 +26,7 @@ def write(folder: Path, rows: int) -> None:
 
 def measure(folder: Path) -> None:
     """Memory is what the process grows by after its imports."""
-    from setpoint.expectations.validation import validate
+    from setpoint.expectations.validation import validate_table
     from setpoint.preflight import load_table
     from setpoint.study.loading import load_study
 
@@ -46,9 +46,7 @@ def measure(folder: Path) -> None:
     start = time.perf_counter()
     loaded = load_table(study)
     lap("reading")
-    assert loaded.inspection.inputs
-    lap("inspection")
-    validate(study, loaded, folder)
+    validate_table(study, loaded, folder)
     lap("validation")
 
 

@@ -1,1 +1,1 @@
-"""Great Expectations suites, built from the study."""
+"""The only code that imports Great Expectations: custom expectations, validation and Data Docs."""

@@ -8,6 +8,8 @@ import pandas as pd
 from setpoint.common.arrays import evenly
 from setpoint.common.errors import InputError
 from setpoint.data.assembly import assemble
+from setpoint.data.quality.checks import Evaluate
+from setpoint.data.quality.column_profile import ColumnProfile
 from setpoint.data.quality.inspection import Inspection
 from setpoint.data.quality.steps import inspect
 from setpoint.data.roles import Roles, assign_roles
@@ -28,8 +30,19 @@ class LoadedTable:
 
     @cached_property
     def inspection(self) -> Inspection:
-        """What the detectors find. Validation reports it, and cleaning acts on it."""
+        """What the checks found, and the table as they left it. They run directly, unless `inspect_with` came first."""
         return inspect(self.table, self.roles, self.data)
+
+    def inspect_with(self, evaluate: Evaluate) -> None:
+        """Make `inspection` from this evaluator's results."""
+        vars(self)["inspection"] = inspect(self.table, self.roles, self.data, evaluate)
+
+    @cached_property
+    def profiles(self) -> dict[str, ColumnProfile]:
+        """Of the columns that a model reads, and of its targets: in the rows that remain, with no cell blanked."""
+        found = self.inspection
+        rows = found.origin[found.remaining]
+        return {name: ColumnProfile.of(self.table.frame[name].iloc[rows]) for name in (*found.sources, *found.targets)}
 
 
 def load_table(study: Study, frame: pd.DataFrame | None = None) -> LoadedTable:

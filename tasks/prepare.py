@@ -7,7 +7,8 @@ from setpoint.common.wording import count
 from setpoint.data.cleaning import clean
 from setpoint.data.dataset import Cleaning
 from setpoint.data.splitting import Plan, plan_split
-from setpoint.expectations import validation
+from setpoint.expectations.runner import RESULTS_FILE
+from setpoint.expectations.validation import validate_own_suite, validate_table
 from setpoint.preflight import LoadedTable
 from setpoint.results.tables import write_table
 from setpoint.study.categories import absent_categories
@@ -19,9 +20,16 @@ from setpoint.training.preparation import outlying
 
 @stage
 def validate(run: Run, loaded: LoadedTable) -> None:
-    outcome = validation.validate(run.study, loaded, run.draft)
+    validate_once(run, loaded)
+    outcome = validate_own_suite(run.study, loaded, run.draft)
     outcome.require_success(loaded.table)
     run.findings.extend(outcome.findings)
+
+
+def validate_once(run: Run, loaded: LoadedTable) -> None:
+    """In a retraining, the review of the new rows has needed the study's suite already."""
+    if not (run.draft / RESULTS_FILE).exists():
+        validate_table(run.study, loaded, run.draft)
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from plant_logs import plant
 from support import reactor, write_study
-from test_detectors_healthy import plant
 
 import setpoint
 from setpoint.common.errors import InputError
@@ -46,8 +46,8 @@ def test_the_command_accounts_for_every_row_without_prefect_or_mlflow(tmp_path):
     assert (summary(out)["rows"]["read"], summary(out)["rows"]["used"]) == (1000, 899)
     assert {warning["code"] for warning in summary(out)["warnings"]} == {"shutdown", "dead_sensor"}
     results = json.loads((out / "validation.json").read_text(encoding="utf-8"))["results"]
-    failed = {result["expectation_config"]["meta"].get("code") for result in results if not result["success"]}
-    assert failed - {None} == {"shutdown", "dead_sensor"}
+    failed = {result["expectation_config"]["type"] for result in results if not result["success"]}
+    assert failed == {"expect_plant_to_be_running", "expect_columns_to_vary", "expect_rows_to_have_a_value"}
 
 
 def test_a_large_table_is_written_like_a_small_one(tmp_path):

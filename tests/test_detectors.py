@@ -5,12 +5,14 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from plant_logs import codes, inspected, plant, steps, wander
 from support import prepare, reactor
-from test_detectors_healthy import inspected, plant, steps, wander
 
 from setpoint.common.errors import InputError
 from setpoint.data.cleaning import account_for, clean
-from setpoint.expectations.suite import OF_READINGS
+from setpoint.data.quality.checks import evaluate_directly
+from setpoint.preflight import load_table
+from setpoint.study.schema import Study
 
 
 @pytest.fixture
@@ -23,8 +25,17 @@ def log(rng):
     return plant(rng).assign(stamp=pd.date_range("2024-03-01", periods=2000, freq="min"))
 
 
-def flagged(found):
-    return {code: np.flatnonzero(rows).tolist() for code, rows in found.flags.items()}
+def flagged(frame, **data):
+    """The inspection, and the rows that each failed expectation names; rows without a target aside."""
+    rows = {}
+
+    def recording(frame, scope, check):
+        faults = evaluate_directly(frame, scope, check)
+        if faults and check.type != "expect_rows_to_have_a_value":
+            rows.setdefault(check.type, []).extend(np.flatnonzero(np.any(list(faults.values()), axis=0)))
+        return faults
+
+    return inspected(frame, recording, **data), rows
 
 
 def reasons(found):
@@ -45,8 +56,8 @@ def test_a_dead_input_is_dropped_with_a_warning(log, reading):
 @pytest.mark.parametrize("order", [{"time": "stamp"}, {"ignore": "stamp"}])
 def test_a_stuck_input_is_missing_and_its_rows_stay(log, reading, order):
     log.loc[500:699, "temp"] = reading or log.temp[500]
-    found = inspected(log, **order)
-    assert flagged(found) == {"frozen_sensor": list(range(500, 700))}
+    found, rows = flagged(log, **order)
+    assert rows == {"expect_columns_to_not_be_frozen": list(range(500, 700))}
     assert found.table.frame["temp"].isna().sum() == 200 and not reasons(found)
 
 
@@ -66,20 +77,20 @@ def test_a_factor_held_among_experiments_is_not_frozen(rng):
 def test_a_reading_stuck_off_the_scale_is_missing_among_experiments_too():
     frame = reactor().rename(columns={"yield": "y"})
     frame.loc[100:149, "P"] = 432.1
-    assert flagged(inspected(frame, inputs=["T", "P"])) == {"frozen_sensor": list(range(100, 150))}
+    assert list(flagged(frame, inputs=["T", "P"])[1].values()) == [list(range(100, 150))]
 
 
 def test_a_saturated_sensor_is_reported_and_kept(log):
     pinned = log.feed >= 110
-    found = inspected(log.assign(feed=log.feed.clip(upper=110)), time="stamp")
-    assert flagged(found) == {"saturated_sensor": np.flatnonzero(pinned).tolist()}
+    found, rows = flagged(log.assign(feed=log.feed.clip(upper=110)), time="stamp")
+    assert rows == {"expect_columns_to_not_be_saturated": np.flatnonzero(pinned).tolist()}
     assert found.table.frame["feed"].notna().all()
 
 
 def test_impossible_values_are_missing(log):
     log.loc[3, "feed"], log.loc[5, "air"], log.loc[7, "y"] = -4, np.inf, 900
-    found = inspected(log, time="stamp", ranges={"feed": (0, None), "y": (0, 200)})
-    assert flagged(found) == {"impossible_values": [3, 5, 7]}
+    found, rows = flagged(log, time="stamp", ranges={"feed": (0, None), "y": (0, 200)})
+    assert rows == {"expect_columns_to_be_finite": [5], "expect_column_values_to_be_between": [3, 7]}
     assert found.table.frame.isna().sum().sum() == 3
     assert account_for(found).rejected.to_numpy().tolist() == [["plant.csv", 9, "impossible value of the target"]]
 
@@ -87,8 +98,8 @@ def test_impossible_values_are_missing(log):
 def test_gaps_and_repeated_stamps_lose_no_row(log):
     log.loc[1000:, "stamp"] += pd.Timedelta(hours=5)
     log.loc[20, "stamp"] = log.stamp[19]
-    found = inspected(log, time="stamp")
-    assert flagged(found) == {"repeated_stamps": [20], "gaps": [21, 1000]}
+    found, rows = flagged(log, time="stamp")
+    assert rows == {"expect_stamps_to_not_repeat": [20], "expect_stamps_to_have_no_gaps": [21, 1000]}
     assert "longest of 5 h" in message(found, "gaps") and not reasons(found)
 
 
@@ -118,7 +129,7 @@ def test_only_real_lab_samples_count(how, digits, timetable, seed):
     log["y"] = (lab.ffill() if how == "held" else lab.interpolate()).round(digits)
     log["assay"] = log.feed.where(lab.notna()).ffill()  # from the same sample
     found = inspected(log, ordered=bool(seed))
-    assert f"{how}_target" in found.flags
+    assert f"{how}_target" in codes(found)
     kept = np.flatnonzero(found.measured)
     assert len(kept) >= len(samples) - 1 and len(kept) <= len(samples)
     assert np.abs(kept[:, None] - samples).min(axis=1).max() <= (3 if digits == 3 else 0)
@@ -143,8 +154,8 @@ def test_a_shutdown_is_left_out_and_listed(log, rng, tags, order):
     log.loc[800:999, ["feed", "air"]] = 0
     idle = log.loc[799, ["temp", "pressure", "y"]].to_numpy(float)
     log.loc[800:999, ["temp", "pressure", "y"]] = idle if tags == "frozen" else rng.normal([25, 1, 0], 0.1, (200, 3))
-    found = inspected(log, **order)
-    assert flagged(found) == {"shutdown": list(range(800, 1000))} and reasons(found) == {"shutdown": 200}
+    found, rows = flagged(log, **order)
+    assert rows == {"expect_plant_to_be_running": list(range(800, 1000))} and reasons(found) == {"shutdown": 200}
     dataset, _ = clean(found.table, found.roles, None, found)
     assert len(dataset.y) == 1800 and dataset.x[:, 0].min() > 50
 
@@ -187,12 +198,12 @@ def test_clocks_in_disguise_are_left_out(log):
         "date": log.stamp.dt.strftime("%Y%m%d").astype(int),
     }
     found = inspected(log.assign(**clocks), time="stamp")
-    assert set(found.dropped) == set(clocks) and set(found.flags) == {"clock"}
+    assert set(found.dropped) == set(clocks) and codes(found) == {"clock"}
 
 
 def test_an_identifier_is_no_category(log):
     found = inspected(log.assign(sample=[f"S-{row}" for row in log.index]), time="stamp")
-    assert list(found.dropped) == ["sample"] and set(found.flags) == {"identifier"}
+    assert list(found.dropped) == ["sample"] and codes(found) == {"identifier"}
 
 
 @pytest.mark.parametrize(
@@ -256,7 +267,7 @@ def test_every_row_is_used_or_listed_once(seed, rows, timed):
 
 
 @pytest.mark.parametrize(
-    ("path", "data", "dropped", "codes"),
+    ("path", "data", "dropped", "expected"),
     [
         ("suzuki-reizman/*_1.csv", {"targets": ["yld"]}, {"ton", "NAME"}, {"leak", "clock", "saturated_sensor"}),
         ("wgs/wgs.csv", {"targets": ["CO Conversion"]}, {"Total # of Data"}, {"clock"}),
@@ -264,10 +275,10 @@ def test_every_row_is_used_or_listed_once(seed, rows, timed):
         ("stackloss/stackloss.csv", {"targets": ["STACKLOSS"]}, set(), set()),
     ],
 )
-def test_public_data(real_data, path, data, dropped, codes):
-    cleaning = prepare(None, {"path": str(real_data / path)} | data).cleaning
-    assert set(cleaning.dropped) == dropped
-    assert {finding.code for finding in cleaning.findings} & {*OF_READINGS} == codes
+def test_public_data(real_data, path, data, dropped, expected):
+    loaded = load_table(Study(data={"path": str(real_data / path)} | data))
+    assert set(loaded.inspection.dropped) == dropped
+    assert codes(loaded.inspection) == expected
 
 
 @pytest.mark.parametrize(("cooling", "ramp"), [(12, 60), (0, 60), (45, 0)])
@@ -281,7 +292,7 @@ def test_a_set_point_that_the_target_follows_is_no_leak(rng, cooling, ramp):
     off = np.arange(rows - cooling, rows)
     wanted[off], y[off], gas[off] = 20, 20 + 380 * np.exp(-np.arange(1, cooling + 1) / 5), 0
     frame = pd.DataFrame({"y": y, "sp": wanted, "heater": wanted / 6 + rng.normal(size=rows), "gas": gas}).round(2)
-    assert "leak" not in flagged(inspected(frame, ordered=True))
+    assert "leak" not in codes(inspected(frame, ordered=True))
 
 
 @pytest.mark.parametrize("copy", [lambda y: (y * 2).round() / 2, lambda y: y.where(y.index % 6 == 0).ffill()])

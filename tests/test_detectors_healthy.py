@@ -5,24 +5,13 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+from plant_logs import inspected, lagged, plant, steps, wander
 
-from setpoint.data.quality.steps import inspect
-from setpoint.data.roles import assign_roles
-from setpoint.data.table import Table
 from setpoint.examples import catalog
 from setpoint.preflight import load_table
-from setpoint.study.data import Data
 from setpoint.study.loading import load_study
 
-HEALTHY = {}
-
-
-def inspected(frame, **data):
-    data = Data(**{"targets": ["y"]} | data)
-    frame = frame.reset_index(drop=True).astype(dict.fromkeys(frame.select_dtypes(["number", "bool"]), float))
-    places = pd.DataFrame({"file": "plant.csv", "row": np.arange(len(frame)) + 2})
-    roles, table = assign_roles(data, Table(frame, places))
-    return inspect(table, roles, data)
+HEALTHY = {"plant": (plant, True)}
 
 
 def healthy(ordered):
@@ -33,31 +22,8 @@ def healthy(ordered):
     return register
 
 
-def lagged(values, rows):
-    return pd.Series(values).ewm(alpha=1 / rows, adjust=False).mean().to_numpy()
-
-
-def wander(rng, rows, memory=50):
-    values = lagged(np.r_[0, rng.normal(size=rows + 200)], memory)[-rows:]
-    return (values - values.mean()) / values.std()
-
-
-def steps(rng, rows, dwell, levels=None):
-    values = rng.uniform(1, 3, rows) if levels is None else rng.choice(levels, rows)
-    return np.repeat(values, rng.integers(dwell // 2, 2 * dwell, rows))[:rows].astype(float)
-
-
 def grid(*levels):
     return pd.DataFrame(product(*levels), columns=list("abcdef")[: len(levels)])
-
-
-@healthy(ordered=True)
-def plant(rng, rows=2000):
-    usual = {"feed": (100, 8), "air": (40, 3), "temp": (350, 5), "pressure": (12, 0.5)}
-    x = pd.DataFrame(
-        {name: mean + sd * (wander(rng, rows) + rng.normal(0, 0.1, rows)) for name, (mean, sd) in usual.items()}
-    )
-    return x.assign(y=0.3 * x.feed - 0.5 * x.air + 0.2 * x.temp + rng.normal(0, 0.3, rows)).round(3)
 
 
 @healthy(ordered=False)
@@ -199,7 +165,6 @@ def smooth_simulation(rng):
     return x.assign(y=lagged(x.a * x.b + np.sqrt(x.c), 15)).round(rng.choice([3, 5, 12]))
 
 
-@healthy(ordered=True)
 def plant_that_follows_its_load(rng):
     load = wander(rng, 1500)
     x = pd.DataFrame({f"tag{i}": 9 * i + load + rng.normal(0, 0.012 * i, 1500) for i in range(1, 9)})

@@ -37,14 +37,17 @@ def check(
     require_no_model(out, "a check")
     folder = choose_folder(out, written_by_check(study), inputs_of(study))
     loaded = load_table(study, data)
-    cleaning = account_for(loaded.inspection)
-    findings = [*cleaning.findings, *absent_categories(loaded.data, loaded.table.frame), *unused_settings(study)]
-    rows = {"read": cleaning.read, "used": cleaning.read - len(cleaning.rejected), "train": 0, "test": 0}
+    from setpoint.expectations.validation import validate_table  # slow to import: a mistake in the study need not wait
+
     with staging(folder) as draft:
+        validate_table(study, loaded, draft)
+        cleaning = account_for(loaded.inspection)
+        findings = [*cleaning.findings, *absent_categories(loaded.data, loaded.table.frame), *unused_settings(study)]
+        rows = {"read": cleaning.read, "used": cleaning.read - len(cleaning.rejected), "train": 0, "test": 0}
         write_table(_as_understood(loaded), draft / "table.csv")
         write_table(cleaning.rejected, draft / "rejected.csv")
         try:
-            rows, outcome = _rehearse(study, loaded, draft, findings), {"status": DONE}
+            rows, outcome = _dry_run(study, loaded, draft, findings), {"status": DONE}
         except InputError as error:
             outcome = {"status": STOPPED, "error": str(error)}
         summary = {"name": study.name, **outcome, "data_hash": loaded.digest, "rows": rows}
@@ -59,11 +62,11 @@ def check(
     return Result(folder)
 
 
-def _rehearse(study: Study, loaded: LoadedTable, draft: Path, findings: list[Finding]) -> dict[str, int]:
-    """The stages of a run that come before training. Returns the counts of rows."""
-    from setpoint.expectations.validation import validate  # slow to import, and a mistake in the study need not wait
+def _dry_run(study: Study, loaded: LoadedTable, draft: Path, findings: list[Finding]) -> dict[str, int]:
+    """The remaining stages of a run before training. Returns the counts of rows."""
+    from setpoint.expectations.validation import validate_own_suite
 
-    validation = validate(study, loaded, draft)
+    validation = validate_own_suite(study, loaded, draft)
     findings += validation.findings
     validation.require_success(loaded.table)
     dataset, cleaning = clean(loaded.table, loaded.roles, loaded.data, loaded.inspection)

@@ -1,10 +1,10 @@
-"""What the detectors ask of any signal."""
+"""Small measures of a signal, shared by the reader and the detectors."""
 
 from collections.abc import Collection
 
 import numpy as np
 
-SAMPLE = 5000  # rows; enough to tell a column's habits
+SAMPLE = 5000  # rows; enough to tell how a column behaves
 
 
 def stretches(mask: np.ndarray, shortest: int = 1) -> np.ndarray:
@@ -20,7 +20,12 @@ def covering(bounds: np.ndarray | list[tuple[int, int]], rows: int) -> np.ndarra
     return mask
 
 
-def spread_out(rows: int, most: int = SAMPLE) -> np.ndarray:
+def run_lengths(values: np.ndarray) -> np.ndarray:
+    """The length of each run of equal readings."""
+    return np.diff(np.flatnonzero(values[1:] != values[:-1]), prepend=-1, append=len(values) - 1)
+
+
+def sample_positions(rows: int, most: int = SAMPLE) -> np.ndarray:
     """Positions all over the table, in order. They are drawn, since a fixed stride can fall in step with a cycle."""
     return np.arange(rows) if rows <= most else np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
 
@@ -43,7 +48,7 @@ def is_smooth(values: np.ndarray) -> bool:
 
 
 def has_few_levels(values: np.ndarray) -> bool:
-    return len(np.unique(values[spread_out(len(values))])) <= 12
+    return len(np.unique(values[sample_positions(len(values))])) <= 12
 
 
 def is_log(columns: Collection[np.ndarray]) -> bool:

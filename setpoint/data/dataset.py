@@ -10,7 +10,7 @@ from setpoint.common.columns import Columns
 from setpoint.common.errors import Finding
 from setpoint.common.timeline import Clock, Timeline
 
-WARM_UP = 5000  # rows; more than a model of this step can remember
+WARM_UP = 5000  # rows; longer than any model's memory
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Dataset:
         return np.array([self.columns.limits(target) for target in self.targets]).T
 
     def leading_up_to(self, rows: np.ndarray) -> slice:
-        """The stretch that holds these rows, and the history before them."""
+        """The slice that holds these rows, and the history before them."""
         places = np.flatnonzero(rows)
         return slice(max(places[0] - WARM_UP, 0), places[-1] + 1)
 

@@ -1,4 +1,4 @@
-"""Champion against challenger, on rows that neither was fitted on."""
+"""Champion aimprovementst challenger, on rows that neither was fitted on."""
 
 from dataclasses import dataclass
 
@@ -7,12 +7,15 @@ import pandas as pd
 from scipy import stats
 
 from setpoint.common.wording import count, number
-from setpoint.data.quality.column_profile import memory
+from setpoint.data.quality.column_profile import autocorrelation_time
 from setpoint.data.splitting import Part, Splitter
 
-CHANCE = 0.01  # how often a challenger that is no better may win
-FEWEST_UNITS = 6
-_LEAST_GAIN, _WORSE, _MUCH_WORSE = 0.98, 1.1, 1.25  # ratios of RMSE
+# These decide a promotion. They are this project's choices, held by the tests on autocorrelated and grouped errors.
+SIGNIFICANCE = 0.01  # how often a challenger that is no better may win; Bonferroni-corrected over the targets
+FEWEST_UNITS = 6  # new rows or groups: three to learn from, and three for the t-test
+_BETTER, _WORSE, _MUCH_WORSE = 0.98, 1.1, 1.25  # the challenger's RMSE over the champion's
+_SURELY_WORSE = 0.95  # the p-value above which `_WORSE` counts
+_BEATS_MEAN = 0.99  # a model's test RMSE over that of the mean
 
 
 @dataclass(frozen=True)
@@ -53,51 +56,60 @@ def judge(
         return ChallengerVerdict(False, "No target has enough new measurements to judge by.")
     table = pd.DataFrame(rows)
     follows, ratio = table.pop("follows"), (table["challenger"] + 1e-300) / (table["champion"] + 1e-300)
-    better = (ratio < _LEAST_GAIN) & (table["p"] < CHANCE / len(table))
-    worse = (ratio > _MUCH_WORSE) | ((ratio > _WORSE) & (table["p"] > 0.95))
+    better = (ratio < _BETTER) & (table["p"] < SIGNIFICANCE / len(table))
+    worse = (ratio > _MUCH_WORSE) | ((ratio > _WORSE) & (table["p"] > _SURELY_WORSE))
 
-    def said(promoted: bool, words: str, about: pd.Series) -> ChallengerVerdict:
+    def verdict(promoted: bool, words: str, about: pd.Series) -> ChallengerVerdict:
         errors = "; ".join(
-            f"{row.target}: RMSE {number(row.challenger)} against {number(row.champion)}"
+            f"{row.target}: RMSE {number(row.challenger)} aimprovementst {number(row.champion)}"
             for row in table[about].head(5).itertuples()
         )
         where = f"On {count(int(table['rows'].max()), 'row')} that neither was fitted on"
         return ChallengerVerdict(promoted, f"{where}, the challenger is {words} ({errors}).", table)
 
     if worse.any():
-        return said(False, "worse than the champion", worse)
+        return verdict(False, "worse than the champion", worse)
     if not better.any() or np.log(ratio).mean() >= 0:
-        return said(False, "not better than the champion beyond noise", ratio.notna())
+        return verdict(False, "not better than the champion beyond noise", ratio.notna())
     if not (better & follows).any():
-        return said(False, "nearer, but the new measurements follow neither model; check them", better)
-    return said(True, "better than the champion beyond noise", better)
+        return verdict(False, "nearer, but the new measurements follow neither model; check them", better)
+    return verdict(True, "better than the champion beyond noise", better)
 
 
 def _scores(y: np.ndarray, old: np.ndarray, new: np.ndarray, units: np.ndarray, mean: float) -> dict[str, float]:
     of_old, of_new, of_mean = (float(np.sqrt(np.mean((y - each) ** 2))) for each in (old, new, mean))
-    # Against an analyser that gives noise, whichever model has learnt less comes out ahead.
-    related = y.std() > 0 and new.std() > 0 and stats.pearsonr(y, new).pvalue < CHANCE
-    # Relative gains: a lead that is sure, but whose size wanders with the inputs, must not pass for luck.
+    # Aimprovementst an analyser that gives noise, whichever model has learnt less comes out ahead.
+    related = y.std() > 0 and new.std() > 0 and stats.pearsonr(y, new).pvalue < SIGNIFICANCE
+    # Relative, or a consistent lead whose size varies with the inputs would be lost in its own variance.
     misses = pd.DataFrame({"old": np.abs(y - old), "new": np.abs(y - new)}).groupby(units).mean()
-    gains = ((misses["old"] - misses["new"]) / (misses.sum(axis=1) + 1e-300)).to_numpy()
-    return {"champion": of_old, "challenger": of_new, "p": _by_luck(gains), "follows": of_new < of_mean or related}
+    improvements = ((misses["old"] - misses["new"]) / (misses.sum(axis=1) + 1e-300)).to_numpy()
+    return {
+        "champion": of_old,
+        "challenger": of_new,
+        "p": _p_value(improvements),
+        "follows": of_new < of_mean or related,
+    }
 
 
-def _by_luck(gains: np.ndarray) -> float:
-    """A one-sided paired t-test, on as many independent units as these are worth."""
-    if len(gains) < 3 or not gains.any():
+def _p_value(improvements: np.ndarray) -> float:
+    """A one-sided paired t-test, with the effective sample size of autocorrelated differences."""
+    if len(improvements) < 3 or not improvements.any():
         return 0.5
-    worth = max(len(gains) / memory(gains), 2)
-    return float(stats.t.sf(gains.mean() * np.sqrt(worth) / (gains.std(ddof=1) + 1e-100), worth - 1))
+    effective_size = max(len(improvements) / autocorrelation_time(improvements), 2)
+    return float(
+        stats.t.sf(
+            improvements.mean() * np.sqrt(effective_size) / (improvements.std(ddof=1) + 1e-100), effective_size - 1
+        )
+    )
 
 
 def judge_alone(
     errors: dict[str, float], of_mean: dict[str, float], rival: dict[str, float], why: str
 ) -> ChallengerVerdict:
-    """With no rows for a duel, by test errors. `rival` holds the champion's, where they can be compared."""
+    """By test errors, for want of new rows. `rival` holds the champion's, where they can be compared."""
     for target, error in errors.items():
         its = f"{why} The new model's test RMSE for '{target}' is {number(error)}"
-        if not error < 0.99 * of_mean[target]:
+        if not error < _BEATS_MEAN * of_mean[target]:
             return ChallengerVerdict(False, f"{its}, which does not beat the mean's {number(of_mean[target])}.")
         if error > _WORSE * rival.get(target, np.inf):
             return ChallengerVerdict(False, f"{its}, clearly above the champion's {number(rival[target])}.")

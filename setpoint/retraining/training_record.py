@@ -1,4 +1,4 @@
-"""What a model has seen, kept beside it: a hash of each measured row, and each column's habits."""
+"""What a model has seen, kept beside it: a hash of each measured row, and each column's profile."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -37,18 +37,16 @@ class TrainingRecord:
     def of(cls, loaded: LoadedTable, predictor: Predictor) -> "TrainingRecord":
         frame, roles, inputs = as_read(loaded), loaded.roles, predictor.columns.sources
         keys = (roles.time, *roles.group) if roles.time else ()
-        running = frame[loaded.inspection.remaining]
-        habits = {name: ColumnProfile.of(running[name]) for name in (*inputs, *roles.targets)}
         measured = frame[frame[list(roles.targets)].notna().any(axis=1)]
         values = measured[list(roles.targets)].to_numpy(np.float32)
-        return cls(keys, inputs, roles.targets, _marks(measured, keys, inputs), values, habits)
+        return cls(keys, inputs, roles.targets, _row_hashes(measured, keys, inputs), values, loaded.profiles)
 
     def can_read(self, frame: pd.DataFrame) -> bool:
         return {*(self.keys or self.inputs), *self.targets} <= set(frame)
 
     def unseen(self, frame: pd.DataFrame) -> np.ndarray:
         """(rows, targets): the measurements that are new. A row with a corrected cell has been seen."""
-        marks, values = _marks(frame, self.keys, self.inputs), frame[list(self.targets)].to_numpy(np.float32)
+        marks, values = _row_hashes(frame, self.keys, self.inputs), frame[list(self.targets)].to_numpy(np.float32)
         unseen = np.isfinite(values)
         for target in range(len(self.targets)):
             rows, had = np.flatnonzero(unseen[:, target]), np.isfinite(self.values[:, target])
@@ -61,11 +59,11 @@ class TrainingRecord:
         """Whether this is the model's table: it has some of the same rows, and most of those measure the same."""
         if not self.can_read(frame):
             return False
-        marks, values = _marks(frame, self.keys, self.inputs), frame[list(self.targets)].to_numpy(np.float32)
+        marks, values = _row_hashes(frame, self.keys, self.inputs), frame[list(self.targets)].to_numpy(np.float32)
         known = np.isfinite(values).any(axis=1) & _among(marks, self.marks)
         same = known & _among(_with_values(marks, values), _with_values(self.marks, self.values))
         enough = min(_ENOUGH_SHARED, len(self.marks) / 2)
-        return same.sum() > known.sum() / 2 and _joined(marks[same]).nunique() >= enough
+        return same.sum() > known.sum() / 2 and _combined_hash(marks[same]).nunique() >= enough
 
     def save(self, model: Path) -> None:
         storage.save(self, model / FOLDER)
@@ -79,7 +77,7 @@ def _same_or_edited(now: np.ndarray, then: np.ndarray) -> np.ndarray:
     """An edit differs in one part from a row that has gone. A replicate's twin is still there."""
     seen, gone = _among(now, then), then[~_among(then, now)]
     for parts in ([0, 1], [0, 2], [1, 2]):
-        others, lost = _joined(now[~seen][:, parts]), _joined(gone[:, parts])
+        others, lost = _combined_hash(now[~seen][:, parts]), _combined_hash(gone[:, parts])
         # Each row that has gone accounts for one edit at most.
         seen[~seen] = (others.groupby(others).cumcount() < others.map(lost.value_counts())).to_numpy()
     return seen
@@ -90,14 +88,14 @@ def _with_values(marks: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 
 def _among(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
-    return _joined(rows).isin(_joined(others)).to_numpy(copy=True)
+    return _combined_hash(rows).isin(_combined_hash(others)).to_numpy(copy=True)
 
 
-def _joined(parts: np.ndarray) -> pd.Series:
+def _combined_hash(parts: np.ndarray) -> pd.Series:
     return pd.util.hash_pandas_object(pd.DataFrame(parts), index=False)
 
 
-def _marks(frame: pd.DataFrame, keys: Sequence[str], inputs: Sequence[str]) -> np.ndarray:
+def _row_hashes(frame: pd.DataFrame, keys: Sequence[str], inputs: Sequence[str]) -> np.ndarray:
     marks = np.zeros((len(frame), 2), np.uint64)
     for place, name in enumerate(keys or inputs):
         half = 0 if keys else place % 2

@@ -1,4 +1,4 @@
-"""How a column behaved in training, and new readings that cannot be right: frozen, or in other units."""
+"""How a column behaved in training, and new readings that are in another unit."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -7,13 +7,20 @@ import numpy as np
 import pandas as pd
 
 from setpoint.common.columns import level_name
-from setpoint.common.signals import present
+from setpoint.common.signals import present, run_lengths
 from setpoint.common.storage import stored
 from setpoint.common.wording import number
 
-_LATEST = 200_000  # readings; enough to show any habit
-_FEWEST = 8  # readings
-_LEAST_FACTOR, _PLAIN_FACTOR, _GROSS_FACTOR = 1.8, 5, 50
+_LATEST = 200_000  # readings that the autocorrelation and the count of distinct values are taken from
+
+# These reject new rows. But for the first factor, they are this project's choices, held by the tests of changed units
+# and of real changes.
+FEWEST_READINGS = 8  # fewer show neither a freeze nor a small factor
+_LEAST_FACTOR = 1.8  # from °C to °F: the smallest change of scale that is taken for a unit
+_PLAIN_FACTOR = 5  # what a short part of the new rows must show
+_GROSS_FACTOR = 50  # a unit, whatever the steps between readings say
+_LEAST_SHARE_OUTSIDE = 0.6  # of the readings, outside the training range
+_LEAST_MISS, _MOST_MISS_CONVERTED = 3, 2  # a target's median residual before and after conversion, in test RMSEs
 _TEMPERATURES = {
     "°F in place of °C": (1.8, 32),
     "°C in place of °F": (1 / 1.8, -32 / 1.8),
@@ -26,14 +33,14 @@ _TEMPERATURES = {
 @dataclass(frozen=True)
 class ColumnProfile:
     readings: int = 0
-    memory: float = 1.0  # how many readings in a row are worth one independent reading
+    memory: float = 1.0  # the integrated autocorrelation time, in readings
     mean: float = 0.0
-    spread: float = 0.0
-    extent: tuple[float, ...] = (0.0, 0.0)  # without the rarest readings
-    bulk: tuple[float, ...] = (0.0, 0.0)  # eight readings in ten
-    size: float = 0.0  # the median, without sign
-    step: float = 0.0  # from one reading to the next
-    rest: float = 1.0  # it seldom repeats a reading more often than this
+    spread: float = 0.0  # the standard deviation
+    extent: tuple[float, ...] = (0.0, 0.0)  # the quantiles 0.005 and 0.995
+    bulk: tuple[float, ...] = (0.0, 0.0)  # the quantiles 0.1 and 0.9
+    size: float = 0.0  # the median absolute value
+    step: float = 0.0  # the mean absolute change from one reading to the next
+    rest: float = 1.0  # the 99th percentile of the lengths of runs of equal readings
     distinct: int = 0
     shares: dict[str, float] = field(default_factory=dict)  # of a text column's categories
 
@@ -42,94 +49,83 @@ class ColumnProfile:
         if not pd.api.types.is_numeric_dtype(cells):
             names = cells.map(level_name)
             shares = names.value_counts(normalize=True)
-            return cls(len(cells), memory((names == shares.index[0]).to_numpy(float)), shares=shares.to_dict())
+            return cls(
+                len(cells), autocorrelation_time((names == shares.index[0]).to_numpy(float)), shares=shares.to_dict()
+            )
         if not len(values := present(cells.to_numpy(float))):
             return cls()
         low, tenth, ninetieth, high = np.quantile(values, [0.005, 0.1, 0.9, 0.995], method="nearest")
-        calm = np.clip(values, low, high)
+        clipped = np.clip(values, low, high)
         return cls(
             readings=len(values),
-            memory=memory(calm),
-            mean=calm.mean(),
-            spread=calm.std(),
+            memory=autocorrelation_time(clipped),
+            mean=clipped.mean(),
+            spread=clipped.std(),
             extent=(low, high),
             bulk=(tenth, ninetieth),
             size=np.median(np.abs(values)),
-            step=step(calm),
-            rest=np.quantile(rests(values), 0.99, method="lower"),
+            step=mean_step(clipped),
+            rest=np.quantile(run_lengths(values), 0.99, method="lower"),
             distinct=len(np.unique(values[-_LATEST:])),
         )
 
 
-def memory(values: np.ndarray) -> float:
-    """The integrated autocorrelation time, summed until the correlation first fades."""
+def autocorrelation_time(values: np.ndarray) -> float:
+    """How many readings in a row are worth one independent one: the autocorrelations, summed to their first zero."""
     values = values[-_LATEST:] - values[-_LATEST:].mean()
     if not values.any():
         return 1.0
-    alike = np.fft.irfft(np.abs(np.fft.rfft(values / np.abs(values).max(), 2 * len(values))) ** 2)[: len(values)]
-    return float(1 + 2 * alike[1 : np.argmax(alike <= 0)].sum() / alike[0])
+    autocovariance = np.fft.irfft(np.abs(np.fft.rfft(values / np.abs(values).max(), 2 * len(values))) ** 2)[
+        : len(values)
+    ]
+    return float(1 + 2 * autocovariance[1 : np.argmax(autocovariance <= 0)].sum() / autocovariance[0])
 
 
-def step(values: np.ndarray) -> float:
+def mean_step(values: np.ndarray) -> float:
     return float(np.abs(np.diff(values)).mean()) if len(values) > 1 else 0.0
 
 
-def rests(values: np.ndarray) -> np.ndarray:
-    """The length of each run of equal readings."""
-    return np.diff(np.flatnonzero(values[1:] != values[:-1]), prepend=-1, append=len(values) - 1)
-
-
-def frozen(values: np.ndarray, before: ColumnProfile, is_target: bool) -> str:
-    """What was seen, or "". A freeze that has ended is left to the cleaning, once good readings outnumber it."""
-    if len(values) < _FEWEST:
-        return ""
-    runs = rests(values)
-    run = int(runs.argmax()) if 2 * runs.max() > len(values) else len(runs) - 1
-    value = values[runs[:run].sum()]
-    # An input may be switched off, be a setting with a few levels, or be held for a while.
-    may_rest = not is_target and (value == 0 or before.distinct <= 20 or 2 * runs[run] <= len(values))
-    if may_rest or runs[run] < max(_FEWEST, 5 * before.rest):
-        return ""
-    return f"is frozen at {number(value)} in {runs[run]:,} of {len(values):,} new readings"
-
-
-def out_of_scale(values: np.ndarray, before: ColumnProfile) -> str:
+def unit_change(values: np.ndarray, before: ColumnProfile) -> str:
     """Readings outside the earlier ones, whose level and steps both fit another unit. A real move keeps its steps."""
-    for rows, least in _stretches(len(values)):
+    for rows, least in _windows(len(values)):
         part = values[rows]
-        if np.mean((part < before.extent[0]) | (part > before.extent[1])) < 0.6 or not (before.size and before.step):
+        if np.mean((part < before.extent[0]) | (part > before.extent[1])) < _LEAST_SHARE_OUTSIDE or not (
+            before.size and before.step
+        ):
             continue
-        factor, livelier = np.median(np.abs(part)) / before.size, max(step(part) / before.step, 1e-300)
+        factor, step_ratio = np.median(np.abs(part)) / before.size, max(mean_step(part) / before.step, 1e-300)
         for words, (scale, offset) in _conversions(factor, least):
             back = (np.median(part) - offset) / scale
             level_fits = not offset or before.bulk[0] <= back <= before.bulk[1]
-            steps_fit = abs(np.log(livelier / scale)) < (abs(np.log(livelier)) if scale != 1 else np.log(2))
+            steps_fit = abs(np.log(step_ratio / scale)) < (abs(np.log(step_ratio)) if scale != 1 else np.log(2))
             if level_fits and (steps_fit or scale >= _GROSS_FACTOR):
                 return f"seems to be in other units ({words})"
     return ""
 
 
-def misread(values: np.ndarray, predicted: np.ndarray, error: float) -> str:
-    """A target that the champion misses widely, and meets with its usual `error` once the readings are converted."""
-    for rows, least in _stretches(len(values)):
+def unit_change_by_residuals(values: np.ndarray, predicted: np.ndarray, rmse: float) -> str:
+    """A target that the champion misses widely, and meets with its usual `rmse` once the readings are converted."""
+    for rows, least in _windows(len(values)):
         part, expected = values[rows], predicted[rows]
-        if (missed := np.median(np.abs(part - expected))) < 3 * error or not np.median(np.abs(expected)):
+        if (missed := np.median(np.abs(part - expected))) < _LEAST_MISS * rmse or not np.median(np.abs(expected)):
             continue
         for words, (scale, offset) in _conversions(np.median(np.abs(part)) / np.median(np.abs(expected)), least):
             left = np.median(np.abs((part - offset) / scale - expected))
             shifted = np.median(np.abs(part - expected - np.median(part - expected)))  # what a plain offset leaves
-            if left < min(2 * error, missed / (10 if offset else 3)) and (scale <= 1 or left < shifted):
+            if left < min(_MOST_MISS_CONVERTED * rmse, missed / (10 if offset else 3)) and (
+                scale <= 1 or left < shifted
+            ):
                 return f"seems to be in other units ({words})"
     return ""
 
 
-def _stretches(readings: int) -> Iterator[tuple[slice, float]]:
+def _windows(readings: int) -> Iterator[tuple[slice, float]]:
     """All readings and then parts, as a unit may change midway. A short part needs a plainer factor."""
     if readings >= 3:
-        yield slice(None), _LEAST_FACTOR if readings >= _FEWEST else _PLAIN_FACTOR
-    if readings >= 8 * _FEWEST:
+        yield slice(None), _LEAST_FACTOR if readings >= FEWEST_READINGS else _PLAIN_FACTOR
+    if readings >= 8 * FEWEST_READINGS:
         yield slice(readings // 2, None), _LEAST_FACTOR
-    length = max(_FEWEST, readings // 20)
+    length = max(FEWEST_READINGS, readings // 20)
     for end in range(readings, length - 1, -(length // 2)):
         yield slice(end - length, end), _PLAIN_FACTOR
 

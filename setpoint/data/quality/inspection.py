@@ -1,40 +1,55 @@
-"""What the inspection has found and decided so far."""
+"""The state of a table's inspection: what the checks have found so far, and what was done about it."""
 
 from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from setpoint.common.columns import sources_of
 from setpoint.common.errors import Finding
-from setpoint.common.wording import count, quoted
+from setpoint.common.wording import count
+from setpoint.data.quality.checks import ALL_ROWS, Check, Detector, Evaluate, Faults, Rows, numeric_columns
 from setpoint.data.roles import Roles
 from setpoint.data.table import Table
 
+NO_TARGET = "no measured target"
+
 
 class Inspection:
-    """Masks are over the rows of `table`, which only ever loses rows before the first reading is judged."""
+    """Masks are over the rows of `table`, which loses rows only while its time stamps are checked."""
 
-    def __init__(self, table: Table, roles: Roles, ordered: bool) -> None:
-        self.table = table  # in time order, and with what is no reading made missing
-        self.roles, self.ordered = roles, ordered
+    def __init__(self, table: Table, roles: Roles, ordered: bool, evaluate: Evaluate) -> None:
+        self.table = table  # in time order, and with invalid readings made missing
+        self.roles, self.ordered, self.label = roles, ordered, table.label
         self.read = len(table.frame) + len(table.rejected)
         self.origin = np.arange(len(table.frame))  # each row's position in the table as it was given
         self.seconds: np.ndarray | None = None
         self.findings: list[Finding] = []
-        self.flags: dict[str, np.ndarray] = {}  # for each code, the rows of the given table that it is about
         self.dropped: dict[str, str] = {}  # inputs, each with the reason
         self.removed: dict[str, np.ndarray] = {}  # rows by reason; the first that applies is given
         self.unmeasured: dict[str, np.ndarray] = {}  # rows in which a target is no measurement, by reason
-        self._given = table
+        self.error = ""  # why no model can be trained on this table
+        self._evaluate = evaluate
 
-    @property
-    def label(self) -> str:
-        return self._given.label
+    def check(
+        self,
+        expectation: Detector,
+        rows: Rows = ALL_ROWS,
+        severity: Literal["warning", "critical"] = "warning",
+        **kwargs: Any,
+    ) -> Faults:
+        """Evaluate one expectation on the table as the earlier steps have left it."""
+        return self._evaluate(self.table.frame, rows, Check(expectation.__name__, kwargs, severity))
 
     @property
     def inputs(self) -> list[str]:
         return [name for name in self.roles.inputs if name not in self.dropped]
+
+    @property
+    def targets(self) -> list[str]:
+        return list(self.roles.targets)
 
     @property
     def sources(self) -> list[str]:
@@ -46,16 +61,24 @@ class Inspection:
 
     @property
     def measured(self) -> np.ndarray:
-        return self.union(map(np.isfinite, self.numeric(self.roles.targets).values()))
+        """The rows with a target. It is known once the inspection is over."""
+        return ~self.unmeasured[NO_TARGET]
 
     @property
     def kept(self) -> np.ndarray:
         """The dataset's rows. In time order, those without a measurement stay as history."""
         return self.remaining & (self.ordered | self.measured)
 
+    def rejected(self) -> pd.DataFrame:
+        """Every row that was read and is not used, with one reason."""
+        masks = self.removed | {reason: rows & ~self.measured for reason, rows in self.unmeasured.items()}
+        unused = self.union(masks.values())
+        first = np.argmax([rows[unused] for rows in masks.values()], axis=0)
+        listed = self.table.places[unused].assign(reason=np.array(list(masks), object)[first])
+        return pd.concat([self.table.rejected, listed], ignore_index=True)
+
     def numeric(self, names: Iterable[str]) -> dict[str, np.ndarray]:
-        columns = ((name, self.table.frame[name]) for name in names)
-        return {name: cells.to_numpy(float) for name, cells in columns if pd.api.types.is_numeric_dtype(cells)}
+        return numeric_columns(self.table.frame, names)
 
     def union(self, masks: Iterable[np.ndarray]) -> np.ndarray:
         either = np.zeros(len(self.origin), bool)
@@ -63,27 +86,25 @@ class Inspection:
             either |= mask
         return either
 
-    def note(self, code: str, message: str, rows: np.ndarray | None = None) -> None:
-        """Without `rows`, the finding is about whole columns."""
-        self.findings.append(Finding(code, message))
-        flags = self.flags.setdefault(code, np.zeros(len(self._given.frame), bool))
-        flags[self.origin if rows is None else self.origin[rows]] = True
-
-    def note_cells(self, code: str, masks: dict[str, np.ndarray], seen: str, done: str) -> None:
-        """One finding for all the columns that have this fault."""
-        if masks:
-            rows = self.union(masks.values())
-            self.note(code, f"{subject(list(masks))} {seen} in {self.counted(rows)}; {done}.", rows)
-
-    def counted(self, rows: np.ndarray) -> str:
+    def counted(self, faults: Faults) -> str:
+        rows = self.union(faults.values())
         return f"{count(int(rows.sum()), 'row')} (first: {self.table.place(int(rows.argmax()))})"
 
-    def blank(self, masks: dict[str, np.ndarray], reason: str) -> None:
+    def warn(self, code: str, message: str) -> None:
+        self.findings.append(Finding(code, message))
+
+    def blank(self, masks: Faults, reason: str) -> None:
         """Make these cells missing. `reason` is given for a row that thereby loses its last measured target."""
         self.table = self.table.with_columns({name: self.table.frame[name].mask(masks[name]) for name in masks})
         if of_targets := [masks[name] for name in self.roles.targets if name in masks]:
             self.unmeasured[reason] = self.union(of_targets)
 
+    def delete(self, faults: Faults, reason: str) -> None:
+        """For rows that leave no gap in time, and so must go before the timeline is drawn."""
+        rows = self.union(faults.values())
+        rejected = pd.concat([self.table.rejected, self.table.places[rows].assign(reason=reason)], ignore_index=True)
+        self.table = replace(self.table, rejected=rejected)
+        self.take(np.flatnonzero(~rows))
 
-def subject(names: list[str]) -> str:
-    return f"{quoted(names)} {'is' if len(names) == 1 else 'are'}"
+    def take(self, positions: np.ndarray) -> None:
+        self.table, self.origin = self.table.taking(positions), self.origin[positions]

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from setpoint.common.signals import spread_out, stretches
+from setpoint.common.signals import sample_positions, stretches
 from setpoint.data.quality.exact_relations import EXACT, combinations_giving, copies
 
 MOST_FEATURES, FOLDS = 60, 4
@@ -27,8 +27,8 @@ class CrossValidation:
     earlier: np.ndarray  # (lags, rows, inputs); a process answers late. No lags unless the rows are in time order.
     sequential: bool  # then folds are contiguous, or any two slow signals would predict each other
 
-    def skill(self, columns: list[int], y: np.ndarray) -> float:
-        """R² out of fold."""
+    def r2(self, columns: list[int], y: np.ndarray) -> float:
+        """Out of fold."""
         known = np.isfinite(y)
         if known.sum() < 2 * FOLDS or np.ptp(y[known]) == 0:
             return 0.0
@@ -47,9 +47,9 @@ class CrossValidation:
             return residuals
         wanted = residuals[known]
         x = _features(np.hstack([self.x[:, columns], *self.earlier[:, :, columns]])[known], wanted)
-        folds = KFold(FOLDS) if self.sequential else KFold(FOLDS, shuffle=True, random_state=0)
+        splits = KFold(FOLDS) if self.sequential else KFold(FOLDS, shuffle=True, random_state=0)
         forest = ExtraTreesRegressor(16, min_samples_leaf=1 + len(x) // 400, max_features=0.6, random_state=0)
-        errors = [wanted - cross_val_predict(model, x, wanted, cv=folds) for model in (RidgeCV(), forest)]
+        errors = [wanted - cross_val_predict(model, x, wanted, cv=splits) for model in (RidgeCV(), forest)]
         residuals[known] = min(errors, key=np.linalg.norm)
         return residuals
 
@@ -72,10 +72,10 @@ class Leak:
     dispensable: bool  # the other inputs still predict the target
 
 
-def leaks(evidence: CrossValidation, y: np.ndarray, numeric: list[int], usable: list[int]) -> list[Leak]:
+def leaks(folds: CrossValidation, y: np.ndarray, numeric: list[int], usable: list[int]) -> list[Leak]:
     """`numeric` columns may be leaks; `usable` ones may stand in for them."""
     known = np.isfinite(y)
-    x = evidence.x[known]
+    x = folds.x[known]
     misfits = {numeric[place]: misfit for place, misfit in copies(x[:, numeric], y[known]).items()}
     rest = [column for column in numeric if column not in misfits]
     usable = [column for column in usable if column not in misfits]
@@ -83,23 +83,23 @@ def leaks(evidence: CrossValidation, y: np.ndarray, numeric: list[int], usable: 
     suspects: dict[int, list[int]] = {}
     for members in relations[:MOST_RELATIONS]:
         if not suspects.keys() & set(members):
-            column = _least_free(evidence, members, [column for column in usable if column not in suspects])
+            column = _most_dependent(folds, members, [column for column in usable if column not in suspects])
             suspects[column] = [member for member in members if member != column]
     if not (misfits or suspects):
         return []
     others = [column for column in usable if column not in suspects]
-    skill = evidence.skill(others, y)
+    score = folds.r2(others, y)
     # A copy with noise of its own may be an honest, strong input, so more is asked of its stand-ins.
     found = [
-        Leak(column, (), skill > (PREDICTS if misfit < EXACT / 3 else PREDICTS_WELL))
+        Leak(column, (), score > (PREDICTS if misfit < EXACT / 3 else PREDICTS_WELL))
         for column, misfit in misfits.items()
     ]
     for column, partners in suspects.items():
-        outsiders_help = skill > PREDICTS and 1 - skill < 0.6 * (1 - evidence.skill(partners, y))
+        outsiders_help = score > PREDICTS and 1 - score < 0.6 * (1 - folds.r2(partners, y))
         follows_from_both = (
             len(partners) == 2
             and _are_independent(x[:, partners])
-            and min(skill, evidence.skill(partners, evidence.x[:, column])) > PREDICTS_WELL
+            and min(score, folds.r2(partners, folds.x[:, column])) > PREDICTS_WELL
         )
         if outsiders_help or follows_from_both:
             found.append(Leak(column, tuple(partners), True))
@@ -119,18 +119,18 @@ def is_set_point(values: np.ndarray, y: np.ndarray) -> bool:
     steps = np.abs(np.diff(values[holds[:, 0]]))
     if not steps.any() or np.diff(holds).sum() < len(values) / 4:
         return False
-    holds = holds[spread_out(len(holds), 200)]
+    holds = holds[sample_positions(len(holds), 200)]
     jitter = np.average([y[start:end].std() for start, end in holds], weights=np.diff(holds)[:, 0])
     return bool(0 < jitter / y.std() < 0.1 * np.median(steps[steps > 0]) / values.std())
 
 
-def _least_free(evidence: CrossValidation, members: list[int], usable: list[int]) -> int:
+def _most_dependent(folds: CrossValidation, members: list[int], usable: list[int]) -> int:
     """The member that depends most on the inputs outside the relation; failing that, on the other members."""
     outsiders = [column for column in usable if column not in members]
-    skills = [evidence.skill(outsiders, evidence.x[:, member]) for member in members]
-    if max(skills) > 0.05:
-        return members[int(np.argmax(skills))]
-    ties = _correlations(evidence.x[:, members]).sum(axis=0).round(6)
+    scores = [folds.r2(outsiders, folds.x[:, member]) for member in members]
+    if max(scores) > 0.05:
+        return members[int(np.argmax(scores))]
+    ties = _correlations(folds.x[:, members]).sum(axis=0).round(6)
     return members[len(members) - 1 - int(np.argmax(ties[::-1]))]  # computed columns tend to come last
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from setpoint.common.signals import SAMPLE, covering, present, share_moving, spread_out, stretches
+from setpoint.common.signals import SAMPLE, covering, present, sample_positions, share_moving, stretches
 
 SHORTEST = 10  # rows
 OFF = 0.05  # of a flow's running level; a meter at rest shows some noise
@@ -15,7 +15,7 @@ TURNDOWN = 2.5  # within this factor of its usual level, a tag may only show ano
 def shutdowns(inputs: Sequence[np.ndarray], targets: Sequence[np.ndarray], ordered: bool) -> np.ndarray:
     columns = [*inputs, *targets]
     rows = len(columns[0])
-    sample = spread_out(rows, 10 * SAMPLE)
+    sample = sample_positions(rows, 10 * SAMPLE)
     off = {place: mask for place, values in enumerate(inputs) if (mask := _off(values, sample, ordered)) is not None}
     stopped = np.zeros(rows, bool)
     # The flow that is off least often marks the shutdown best: others may also rest while the plant runs.

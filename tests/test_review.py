@@ -1,4 +1,6 @@
-"""What retraining makes of new rows, and how it judges a challenger, without any framework."""
+"""What retraining makes of new rows, and how it judges a challenger."""
+
+import re
 
 import numpy as np
 import pandas as pd
@@ -7,10 +9,13 @@ from scipy.signal import lfilter
 from support import model, reactor, tank
 
 from setpoint.data.quality.column_profile import ColumnProfile
+from setpoint.expectations.runner import SuiteRunner
 from setpoint.preflight import load_table
 from setpoint.retraining.challenger import judge
+from setpoint.retraining.champion_suite import ChampionSuite, checks_of_training
+from setpoint.retraining.drift import drift
 from setpoint.retraining.fingerprints import fingerprints, windowed
-from setpoint.retraining.review import drift, review
+from setpoint.retraining.review import review
 from setpoint.retraining.training_record import TrainingRecord
 from setpoint.study.schema import Study
 
@@ -19,11 +24,16 @@ OLD, NEW = reactor(250), reactor(80, 1)
 
 def reviewer(frame, data, kind):
     done = model(frame, data, model={"kind": kind})
-    ledger = TrainingRecord.of(load_table(done.study, frame), done.predictor)
+    trained_on = load_table(done.study, frame)
+    record, checks = TrainingRecord.of(trained_on, done.predictor), checks_of_training(trained_on)
 
     def look(*frames, **retrain):
         study = Study(data=data, retrain=retrain)
-        return review(study, load_table(study, pd.concat(frames, ignore_index=True)), done.predictor, ledger, False)
+        loaded, suite = (
+            load_table(study, pd.concat(frames, ignore_index=True)),
+            ChampionSuite(checks, SuiteRunner("new")),
+        )
+        return review(study, loaded, done.predictor, record, False, suite)
 
     return look
 
@@ -92,6 +102,31 @@ def test_a_real_change_is_no_fault(look, change):
     assert look(OLD, NEW.assign(**change)).fault == ""
 
 
+@pytest.mark.parametrize(
+    ("change", "warnings"),
+    [
+        ({}, []),
+        ({"P": NEW["P"] + 12}, [("outside_training_range", "'P'")]),
+        ({"catalyst": NEW["catalyst"].replace("C", "D")}, [("new_categories", "'catalyst'")]),
+        ({"feed": NEW["feed"].where(NEW.index < 30)}, [("more_missing", "'feed'")]),
+    ],
+)
+def test_the_champions_suite_warns_of_drift_and_refuses_none(look, change, warnings):
+    seen = look(OLD, NEW.assign(**change))
+    assert [(each.code, re.search("'\\w+'", each.message)[0]) for each in seen.findings] == warnings
+    assert not seen.fault and not look(OLD, NEW.assign(**change), accept=list(change)).findings
+
+
+def test_numbers_that_turn_to_text_are_named(look):
+    seen = look(OLD.assign(P="low"), NEW.assign(P="high"))
+    assert [each.code for each in seen.findings] == ["changed_type"] and "cannot read" in seen.fault
+
+
+def test_a_lost_column_is_a_fault_and_a_respelt_one_is_not(look):
+    assert "no longer has 'P'" in look(pd.concat([OLD, NEW]).drop(columns="P")).fault
+    assert not look(pd.concat([OLD, NEW]).rename(columns={"feed": "Feed"})).fault
+
+
 def test_drift_of_each_column(look):
     seen = look(OLD, NEW.assign(P=np.nan, T=NEW["T"] + 5 * OLD["T"].std()))
     assert list(seen.drift["status"][:4]) == ["drifted", "no data", "stable", "stable"]
@@ -115,7 +150,7 @@ def wins(y, champion, challenger, units=None):
     return judge(y, champion.reshape(y.shape), challenger.reshape(y.shape), units, np.zeros(y.shape[1])).promoted
 
 
-def test_luck_seldom_wins_a_duel_on_wandering_or_grouped_errors():
+def test_luck_seldom_promotes_a_challenger_on_wandering_or_grouped_errors():
     rng = np.random.default_rng(0)
     y, groups = 50 * rng.normal(size=300), np.arange(300) % 10
     assert sum(wins(y, y + wandering(rng, 300), y + wandering(rng, 300)) for _ in range(100)) <= 5
