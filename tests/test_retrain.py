@@ -1,4 +1,4 @@
-"""Retraining through the real flow. Its judgement alone is in test_upkeep.py."""
+"""Retraining through the real flow. Its judgement alone is in test_review.py."""
 
 import os
 import shutil

@@ -45,8 +45,8 @@ WITH_SECONDS = """
 from setpoint.flows.embedded import quieten
 quieten()
 from setpoint import cli
-from setpoint.flows import timetable
-timetable.MOST_FIELDS = 6
+from setpoint.flows import serving
+serving.MOST_FIELDS = 6
 cli.main()
 """
 LOOPBACK = {"127.0.0.1", "::1", "localhost"}
