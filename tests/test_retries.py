@@ -69,6 +69,7 @@ def test_a_locked_database_is_read_once_it_is_free(project, locked, command):
     assert attempts(name, "read")["read"] == 2
 
 
+@pytest.mark.slow
 def test_retries_end_and_a_wrong_query_gets_none(project, locked):
     url, writer = locked
     with pytest.raises(SourceDownError, match="locked"):
