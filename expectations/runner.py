@@ -18,6 +18,7 @@ from great_expectations.validator.validator import Validator
 
 from setpoint.data.quality.checks import Check, Faults, Rows
 from setpoint.expectations.custom import CUSTOM, description
+from setpoint.expectations.data_docs import render
 from setpoint.results.tables import write_json
 
 SUITE_FILE, RESULTS_FILE, DOCS_FILE = "expectations.json", "validation.json", "validation.html"
@@ -73,7 +74,8 @@ def write_results(
 ) -> None:
     """`messages` say what was done about the failures."""
     write_json(suite.to_json_dict(), folder / f"{prefix}{SUITE_FILE}")
-    write_json(results.to_json_dict(), folder / f"{prefix}{RESULTS_FILE}")
+    write_json(document := results.to_json_dict(), folder / f"{prefix}{RESULTS_FILE}")
+    (folder / f"{prefix}{DOCS_FILE}").write_text(render(document, messages), encoding="utf-8")
 
 
 def save_checks(name: str, checks: Sequence[Check], folder: Path) -> None:

@@ -1,6 +1,8 @@
 """Great Expectations' results decide what is cleaned and reported, and are saved in its own formats."""
 
 import json
+import re
+import shutil
 from dataclasses import replace
 
 import great_expectations as gx
@@ -8,7 +10,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from plant_logs import codes, inspected, plant
-from support import write_study
+from playwright.sync_api import sync_playwright
+from support import reactor, write_study
 
 import setpoint
 from setpoint.data.cleaning import clean
@@ -95,3 +98,38 @@ def test_the_saved_suite_runs_on_the_real_columns(checked):
     assert {"expect_plant_to_be_running", "expect_columns_to_not_be_frozen", "expect_column_values_to_be_between"} < {
         each.expectation_config.type for each in results if not each.success
     }
+
+
+@pytest.mark.parametrize("name", ["validation.html", "own-validation.html"])
+def test_data_docs_are_small_and_escaped_and_refer_to_nothing(checked, name):
+    page = (checked / name).read_text(encoding="utf-8")
+    assert len(page) < 20_000 and "&lt;img src=x onerror=alert(1)&gt; $5" in page
+    assert not re.search(r"<(img|script|link)|https?:|url\(", page)
+
+
+@pytest.mark.slow
+def test_data_docs_in_a_browser(checked):
+    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("There is no Chromium on the PATH")
+    with sync_playwright() as playwright:
+        page, requests = playwright.chromium.launch(executable_path=program).new_page(), []
+        page.on("request", lambda request: requests.append(request.url))
+        page.set_viewport_size({"width": 390, "height": 800})
+        page.goto(address := (checked / "validation.html").as_uri())
+        assert requests == [address] and page.evaluate("document.documentElement.scrollWidth") <= 390
+        assert f"'{MARKUP}': 60 rows" in page.locator("tr.failed", has_text="frozen").inner_text()
+
+
+@pytest.mark.slow
+def test_retraining_validates_new_rows_with_the_suite_saved_with_the_model(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    old, data = reactor(120), {"targets": ["yield"], "ignore": ["waste"]}
+    first = setpoint.retrain(write_study(tmp_path, old, data, model={"kind": "ridge"}))
+    saved = json.loads((first.folder / "model/expectations.json").read_text(encoding="utf-8"))
+    assert ["A", "B", "C"] in [getattr(each, "value_set", None) for each in gx.ExpectationSuite(**saved).expectations]
+
+    grown = pd.concat([old, reactor(4, 1).assign(catalyst="D", feed=np.nan)])
+    second = setpoint.retrain(write_study(tmp_path, grown, data, model={"kind": "ridge"}))
+    assert "Waiting" in second.summary["reason"]
+    assert {each["code"] for each in second.summary["warnings"]} == {"new_categories", "more_missing"}
+    assert {"validation.html", "champion-validation.html"} <= set(second.summary["files"])

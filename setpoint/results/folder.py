@@ -12,12 +12,13 @@ from pathlib import Path
 from setpoint.common.errors import InputError
 from setpoint.common.store_location import default_root
 from setpoint.results import drafts
-from setpoint.results.manifest import MLFLOW_FILES, MODEL_FILES, SUMMARY
+from setpoint.results.manifest import MLFLOW_FILES, MODEL_FILES, MODEL_SUITE, SUMMARY
 from setpoint.results.replacing import ClashError, move_to_new_folder, replace_results, require_replaceable
 from setpoint.study.schema import Study
 
 _OF_EVERY_RUN = (SUMMARY, "report.html", "study-as-run.yaml", "metric_names.json")
 _OF_ADVICE = ("gains.csv", "setpoints.csv", "pareto.csv", "nearest.csv", "alternatives.csv")
+_OF_A_SUITE = ("expectations.json", "validation.json", "validation.html")
 CURRENT = "current"  # the folder that `retrain` keeps up to date
 
 
@@ -84,18 +85,19 @@ def written_by_optimize(study: Study) -> list[str]:
 
 def written_by_run(study: Study) -> list[str]:
     names = [*written_by_optimize(study), *_of_validation(study), *MODEL_FILES, *MLFLOW_FILES, "leaderboard.csv"]
+    names += [MODEL_SUITE]
     names += ["outliers.csv"] if study.model.outliers else []
     names += ["effects.csv", "anova.csv"] if study.search.method == "factorial" else []
     return names + [f"sweep-{number}.csv" for number in range(1, len(study.sweeps) + 1)]
 
 
 def written_by_retrain(study: Study) -> list[str]:
-    return [*written_by_run(study), "drift.csv"]
+    return [*written_by_run(study), "drift.csv", *(f"champion-{name}" for name in _OF_A_SUITE)]
 
 
 def _of_validation(study: Study) -> list[str]:
     suites = ["", "own-"] if study.data and study.data.expectations else [""]
-    return ["rejected.csv", *(f"{suite}{name}.json" for suite in suites for name in ("expectations", "validation"))]
+    return ["rejected.csv", *(suite + name for suite in suites for name in _OF_A_SUITE)]
 
 
 def _is_current(folder: Path) -> bool:

@@ -12,6 +12,7 @@ from setpoint.results.tables import write_json
 SUMMARY = "summary.json"
 UNVERIFIED = "unverified"  # in place of a hash: setpoint wrote the file, but nothing tells whether it has changed
 MODEL_FILES = ("model/model.json", "model/arrays.npz")
+MODEL_SUITE = "model/expectations.json"  # models of earlier releases have none
 MLFLOW_FILES = ("model/MLmodel", "model/python_env.yaml", "model/requirements.txt")
 _OWN_HASH = re.compile(rb'(?<="summary\.json": ")[0-9a-f]{32}')
 
@@ -78,7 +79,7 @@ def _hashes(folder: Path) -> dict[str, str]:
 def _reconstructed(folder: Path, summary: dict[str, Any]) -> dict[str, str]:
     """For results from before there were hashes. The store may have the run's own copy to compare with."""
     listed = [name for name in summary["files"] if not (folder / name).is_dir()]
-    patterns = [*MODEL_FILES, *MLFLOW_FILES, "model/seen/model.json", "model/seen/arrays.npz"]
+    patterns = [*MODEL_FILES, *MLFLOW_FILES, MODEL_SUITE, "model/seen/model.json", "model/seen/arrays.npz"]
     patterns += [f"figures/{kind}-[0-9].svg" for kind in ("front", "parity", "time", "inputs")]
     nested = [path.relative_to(folder).as_posix() for pattern in patterns for path in folder.glob(pattern)]
     hashes = dict.fromkeys([*listed, *(name for name in nested if name.split("/")[0] in summary["files"])], UNVERIFIED)
