@@ -18,7 +18,14 @@ from setpoint.retraining.policy import NO_CHAMPION, RetrainingPolicy, can_test_o
 from setpoint.retraining.review import Review, answers
 from setpoint.retraining.summary import RetrainingSummary
 from setpoint.retraining.unchanged import unchanged
-from setpoint.tasks.challenge import Champion, duel, fetch_champion, for_duel, review_new_rows, tests_well
+from setpoint.tasks.challenge import (
+    Champion,
+    compare_with_champion,
+    fetch_champion,
+    has_enough_test_rows,
+    hold_back_new_rows,
+    review_new_rows,
+)
 from setpoint.tasks.prepare import Prepared, clean_and_split, validate
 from setpoint.tasks.promote import apply_decision, deliver_champion, record_outcome
 from setpoint.tasks.read import read, record_inputs
@@ -85,11 +92,11 @@ def _challenge(
 def _test_against_champion(
     run: Run, prepared: Prepared, champion: Champion, review: Review
 ) -> tuple[ChallengerVerdict, Modelled | None]:
-    held_back = for_duel(run, prepared, review)
+    held_back = hold_back_new_rows(run, prepared, review)
     searched, challengers = begin_model(run, held_back)
-    if not (verdict := duel(run, held_back, review, champion, challengers[0])).promoted:
+    if not (verdict := compare_with_champion(run, held_back, review, champion, challengers[0])).promoted:
         return verdict, None
-    if tests_well(held_back, prepared):
+    if has_enough_test_rows(held_back, prepared):
         run.tracker.log({f"rows.{name}": amount for name, amount in held_back.rows.items()})
         return verdict, finish_model(run, held_back, searched, challengers)
     return verdict, finish_model(run, prepared, *begin_model(run, prepared))

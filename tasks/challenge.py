@@ -38,7 +38,7 @@ def fetch_champion(registry: RegistryState, scratch: Path) -> Champion:
     if record and registry.note.withdrawn:
         later = TrainingRecord.load(fetch_results(registry.note.withdrawn, scratch / "withdrawn") / "model")
         if later and set(later.targets) == set(record.targets):
-            record = replace(later, habits=record.habits)
+            record = replace(later, profiles=record.profiles)
     errors = {name: scores["rmse"] for name, scores in summary_in(folder).get("metrics", {}).items() if scores["rmse"]}
     return Champion(folder, fetched_model(registry.run_id, folder), record, errors)
 
@@ -49,7 +49,7 @@ def review_new_rows(run: Run, loaded: LoadedTable, champion: Champion, changed: 
     runner = SuiteRunner(f"{run.study.name}, new rows against the champion's")
     checks = saved_checks(champion.folder / "model")
     if not checks:  # models of earlier releases have only the profiles to learn a suite from
-        profiles = champion.record.habits if champion.record else {}
+        profiles = champion.record.profiles if champion.record else {}
         checks = learn_checks(champion.predictor.columns.sources, champion.predictor.targets, profiles)
     reviewed = review(run.study, loaded, champion.predictor, champion.record, changed, ChampionSuite(checks, runner))
     if reviewed.drift is not None:
@@ -64,7 +64,7 @@ def review_new_rows(run: Run, loaded: LoadedTable, champion: Champion, changed: 
     return reviewed
 
 
-def for_duel(run: Run, prepared: Prepared, reviewed: Review) -> Prepared:
+def hold_back_new_rows(run: Run, prepared: Prepared, reviewed: Review) -> Prepared:
     """With the last of the new rows as the test part."""
     plan, study = prepared.plan, run.study
     part = hold_back(plan.splitter, reviewed.rows, study.split.test, study.retrain.min_rows)
@@ -72,14 +72,14 @@ def for_duel(run: Run, prepared: Prepared, reviewed: Review) -> Prepared:
     return replace(prepared, plan=replace(plan, tests=[part]), rows=rows)
 
 
-def tests_well(duel: Prepared, ordinary: Prepared) -> bool:
+def has_enough_test_rows(held_back: Prepared, ordinary: Prepared) -> bool:
     """Whether the rows of the challenger's test are enough to state the model's accuracy by."""
-    held, usual = (each.plan.splitter.measured[each.plan.tested].sum(axis=0) for each in (duel, ordinary))
+    held, usual = (each.plan.splitter.measured[each.plan.tested].sum(axis=0) for each in (held_back, ordinary))
     return bool((held >= np.minimum(usual / 2.2, 200)).all())
 
 
 @stage
-def duel(
+def compare_with_champion(
     run: Run, prepared: Prepared, reviewed: Review, champion: Champion, challenger: Predictor
 ) -> ChallengerVerdict:
     dataset, (part,), targets = prepared.training_data.dataset, prepared.plan.tests, champion.predictor.targets

@@ -51,8 +51,18 @@ CLASSES = {
 FIELDS: dict[str, dict[str, str]] = {
     "Blend": {"dissent": "outlier_scale"},
     "Feedback": {"shrink": "width_ratio"},
+    "Habits": {
+        "memory": "autocorrelation_time",
+        "spread": "std",
+        "extent": "trimmed_range",
+        "bulk": "decile_range",
+        "size": "median_magnitude",
+        "step": "mean_step",
+        "rest": "longest_usual_run",
+    },
     "Intervals": {"usual_signs": "usual_features", "far": "far_distance", "ignorance": "prior_half_width"},
     "Kernel": {"stretch": "inverse_length_scales"},
+    "Ledger": {"marks": "row_hashes", "habits": "profiles"},
     "Predictor": {
         "remoteness": "neighbour_distance",
         "feedback": "bias_updates",

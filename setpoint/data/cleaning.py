@@ -7,7 +7,6 @@ from setpoint.common.errors import InputError
 from setpoint.common.timeline import Clock, Timeline, usual_step
 from setpoint.data.dataset import Cleaning, Dataset
 from setpoint.data.quality.inspection import Inspection
-from setpoint.data.quality.steps import FEWEST_ROWS as FEWEST_ROWS
 from setpoint.data.quality.steps import inspect
 from setpoint.data.roles import Roles
 from setpoint.data.table import Table

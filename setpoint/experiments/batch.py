@@ -6,7 +6,7 @@ import numpy as np
 
 from setpoint.common.errors import Finding, InputError
 from setpoint.common.wording import assignments, count, quoted
-from setpoint.data.cleaning import FEWEST_ROWS
+from setpoint.data.quality.steps import FEWEST_ROWS
 from setpoint.decision.problem.spec import Scenario
 from setpoint.experiments.acquisition import AcquisitionSearch, TakenSettings, space_filling
 from setpoint.experiments.observations import Observations

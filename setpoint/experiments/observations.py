@@ -13,9 +13,8 @@ from setpoint.common.formula import formula
 from setpoint.common.names import matches
 from setpoint.common.wording import number
 from setpoint.data.assembly import assemble
-from setpoint.data.cleaning import FEWEST_ROWS
 from setpoint.data.periods import excluded, meets_keep
-from setpoint.data.quality.steps import inspect
+from setpoint.data.quality.steps import FEWEST_ROWS, inspect
 from setpoint.data.reading.options import NoRowsError
 from setpoint.data.roles import Roles, assign_roles, derive
 from setpoint.data.table import Table

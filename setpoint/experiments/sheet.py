@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from setpoint.common.wording import assignments, count, number
-from setpoint.data.cleaning import FEWEST_ROWS
+from setpoint.data.quality.steps import FEWEST_ROWS
 from setpoint.experiments.batch import FILL, NEW_CATEGORY, REPEAT, Batch, PlannedRun
 from setpoint.experiments.observations import Observations
 from setpoint.predictor.distance import NeighbourDistance

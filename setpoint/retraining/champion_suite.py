@@ -63,8 +63,8 @@ def learn_checks(
             if not profile.shares
         }
 
-    moving = {"profiles": fields("rest", "distinct"), "targets": list(targets)}
-    units = {"profiles": fields("extent", "bulk", "size", "step")}
+    moving = {"profiles": fields("longest_usual_run", "distinct"), "targets": list(targets)}
+    units = {"profiles": fields("trimmed_range", "decile_range", "median_magnitude", "mean_step")}
     checks = [
         Check(_COLUMNS, {"column_set": list(inputs), "exact_match": False}, "critical"),
         Check(detectors.expect_columns_to_keep_moving.__name__, moving, "critical"),
@@ -74,7 +74,7 @@ def learn_checks(
         if (profile := profiles[name]).shares:
             checks.append(Check(_CATEGORIES, {"column": name, "value_set": sorted(set(profile.shares) - {""})}))
         elif profile.readings:
-            low, high = map(float, profile.extent)
+            low, high = map(float, profile.trimmed_range)
             if margin := RANGE_MARGIN * (high - low):
                 digits = 2 - int(np.floor(np.log10(margin)))  # so that Data Docs are readable
                 low, high = round(low - margin, digits), round(high + margin, digits)

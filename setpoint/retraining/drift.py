@@ -23,15 +23,15 @@ def _compared(before: ColumnProfile, cells: pd.Series | None) -> dict[str, Any]:
     if cells is None or cells.isna().all() or not (now := ColumnProfile.of(cells)).readings:
         return {"status": NO_DATA, "readings": 0}
     # The standard error of a difference of means, from effective sample sizes: readings are autocorrelated.
-    effective_size = max(now.readings / before.memory, 1)
-    standard_error = np.sqrt(1 / effective_size + 1 / max(before.readings / before.memory, 1))
+    effective_size = max(now.readings / before.autocorrelation_time, 1)
+    standard_error = np.sqrt(1 / effective_size + 1 / max(before.readings / before.autocorrelation_time, 1))
     if before.shares or now.shares:
         pairs = np.array([[each.shares.get(name, 0) for each in (before, now)] for name in before.shares | now.shares])
         moves, usual = np.abs(pairs[:, 1] - pairs[:, 0]), pairs.mean(axis=1)
         moved = (moves > np.maximum(_LEAST_SHARE, _Z * standard_error * np.sqrt(usual * (1 - usual)))).any()
         return {"status": DRIFTED if moved else STABLE, "readings": now.readings, "shift": moves.max()}
-    scale = before.spread or 1e-9 * abs(before.mean) or 1e-9
-    shift, ratio = (now.mean - before.mean) / scale, (now.spread + 1e-3 * scale) / (before.spread + 1e-3 * scale)
+    scale = before.std or 1e-9 * abs(before.mean) or 1e-9
+    shift, ratio = (now.mean - before.mean) / scale, (now.std + 1e-3 * scale) / (before.std + 1e-3 * scale)
     moved = abs(shift) > max(_LEAST_SHIFT, _Z * standard_error)
     widened = effective_size >= 30 and abs(np.log(ratio)) > max(np.log(_LEAST_WIDENING), 2 * _Z * standard_error)
     status = DRIFTED if moved or widened else STABLE

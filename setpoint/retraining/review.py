@@ -69,7 +69,7 @@ def review(
     accepted = {find(name, known, "retrain.accept") for name in study.retrain.accept}
     lost = suite.missing_columns(frame)
     if set(lost) - accepted and not changed:
-        table = drift(record.habits, frame).query("column in @lost") if record else None
+        table = drift(record.profiles, frame).query("column in @lost") if record else None
         return Review(drift=table, fault=f"The table no longer has {quoted(lost)}. {_remedy(lost)}")
     if why := _obsolete(study, loaded, champion, changed or bool(lost)):
         return Review(obsolete=why)
@@ -93,7 +93,7 @@ def review(
     sentences = [f"'{name}' {words}." for name, words in faults.items()]
     fault = " ".join([*sentences[:5], _remedy(list(faults))]) if faults else unreadable
     recent = _recent(champion, np.where(new, measured, np.nan), predicted)
-    result = Review(new, predicted, drift(record.habits, arrived), recent, fault, findings=findings)
+    result = Review(new, predicted, drift(record.profiles, arrived), recent, fault, findings=findings)
     return _with_enough(result, study, loaded, measured)
 
 

@@ -29,9 +29,9 @@ class TrainingRecord:
     keys: tuple[str, ...]  # the time and group columns, if there is a time; they then say which row is which
     inputs: tuple[str, ...]
     targets: tuple[str, ...]
-    marks: np.ndarray  # (rows, 2): hashes of the keys, or else of each half of the inputs
+    row_hashes: np.ndarray  # (rows, 2): hashes of the keys, or else of each half of the inputs
     values: np.ndarray  # (rows, targets)
-    habits: dict[str, ColumnProfile]
+    profiles: dict[str, ColumnProfile]
 
     @classmethod
     def of(cls, loaded: LoadedTable, predictor: Predictor) -> "TrainingRecord":
@@ -46,12 +46,12 @@ class TrainingRecord:
 
     def unseen(self, frame: pd.DataFrame) -> np.ndarray:
         """(rows, targets): the measurements that are new. A row with a corrected cell has been seen."""
-        marks, values = _row_hashes(frame, self.keys, self.inputs), frame[list(self.targets)].to_numpy(np.float32)
+        hashes, values = _row_hashes(frame, self.keys, self.inputs), frame[list(self.targets)].to_numpy(np.float32)
         unseen = np.isfinite(values)
         for target in range(len(self.targets)):
             rows, had = np.flatnonzero(unseen[:, target]), np.isfinite(self.values[:, target])
-            now = np.column_stack([marks[rows], _hashed(pd.Series(values[rows, target]))])
-            then = np.column_stack([self.marks[had], _hashed(pd.Series(self.values[had, target]))])
+            now = np.column_stack([hashes[rows], _hashed(pd.Series(values[rows, target]))])
+            then = np.column_stack([self.row_hashes[had], _hashed(pd.Series(self.values[had, target]))])
             unseen[rows, target] = ~(_among(now[:, :1], then[:, :1]) if self.keys else _same_or_edited(now, then))
         return unseen
 
@@ -59,11 +59,11 @@ class TrainingRecord:
         """Whether this is the model's table: it has some of the same rows, and most of those measure the same."""
         if not self.can_read(frame):
             return False
-        marks, values = _row_hashes(frame, self.keys, self.inputs), frame[list(self.targets)].to_numpy(np.float32)
-        known = np.isfinite(values).any(axis=1) & _among(marks, self.marks)
-        same = known & _among(_with_values(marks, values), _with_values(self.marks, self.values))
-        enough = min(_ENOUGH_SHARED, len(self.marks) / 2)
-        return same.sum() > known.sum() / 2 and _combined_hash(marks[same]).nunique() >= enough
+        hashes, values = _row_hashes(frame, self.keys, self.inputs), frame[list(self.targets)].to_numpy(np.float32)
+        known = np.isfinite(values).any(axis=1) & _among(hashes, self.row_hashes)
+        same = known & _among(_with_values(hashes, values), _with_values(self.row_hashes, self.values))
+        enough = min(_ENOUGH_SHARED, len(self.row_hashes) / 2)
+        return same.sum() > known.sum() / 2 and _combined_hash(hashes[same]).nunique() >= enough
 
     def save(self, model: Path) -> None:
         storage.save(self, model / FOLDER)
@@ -83,8 +83,8 @@ def _same_or_edited(now: np.ndarray, then: np.ndarray) -> np.ndarray:
     return seen
 
 
-def _with_values(marks: np.ndarray, values: np.ndarray) -> np.ndarray:
-    return np.column_stack([marks, *(_hashed(pd.Series(column)) for column in values.T)])
+def _with_values(hashes: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return np.column_stack([hashes, *(_hashed(pd.Series(column)) for column in values.T)])
 
 
 def _among(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -96,11 +96,11 @@ def _combined_hash(parts: np.ndarray) -> pd.Series:
 
 
 def _row_hashes(frame: pd.DataFrame, keys: Sequence[str], inputs: Sequence[str]) -> np.ndarray:
-    marks = np.zeros((len(frame), 2), np.uint64)
+    hashes = np.zeros((len(frame), 2), np.uint64)
     for place, name in enumerate(keys or inputs):
         half = 0 if keys else place % 2
-        marks[:, half] = marks[:, half] * np.uint64(1_000_003) + _hashed(frame[name], exactly=bool(keys))
-    return marks
+        hashes[:, half] = hashes[:, half] * np.uint64(1_000_003) + _hashed(frame[name], exactly=bool(keys))
+    return hashes
 
 
 def _hashed(cells: pd.Series, exactly: bool = False) -> np.ndarray:

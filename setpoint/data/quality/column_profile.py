@@ -33,14 +33,14 @@ _TEMPERATURES = {
 @dataclass(frozen=True)
 class ColumnProfile:
     readings: int = 0
-    memory: float = 1.0  # the integrated autocorrelation time, in readings
+    autocorrelation_time: float = 1.0  # in readings
     mean: float = 0.0
-    spread: float = 0.0  # the standard deviation
-    extent: tuple[float, ...] = (0.0, 0.0)  # the quantiles 0.005 and 0.995
-    bulk: tuple[float, ...] = (0.0, 0.0)  # the quantiles 0.1 and 0.9
-    size: float = 0.0  # the median absolute value
-    step: float = 0.0  # the mean absolute change from one reading to the next
-    rest: float = 1.0  # the 99th percentile of the lengths of runs of equal readings
+    std: float = 0.0
+    trimmed_range: tuple[float, ...] = (0.0, 0.0)  # the quantiles 0.005 and 0.995
+    decile_range: tuple[float, ...] = (0.0, 0.0)  # the quantiles 0.1 and 0.9
+    median_magnitude: float = 0.0
+    mean_step: float = 0.0  # the mean absolute change from one reading to the next
+    longest_usual_run: float = 1.0  # the 99th percentile of the lengths of runs of equal readings
     distinct: int = 0
     shares: dict[str, float] = field(default_factory=dict)  # of a text column's categories
 
@@ -58,14 +58,14 @@ class ColumnProfile:
         clipped = np.clip(values, low, high)
         return cls(
             readings=len(values),
-            memory=autocorrelation_time(clipped),
+            autocorrelation_time=autocorrelation_time(clipped),
             mean=clipped.mean(),
-            spread=clipped.std(),
-            extent=(low, high),
-            bulk=(tenth, ninetieth),
-            size=np.median(np.abs(values)),
-            step=mean_step(clipped),
-            rest=np.quantile(run_lengths(values), 0.99, method="lower"),
+            std=clipped.std(),
+            trimmed_range=(low, high),
+            decile_range=(tenth, ninetieth),
+            median_magnitude=np.median(np.abs(values)),
+            mean_step=mean_step(clipped),
+            longest_usual_run=np.quantile(run_lengths(values), 0.99, method="lower"),
             distinct=len(np.unique(values[-_LATEST:])),
         )
 
@@ -89,14 +89,17 @@ def unit_change(values: np.ndarray, before: ColumnProfile) -> str:
     """Readings outside the earlier ones, whose level and steps both fit another unit. A real move keeps its steps."""
     for rows, least in _windows(len(values)):
         part = values[rows]
-        if np.mean((part < before.extent[0]) | (part > before.extent[1])) < _LEAST_SHARE_OUTSIDE or not (
-            before.size and before.step
+        if np.mean((part < before.trimmed_range[0]) | (part > before.trimmed_range[1])) < _LEAST_SHARE_OUTSIDE or not (
+            before.median_magnitude and before.mean_step
         ):
             continue
-        factor, step_ratio = np.median(np.abs(part)) / before.size, max(mean_step(part) / before.step, 1e-300)
+        factor, step_ratio = (
+            np.median(np.abs(part)) / before.median_magnitude,
+            max(mean_step(part) / before.mean_step, 1e-300),
+        )
         for words, (scale, offset) in _conversions(factor, least):
             back = (np.median(part) - offset) / scale
-            level_fits = not offset or before.bulk[0] <= back <= before.bulk[1]
+            level_fits = not offset or before.decile_range[0] <= back <= before.decile_range[1]
             steps_fit = abs(np.log(step_ratio / scale)) < (abs(np.log(step_ratio)) if scale != 1 else np.log(2))
             if level_fits and (steps_fit or scale >= _GROSS_FACTOR):
                 return f"seems to be in other units ({words})"

@@ -69,7 +69,7 @@ def still_frozen(values: np.ndarray, before: ColumnProfile, is_target: bool) -> 
     value = values[runs[:run].sum()]
     # An input may be switched off, be a setting with a few levels, or be held for a while.
     may_rest = not is_target and (value == 0 or before.distinct <= MOST_LEVELS or 2 * runs[run] <= len(values))
-    if may_rest or runs[run] < max(FEWEST_READINGS, TIMES_TRAINING_RUN * before.rest):
+    if may_rest or runs[run] < max(FEWEST_READINGS, TIMES_TRAINING_RUN * before.longest_usual_run):
         return ""
     return f"is frozen at {number(value)} in {runs[run]:,} of {len(values):,} new readings"
 
