@@ -35,8 +35,8 @@ class Champion:
 def fetch_champion(registry: RegistryState, scratch: Path) -> Champion:
     folder = fetch_results(registry.run_id, scratch / "champion")
     record = TrainingRecord.load(folder / "model")
-    if record and registry.note.withdrawn:
-        later = TrainingRecord.load(fetch_results(registry.note.withdrawn, scratch / "withdrawn") / "model")
+    if record and registry.record.withdrawn:
+        later = TrainingRecord.load(fetch_results(registry.record.withdrawn, scratch / "withdrawn") / "model")
         if later and set(later.targets) == set(record.targets):
             record = replace(later, profiles=record.profiles)
     errors = {name: scores["rmse"] for name, scores in summary_in(folder).get("metrics", {}).items() if scores["rmse"]}

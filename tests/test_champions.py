@@ -56,7 +56,7 @@ def clone(original, tmp_path, monkeypatch):
 
 
 def change_record(**changes):
-    Registered(Store.open(), "scrubber").write_record("1", replace(registry_state("scrubber").note, **changes))
+    Registered(Store.open(), "scrubber").write_record("1", replace(registry_state("scrubber").record, **changes))
 
 
 @pytest.mark.parametrize("frame", [reactor(80, 1), SAME_SETTINGS, ROWS], ids=["other rows", "other results", "same"])
@@ -125,7 +125,7 @@ def test_lost_artifacts_are_a_failure_and_the_last_copy_stays(clone, lost):
         with pytest.raises(MachineError, match="cannot deliver"):
             call()
     assert contents(current.folder) == before
-    assert registry_state("scrubber").note.withdrawn == ""
+    assert registry_state("scrubber").record.withdrawn == ""
 
 
 def test_an_edited_recommendation_stays_and_the_users_files_move_along(clone):

@@ -53,18 +53,18 @@ def rollback(study: str | Path | Study | None = None) -> str:
     current = Current.of(model.name)
     with current.lock():
         now = model.state()
-        if not now.note.previous or not now.version:
+        if not now.record.previous or not now.version:
             raise InputError(f"'{model.name}' has no earlier champion to go back to.")
-        earlier = model.version(now.note.previous)
+        earlier = model.version(now.record.previous)
         with tempfile.TemporaryDirectory() as scratch:  # a model that does not load must not be promoted
             fetched_model(earlier.run_id, fetch_results(earlier.run_id, Path(scratch)))
         # The data and the study have been decided on. Only the recommendation may be out of date.
-        decided = {key: getattr(now.note, key) for key in ("data", "recipe", "rules", "tried", "place")}
+        decided = {key: getattr(now.record, key) for key in ("data", "recipe", "rules", "tried", "place")}
         with current.replaced(earlier.results):
             model.write_record(
-                earlier.version, replace(earlier.note, **decided, withdrawn=now.note.withdrawn or now.run_id)
+                earlier.version, replace(earlier.record, **decided, withdrawn=now.record.withdrawn or now.run_id)
             )
-            model.promote(now.note.previous)
+            model.promote(now.record.previous)
     return (
         f"Version {earlier.version} of '{model.name}' is the champion again, in place of version {now.version}. "
         f"Its results are in {shortest(current.folder)}."

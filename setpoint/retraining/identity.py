@@ -46,7 +46,7 @@ def identified(study: Study, frame: pd.DataFrame | None = None) -> Study:
     loaded, champions = cache(lambda: load_table(study, frame)), local_champions()
     if study.name not in champions and study.file.stem == "study":
         for name, state in champions.items():
-            if state.note.place == place_of(study) and _shares_rows(state, loaded()):
+            if state.record.place == place_of(study) and _shares_rows(state, loaded()):
                 return study.model_copy(update={"name": name})
     require_own_champion(study, loaded)
     return study
@@ -56,7 +56,7 @@ def require_own_champion(study: Study, loaded: Callable[[], LoadedTable]) -> Non
     """The table is read only if the study's path does not decide it. A study made in Python has no path."""
     if study.is_named or not (state := registry_state(study.name)).version:
         return
-    place = state.note.place
+    place = state.record.place
     # Early releases recorded no path. A store in the study's own folder is then taken to be that study's.
     at_home = not named_uri() and study.folder.resolve() == Path.cwd().resolve()
     if study.file and (place == place_of(study) if place else at_home):

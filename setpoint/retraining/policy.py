@@ -20,11 +20,11 @@ class RetrainingPolicy:
 
     @property
     def recipe_changed(self) -> bool:
-        return self.now.recipe != self.state.note.tried
+        return self.now.recipe != self.state.record.tried
 
     def reason_to_stop(self, review: Review) -> str:
         """Asked before the table is validated."""
-        last = self.state.note
+        last = self.state.record
         if review.fault:
             return review.fault
         if self.recipe_changed or review.obsolete or (self.now.data, self.now.rules) != (last.data, last.rules):
@@ -41,7 +41,7 @@ class RetrainingPolicy:
 
     def record(self, review: Review, run_id: str, recommends: bool) -> DecisionRecord:
         """The record of this decision. `recommends` says whether the run's recommendation becomes the current one."""
-        last = self.state.note
+        last = self.state.record
         return replace(
             self.now,
             tried=last.tried if review.fault else self.now.recipe,

@@ -22,14 +22,14 @@ def unchanged(study: Study, loaded: LoadedTable, out: Path | None) -> Path | Non
     if out and out.is_relative_to(current.folder):
         raise InputError(f"--out {out} is where the current recommendation is kept. Choose another folder.")
     current.follow(registry)
-    if registry.note.grounds != fingerprints(study, loaded).grounds:
+    if registry.record.fingerprints != fingerprints(study, loaded).fingerprints:
         current.require_replaceable(written_by_retrain(study))  # before any training
         return None
     out = out or choose_folder(current.home / UNCHANGED, (), current.inputs)  # an idle schedule must not fill the disk
     with staging(out) as draft:
         last = Summary.from_document(summary_in(fetch_results(registry.results, draft)))
         reason = "The data and the study are as they were at the last decision."
-        if registry.note.withdrawn:
+        if registry.record.withdrawn:
             reason += f" Version {registry.version} is the champion by a rollback."
         elif last.reason:
             reason += f" That was: {last.decision}. {last.reason}"

@@ -35,7 +35,7 @@ class DecisionRecord:
     place: str = ""  # the study file's path; see `place_of`
 
     @property
-    def grounds(self) -> tuple[str, ...]:
+    def fingerprints(self) -> tuple[str, ...]:
         return self.data, self.recipe, self.rules, self.question
 
     @property
@@ -52,11 +52,11 @@ class DecisionRecord:
 class RegistryState:
     version: str | None = None  # None: there is no champion
     run_id: str = ""
-    note: DecisionRecord = DecisionRecord()
+    record: DecisionRecord = DecisionRecord()
 
     @property
     def results(self) -> str:
-        return self.note.results or self.run_id
+        return self.record.results or self.run_id
 
 
 @explained()
