@@ -1,7 +1,6 @@
 """`setpoint check`: read and validate, and train nothing. It needs neither Prefect nor MLflow."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 
 import pandas as pd
@@ -14,15 +13,14 @@ from setpoint.data.cleaning import account_for, clean
 from setpoint.data.splitting import plan_split
 from setpoint.preflight import LoadedTable, load_table
 from setpoint.results.folder import choose_folder, inputs_of, publish, require_no_model, staging, written_by_check
-from setpoint.results.manifest import write_summary
-from setpoint.results.result import DONE, Result, shortest
+from setpoint.results.result import Result, shortest
+from setpoint.results.summary import Summary
 from setpoint.results.tables import write_table
+from setpoint.results.terminal import warning_lines
 from setpoint.study.categories import absent_categories
 from setpoint.study.loading import load_study
 from setpoint.study.schema import Study
 from setpoint.study.unused import unused_settings
-
-STOPPED = "stopped"
 
 
 def check(
@@ -47,18 +45,23 @@ def check(
         write_table(_as_understood(loaded), draft / "table.csv")
         write_table(cleaning.rejected, draft / "rejected.csv")
         try:
-            rows, outcome = _dry_run(study, loaded, draft, findings), {"status": DONE}
-        except InputError as error:
-            outcome = {"status": STOPPED, "error": str(error)}
-        summary = {"name": study.name, **outcome, "data_hash": loaded.digest, "rows": rows}
-        summary |= {"inputs": loaded.inspection.inputs, "dropped": cleaning.dropped}
-        write_summary(summary | {"warnings": list(map(asdict, findings))}, draft)
+            rows, error = _dry_run(study, loaded, draft, findings), None
+        except InputError as fault:
+            error = str(fault)
+        Summary(
+            name=study.name,
+            status="done" if error is None else "stopped",
+            error=error,
+            data_hash=loaded.digest,
+            rows=rows,
+            inputs=loaded.inspection.inputs,
+            dropped=cleaning.dropped,
+            warnings=findings,
+        ).write(draft)
         folder = publish(draft, folder, f"{study.name}-check")
-    if "error" in outcome:
-        warnings = "".join(f"\nWarning: {finding.message}" for finding in findings)
-        raise InputError(
-            f"{outcome['error']}{warnings}\nThe table as it was understood: {shortest(folder / 'table.csv')}"
-        )
+    if error is not None:
+        table = f"The table as it was understood: {shortest(folder / 'table.csv')}"
+        raise InputError("\n".join([error, *warning_lines(Result(folder).warnings), table]))
     return Result(folder)
 
 

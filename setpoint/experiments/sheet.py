@@ -12,7 +12,8 @@ from setpoint.experiments.batch import FILL, NEW_CATEGORY, REPEAT, Batch, Planne
 from setpoint.experiments.observations import Observations
 from setpoint.predictor.distance import NeighbourDistance
 from setpoint.predictor.domain import ApplicabilityDomain
-from setpoint.results.result import MOST_HELD, MOST_WARNINGS, Result, shortest
+from setpoint.results.result import Result, shortest
+from setpoint.results.terminal import MOST_HELD, warning_lines
 
 _REASONS = {
     NEW_CATEGORY: "no run has tried this category",
@@ -113,10 +114,7 @@ def reasons_table(runs: list[dict[str, Any]]) -> pd.DataFrame:
 def suggestion_lines(result: Result) -> Iterator[str]:
     rows, runs = result.summary["rows"], result.summary["suggestions"]
     yield f"Rows: {rows['read']:,} read, {rows['measured']:,} measured, {rows['under_way']:,} under way"
-    for warning in result.warnings[:MOST_WARNINGS]:
-        yield f"Warning: {warning['message']}"
-    if len(result.warnings) > MOST_WARNINGS:
-        yield f"... and {len(result.warnings) - MOST_WARNINGS} more warnings in summary.json"
+    yield from warning_lines(result.warnings)
     for run in runs:
         yield f"Run {run['run']}: {_settings(run)}"
         yield f"  because {run['reason']}"

@@ -10,7 +10,6 @@ from setpoint.common.errors import Finding
 from setpoint.common.wording import count, quoted
 from setpoint.data.dataset import Dataset
 from setpoint.decision.explanation.recommendation import Recommendation
-from setpoint.decision.ranking.ranked import Stability
 from setpoint.training.evaluation import Assessment
 
 _CLEARLY_BETTER = 0.95  # a baseline's RMSE over the model's
@@ -56,12 +55,8 @@ def champion_caveats(champions: list[Recommendation]) -> Iterator[Finding]:
         where = "In some scenarios, the" if min(slight.values()) < len(champions) else "The"
         gain = f"gain in {quoted(slight)} over {champions[0].gain.over} operation"
         yield Finding("gain_within_error", f"{where} {gain} is within the model's error.")
-    if close := sum(_is_close_call(each.stability) for each in champions if each.stability):
+    if close := sum(each.stability.close_call for each in champions if each.stability):
         where = f"In {count(close, 'scenario')} the" if champions[0].scenario else "The"
         yield Finding("close_call", f"{where} choice is a close call: small changes would favour another point.")
     if len(champions) == 1 and (limits := champions[0].presses_on):
         yield Finding("active_constraints", f"The point presses on {'; '.join(limit.text for limit in limits)}.")
-
-
-def _is_close_call(stability: Stability) -> bool:
-    return stability.preferences < 0.7 or (stability.members is not None and stability.members < 0.7)

@@ -18,8 +18,6 @@ from setpoint.results import terminal
 from setpoint.results.manifest import SUMMARY
 from setpoint.results.tables import read_result_table
 
-DONE = "done"
-MOST_WARNINGS, MOST_HELD = 12, terminal.MOST_HELD
 _MOST_REASONS = 12
 
 

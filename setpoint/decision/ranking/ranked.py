@@ -62,6 +62,10 @@ class Stability:
     preferences: float
     text: str
 
+    @property
+    def close_call(self) -> bool:
+        return _is_close_call(self.members, self.preferences)
+
 
 def stability(problem: Problem, ranked: Ranked) -> Stability | None:
     """None for a front of one point, which would win whatever changed."""
@@ -86,5 +90,8 @@ def _describe(members: float | None, preferences: float) -> str:
     text = f"It stays on top under {preferences:.0%} of small changes to the weights and thresholds"
     if members is not None:
         text += f", and for {members:.0%} of the ensemble"
-    stable = preferences >= _STABLE_SHARE and (members is None or members >= _STABLE_SHARE)
-    return f"{text}." if stable else f"{text}: a close call."
+    return f"{text}: a close call." if _is_close_call(members, preferences) else f"{text}."
+
+
+def _is_close_call(members: float | None, preferences: float) -> bool:
+    return preferences < _STABLE_SHARE or (members is not None and members < _STABLE_SHARE)
