@@ -101,7 +101,7 @@ def measure(plant: Plant, seed: int) -> dict[str, bool]:
     predictor, outcome = train(simulate(plant, seed)), {}
     for label, asked in (("", predictor), ("declared: ", with_gains(predictor, {(0, 0): -1}))):
         problem = Problem.of(SECTION, asked, seed)
-        wrong, refused = gains(problem)["gain"][0] > -2, bool(problem.verdict.refusal)
+        wrong, refused = gains(problem)["gain"][0] > -2, bool(problem.identifiability.refusal)
         outcome |= {} if label else {"fit is wrong": wrong}
         outcome |= {f"{label}refused": refused, f"{label}reversed": wrong and not refused}
     return outcome

@@ -113,7 +113,7 @@ def measure(name: str, seed: int) -> pd.Series:
     scores["hypervolume"] = share_of_hypervolume(problem, solutions, process)
     one = replace(predictor, blend=Blend(predictor.blend.members[:1], np.ones((1, len(predictor.targets)))))
     boxed = replace(
-        Problem.of(study.optimize.model_copy(update={"trust": "box"}), one, seed), verdict=Identifiability()
+        Problem.of(study.optimize.model_copy(update={"trust": "box"}), one, seed), identifiability=Identifiability()
     )
     return pd.Series(scores | {f"box: {key}": value for key, value in judge(boxed, fronts(boxed), process).items()})
 

@@ -11,10 +11,10 @@ from setpoint.results.run_outcome import TrainingOutcome, summarise
 from setpoint.results.tables import write_json
 from setpoint.retraining.summary import RetrainingSummary
 from setpoint.tasks.prepare import Prepared
-from setpoint.tasks.search import Searched
 from setpoint.tasks.stage import Run, stage
-from setpoint.tasks.train import Delivered
+from setpoint.training.delivery import Delivered
 from setpoint.training.evaluation import Assessment
+from setpoint.training.search.study_search import Searched
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ def delivered(frame, **data):
     """Refitted on all rows, so that it knows which were test rows."""
     done = model(frame, data, model=SMOOTH)
     everything = np.ones(len(done.dataset.y), bool)
-    return ensemble.train(done.training_data, done.selection, everything, in_turn, done.assessment.free)[0]
+    return ensemble.train(done.training_data, done.selection, everything, in_turn, done.assessment.free_run)[0]
 
 
 def table_of(predictor, **section):
@@ -45,25 +45,25 @@ def recommend(predictor, **section):
 def test_the_benefit_is_the_true_one_and_names_its_basis(predictor):
     for section, over in [({}, "typical"), ({"current": {"T": 320, "P": 3}}, "current")]:
         point = recommend(predictor, **section)
-        before, after = (reactor_yield(point.held | each.decisions) for each in (point.gain, point))
-        assert point.gain.objectives["yield"].gain == pytest.approx(after - before, abs=0.5)
-        assert point.gain.objectives["yield"].exceeds_error
-        assert point.gain.over == over
-        assert f"{over} operation" in point.gain.text
-    assert point.gain.decisions == {"T": 320, "P": 3}
+        before, after = (reactor_yield(point.held | each.decisions) for each in (point.benefit, point))
+        assert point.benefit.objectives["yield"].improvement == pytest.approx(after - before, abs=0.5)
+        assert point.benefit.objectives["yield"].exceeds_error
+        assert point.benefit.over == over
+        assert f"{over} operation" in point.benefit.text
+    assert point.benefit.decisions == {"T": 320, "P": 3}
 
 
 def test_a_benefit_within_the_error_or_from_outside_the_data_is_not_claimed(predictor):
-    slight = recommend(predictor, decisions={"T": "auto"}, current={"T": 347}).gain
+    slight = recommend(predictor, decisions={"T": "auto"}, current={"T": 347}).benefit
     assert slight.objectives["yield"].exceeds_error is False
     assert "within the model's error" in slight.text
-    assert recommend(predictor, current={"T": 450, "P": 5}).gain.objectives["yield"].exceeds_error is None
+    assert recommend(predictor, current={"T": 450, "P": 5}).benefit.objectives["yield"].exceeds_error is None
 
 
 def test_typical_operation_ignores_the_bounds_and_may_break_a_limit(predictor):
-    benefit = recommend(predictor, decisions={"T": [380, 400], "P": "auto"}, constraints=["P <= 3"]).gain
+    benefit = recommend(predictor, decisions={"T": [380, 400], "P": "auto"}, constraints=["P <= 3"]).benefit
     assert benefit.decisions["T"] == pytest.approx(350, abs=10)
-    assert benefit.objectives["yield"].gain < 0
+    assert benefit.objectives["yield"].improvement < 0
     assert benefit.breaks == ["P <= 3"]
 
 
@@ -72,8 +72,8 @@ def test_typical_operation_of_a_recipe_is_a_recipe():
     frame["y"] = frame.eval("-(a - 40) ** 2 - (b - 30) ** 2") / 100 + np.random.default_rng(1).normal(0, 0.1, 300)
     made = delivered(frame, inputs=list("abc"), targets=["y"])
     point = recommend(made, decisions=dict.fromkeys("abc", "auto"), objectives={"y": "max"})
-    assert sum(point.gain.decisions.values()) == pytest.approx(100, abs=0.1)
-    assert point.presses_on == []
+    assert sum(point.benefit.decisions.values()) == pytest.approx(100, abs=0.1)
+    assert point.active_constraints == []
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,7 @@ def test_typical_operation_of_a_recipe_is_a_recipe():
     ],
 )
 def test_only_the_active_constraints_are_named(predictor, section, active):
-    assert [(limit.kind, limit.name) for limit in recommend(predictor, **section).presses_on] == active
+    assert [(limit.kind, limit.name) for limit in recommend(predictor, **section).active_constraints] == active
 
 
 def test_one_point_has_no_stability_and_no_alternatives(predictor):
@@ -102,8 +102,8 @@ def test_alternatives_differ_in_their_decisions_and_state_their_trade(predictor)
     apart = np.abs(settings[:, None] - settings).max(axis=2)
     assert (apart + np.eye(len(apart)) > 0.24).all()
     for other in point.alternatives:
-        assert other.gains["waste"] == pytest.approx(point.objectives["waste"] - other.objectives["waste"])
-        assert other.gains["waste"] * other.gains["yield"] < 0
+        assert other.improvements["waste"] == pytest.approx(point.objectives["waste"] - other.objectives["waste"])
+        assert other.improvements["waste"] * other.improvements["yield"] < 0
     assert point.stability == recommend(predictor, objectives=BOTH).stability
 
 

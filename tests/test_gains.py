@@ -151,7 +151,7 @@ def test_a_gain_that_agrees_turns_the_refusal_into_a_warning():
 def test_feedforward_is_neither_a_loop_nor_a_consequence():
     frame = scrubber(reaction=0, own_moves=0.7, feedforward=2).rename(columns={"load": "FI-1"})
     predictor = model(frame, SO2 | {"ordered": True}, model=LINEAR).predictor
-    assert Problem.of(Optimize(**LIME), replace(predictor, no_skill={}), 0).verdict.refusal == ""
+    assert Problem.of(Optimize(**LIME), replace(predictor, no_skill={}), 0).identifiability.refusal == ""
 
 
 def test_an_answer_to_rare_lab_values_is_seen():
@@ -210,6 +210,6 @@ def test_the_real_air_trim_is_caught_and_the_steam_generator_is_not(real_data):
     predictor = model(sru, {"path": "-", "targets": names[5:], "ordered": True}, model=LINEAR).predictor
     for target in names[5:]:
         section = Optimize(decisions={"u3": "auto"}, objectives={target: {"goal": "min"}})
-        assert "'u3' moved in answer" in Problem.of(section, predictor, 0).verdict.refusal
+        assert "'u3' moved in answer" in Problem.of(section, predictor, 0).identifiability.refusal
     steam = pd.read_csv(real_data / "steamgen/steamgen.dat", sep=r"\s+", names=list("tabcdwxyz")).drop(columns="t")
     assert prepare(steam, {"path": "-", "targets": list("wxyz"), "ordered": True}).training_data.feedback_loops == ()

@@ -1,7 +1,7 @@
 """Slips that are caught, and doubts that are said aloud."""
 
 import json
-from dataclasses import asdict, replace
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -96,9 +96,9 @@ def test_a_doubt_says_that_it_is_without_measurements():
 
 def test_typical_operation_may_miss_a_limit_by_the_margin_alone(predictor):
     ask = ASK | {"decisions": {"P": "auto"}}
-    usual = advise(predictor, **ask | {"objectives": {"waste": "min"}}).explained[0].gain.objectives["waste"].before
-    gain = advise(predictor, **ask, constraints=[limit := f"waste <= {usual + 0.01}"]).explained[0].gain
-    assert gain.objectives["yield"].gain < 0
+    usual = advise(predictor, **ask | {"objectives": {"waste": "min"}}).explained[0].benefit.objectives["waste"].before
+    gain = advise(predictor, **ask, constraints=[limit := f"waste <= {usual + 0.01}"]).explained[0].benefit
+    assert gain.objectives["yield"].improvement < 0
     assert gain.breaks == [limit]
     assert "once the margin for error is counted" in gain.text
 
@@ -107,7 +107,7 @@ def test_a_held_decision_is_not_said_to_be_set(tmp_path):
     frame = reactor().assign(air=lambda frame: 3 * frame["feed"])
     predictor = model(frame, {"targets": ["yield"], "ignore": ["waste"]}, model=SMOOTH).predictor
     (champion,) = advise(predictor, **ASK | {"decisions": {"T": "auto", "air": "auto"}}).explained
-    summary = {"metrics": {}, "files": [], "champions": [asdict(champion)]}
+    summary = {"metrics": {}, "files": [], "champions": [champion.as_summary()]}
     setting, holding, *_ = closing_lines(SimpleNamespace(summary=summary, warnings=[], folder=tmp_path))
     assert "air" not in setting
     assert holding.startswith("  holding air = ")

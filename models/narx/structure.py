@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from setpoint.common.statistics import effective_sample_size
 from setpoint.models.base import Samples
 from setpoint.models.forward_selection import ForwardSelection
 from setpoint.models.narx.windows import persistence, shortened
@@ -93,7 +94,7 @@ def _select(
 
 def independence(correlation: float) -> float:
     """The effective sample size of one error, in a first-order autoregressive series."""
-    return max((1 - correlation) / (1 + correlation), 0.02)
+    return max(effective_sample_size(1, correlation), 0.02)
 
 
 @kernel

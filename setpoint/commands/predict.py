@@ -34,7 +34,7 @@ def predict_file(predictor: Predictor, path: Path, join: Path | None = None) -> 
 
 
 def _expected(predictor: Predictor, dialect: dict[str, str], joins: bool) -> ExpectedColumns:
-    levels, in_time = predictor.columns.levels, bool(predictor.blend.dynamic or predictor.bias_updates)
+    levels, in_time = predictor.columns.levels, predictor.needs_history
     used = [*predictor.columns.sources, *(predictor.targets[update.target] for update in predictor.bias_updates)]
     numeric = [name for name in used if name not in levels]
     return ExpectedColumns(predictor.targets, used, numeric, list(levels), used, dialect, needs_time=in_time or joins)

@@ -15,20 +15,20 @@ MOST_CONDITIONS, MOST_SETTINGS, MOST_COLUMNS = 2, 5, 8
 def settings(front: FrontView) -> TableView:
     """What to set, when there is one champion."""
     champion = front.champions[0]
-    rows = [[name, cell(champion.decisions[name]), cell(champion.gain.decisions[name])] for name in front.decisions]
-    return TableView(["Decision", "Set to", champion.gain.over.capitalize()], rows, [False, True, True])
+    rows = [[name, cell(champion.decisions[name]), cell(champion.benefit.decisions[name])] for name in front.decisions]
+    return TableView(["Decision", "Set to", champion.benefit.over.capitalize()], rows, [False, True, True])
 
 
 def expectations(front: FrontView) -> TableView:
     """What to expect, when there is one champion."""
     champion = front.champions[0]
-    changes = champion.gain.objectives
+    changes = champion.benefit.objectives
     rows = [
         [name, cell(expected(champion, name)), interval(champion.targets.get(name)), _gain(changes.get(name))]
         for name in _objectives_first(front)
     ]
     return TableView(
-        ["Outcome", "Expect", "90% interval", f"Beside {champion.gain.over}"], rows, [False, True, True, True]
+        ["Outcome", "Expect", "90% interval", f"Beside {champion.benefit.over}"], rows, [False, True, True, True]
     )
 
 
@@ -78,9 +78,9 @@ def _objectives_first(front: FrontView) -> list[str]:
 
 
 def _gain(change: OutcomeChange | None) -> str:
-    if change is None or cell(change.gain) == MISSING:
+    if change is None or cell(change.improvement) == MISSING:
         return MISSING
-    if not change.gain:
+    if not change.improvement:
         return "the same"
     unsure = "" if change.exceeds_error else " (unsure)"
-    return f"{cell(abs(change.gain))} {'better' if change.gain > 0 else 'worse'}{unsure}"
+    return f"{cell(abs(change.improvement))} {'better' if change.improvement > 0 else 'worse'}{unsure}"

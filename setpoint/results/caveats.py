@@ -48,15 +48,15 @@ def champion_caveats(champions: list[Recommendation]) -> Iterator[Finding]:
     slight = Counter(
         name
         for champion in champions
-        for name, change in champion.gain.objectives.items()
-        if change.gain > 0 and change.exceeds_error is False
+        for name, change in champion.benefit.objectives.items()
+        if change.improvement > 0 and change.exceeds_error is False
     )
     if slight:
         where = "In some scenarios, the" if min(slight.values()) < len(champions) else "The"
-        gain = f"gain in {quoted(slight)} over {champions[0].gain.over} operation"
+        gain = f"gain in {quoted(slight)} over {champions[0].benefit.over} operation"
         yield Finding("gain_within_error", f"{where} {gain} is within the model's error.")
     if close := sum(each.stability.close_call for each in champions if each.stability):
         where = f"In {count(close, 'scenario')} the" if champions[0].scenario else "The"
         yield Finding("close_call", f"{where} choice is a close call: small changes would favour another point.")
-    if len(champions) == 1 and (limits := champions[0].presses_on):
+    if len(champions) == 1 and (limits := champions[0].active_constraints):
         yield Finding("active_constraints", f"The point presses on {'; '.join(limit.text for limit in limits)}.")

@@ -16,7 +16,8 @@ _CODES = {
         space_exhausted""",
     # The study or the table may not say what the user meant.
     3: """leak own_expectation setting_unused category_absent period_empty date_order decimal_mark numeric_time
-        unread_stamps unread_cells files_differ join_delay_unknown unknown_quality saturated_sensor""",
+        unread_stamps unread_cells files_differ join_delay_unknown unknown_quality saturated_sensor
+        changed_type outside_training_range new_categories more_missing""",
     # A fault was found and handled.
     4: """blank_stamps duplicate_rows repeated_stamps repeated_hour gaps impossible_values shutdown frozen_sensor
         held_target interpolated_target dead_sensor identifier clock no_inputs bad_quality status_words sentinels

@@ -1,6 +1,6 @@
 """From what the stages of `run`, `optimize` or `retrain` returned to the run's summary."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -50,4 +50,4 @@ def summarise(
     summary = replace(summary, scenarios=scenarios or None)
     if advice.refusal:
         return replace(summary, status="no_recommendation", refusal=advice.refusal)
-    return replace(summary, champions=list(map(asdict, advice.explained)))
+    return replace(summary, champions=[each.as_summary() for each in advice.explained])

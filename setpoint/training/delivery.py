@@ -32,7 +32,9 @@ def refit_on_all_rows(
 ) -> Delivered:
     """The model keeps the file and row (`places`) of its sample's rows, and how to read a new table (`reading`)."""
     dataset = training_data.dataset
-    predictor, members = ensemble.train(training_data, selection, np.ones(len(dataset.y), bool), run, assessment.free)
+    predictor, members = ensemble.train(
+        training_data, selection, np.ones(len(dataset.y), bool), run, assessment.free_run
+    )
     places = places.iloc[Sample.choose(dataset.raw, np.isfinite(dataset.y))]
     numbers, files = pd.factorize(places["file"])
     sample = replace(predictor.sample, files=tuple(map(str, files)), places=np.column_stack([numbers, places["row"]]))

@@ -22,7 +22,7 @@ Scores = dict[str, dict[str, float]]  # target -> name -> value
 @dataclass(frozen=True)
 class Assessment:
     estimate: Estimate  # for all rows; NaN outside the test rows
-    free: Forecast  # the free run: the same predictions, without the bias update
+    free_run: Forecast  # the same predictions, without the bias update
     metrics: Scores
     baselines: Scores  # RMSE
     no_skill: dict[str, str]  # for a target that is predicted no better than by chance, why

@@ -10,7 +10,7 @@ from setpoint.common.arrays import evenly
 from setpoint.common.errors import Finding
 from setpoint.common.wording import assignments, count, number
 from setpoint.decision.explanation.gains import gains
-from setpoint.decision.explanation.nearby_rows import Records
+from setpoint.decision.explanation.nearby_rows import RowFinder
 from setpoint.decision.explanation.recommendation import UNTESTED, Recommendation, Setpoint, explain, explain_refusal
 from setpoint.decision.problem.problem import Problem
 from setpoint.decision.problem.spec import OptimizationSpec
@@ -64,19 +64,19 @@ class Advice:
 
 
 def rank_fronts(problem: Problem, solutions: list[Solution]) -> Advice:
-    records, setpoints, fronts, refusals = Records(problem), list[Setpoint](), [], []
+    finder, setpoints, fronts, refusals = RowFinder(problem), list[Setpoint](), [], []
     solved = [place for place, solution in enumerate(solutions) if not solution.refusal]
     with_stability = {solved[place] for place in evenly(len(solved), MOST_WITH_STABILITY)}
     for place, solution in enumerate(solutions):
         given = solution.scenario.given
         if solution.refusal:
-            setpoints.append(explain_refusal(records, solution))
+            setpoints.append(explain_refusal(finder, solution))
             refusals.append(f"At {assignments(given.items())}: {solution.refusal}" if given else solution.refusal)
         else:
             ranked = Ranked.of(problem, solution.raw)
-            setpoints.append(champion := explain(records, solution.scenario, ranked, place in with_stability))
+            setpoints.append(champion := explain(finder, solution.scenario, ranked, place in with_stability))
             fronts.append(_front(ranked, champion))
-    findings = list(problem.verdict.findings)
+    findings = list(problem.identifiability.findings)
     if not fronts:
         alike = len({solution.refusal for solution in solutions}) == 1
         refusal = solutions[0].refusal if alike else " ".join(refusals)
@@ -84,7 +84,7 @@ def rank_fronts(problem: Problem, solutions: list[Solution]) -> Advice:
     findings += [Finding("scenario_refused", refusal) for refusal in refusals]
     if not problem.predictor.blend.dynamic:  # the rows of a dynamic process are not steady states
         findings += _unlike_nearest_rows([front.champion for front in fronts])
-    if records.tested.any():
+    if finder.tested.any():
         findings += _untested([each for each in setpoints if each.scenario and each.status == UNTESTED])
     return Advice(problem.spec, setpoints, fronts, gains(problem), tuple(findings))
 
@@ -158,7 +158,7 @@ def alternatives_table(champions: list[Recommendation]) -> pd.DataFrame:
     for champion in champions:
         for other in champion.alternatives:
             values = champion.scenario | other.decisions | other.objectives
-            added = {f"{name}_gain": gain for name, gain in other.gains.items()} | {"note": other.text}
+            added = {f"{name}_gain": gain for name, gain in other.improvements.items()} | {"note": other.text}
             rows.append({"rank": other.rank} | values | _renamed(added, values))
     return pd.DataFrame(rows)
 

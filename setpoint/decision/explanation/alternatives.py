@@ -18,7 +18,7 @@ class Alternative:
     rank: int
     decisions: dict[str, Value]
     objectives: dict[str, float]
-    gains: dict[str, float]  # over the recommended point; negative where it gives something up
+    improvements: dict[str, float]  # over the recommended point; negative where it gives something up
     text: str
 
 

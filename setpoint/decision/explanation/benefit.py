@@ -19,7 +19,7 @@ _REAL_SETTINGS = 100
 class OutcomeChange:
     before: float
     after: float
-    gain: float  # positive is better, whichever the goal
+    improvement: float  # positive is better, whichever the goal
     error: float  # 0 for an objective that rests on no target
     exceeds_error: bool | None  # None where the error is unknown, outside the data
 
@@ -88,11 +88,11 @@ def _typical_operation(problem: Problem, scenario: Scenario) -> np.ndarray:
 
 
 def _describe(name: str, change: OutcomeChange) -> str:
-    if not np.isfinite(change.gain):
+    if not np.isfinite(change.improvement):
         return f"{name} cannot be compared"
-    if not change.gain:
+    if not change.improvement:
         return f"{name} unchanged"
-    said = f"{name} {number(abs(change.gain))} {'better' if change.gain > 0 else 'worse'}"
+    said = f"{name} {number(abs(change.improvement))} {'better' if change.improvement > 0 else 'worse'}"
     if change.exceeds_error is None:
         return f"{said} (extrapolated, so the error is unknown)"
     size = "beyond" if change.exceeds_error else "within"

@@ -33,7 +33,7 @@ class RealRow:
 
 
 @dataclass(frozen=True)
-class Records:
+class RowFinder:
     """Finds rows of the model's sample by their distance in the decisions and the scenario's inputs."""
 
     problem: Problem

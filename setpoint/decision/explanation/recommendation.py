@@ -1,6 +1,7 @@
 """What is said of each scenario: its recommended point and the reasons to believe it, or why there is none."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from setpoint.common.wording import count, number
 from setpoint.decision.explanation.active_constraints import ActiveConstraint, active_constraints
 from setpoint.decision.explanation.alternatives import Alternative, alternatives
 from setpoint.decision.explanation.benefit import Benefit, benefit
-from setpoint.decision.explanation.nearby_rows import NearbyRows, RealRow, Records
+from setpoint.decision.explanation.nearby_rows import NearbyRows, RealRow, RowFinder
 from setpoint.decision.problem.spec import Scenario
 from setpoint.decision.ranking.fronts import Solution
 from setpoint.decision.ranking.ranked import Ranked, Stability, stability
@@ -16,6 +17,8 @@ from setpoint.study.optimize import Value
 
 SUPPORTED, UNTESTED, EXTRAPOLATION = "supported", "untested", "extrapolation"  # refusals.py has the other statuses
 _MUCH_WORSE = 2  # times the error on all held-out rows
+# The fields that summary.json calls otherwise.
+_SUMMARY_KEYS = {"benefit": "gain", "improvement": "gain", "improvements": "gains", "active_constraints": "presses_on"}
 
 
 @dataclass(frozen=True)
@@ -42,19 +45,22 @@ class Setpoint:
 class Recommendation(Setpoint):
     held: dict[str, Value]  # the inputs that did not move
     held_decisions: list[str] = field(default_factory=list)  # among `decisions`, those that were not free to move
-    gain: Benefit
-    presses_on: list[ActiveConstraint]
+    benefit: Benefit
+    active_constraints: list[ActiveConstraint]
     stability: Stability | None
     alternatives: list[Alternative]
     nearest: list[RealRow]
 
+    def as_summary(self) -> dict[str, Any]:
+        return asdict(self, dict_factory=lambda items: {_SUMMARY_KEYS.get(name, name): value for name, value in items})
 
-def explain(records: Records, scenario: Scenario, ranked: Ranked, with_stability: bool) -> Recommendation:
-    problem, adjusted = records.problem, ranked.adjusted
+
+def explain(finder: RowFinder, scenario: Scenario, ranked: Ranked, with_stability: bool) -> Recommendation:
+    problem, adjusted = finder.problem, ranked.adjusted
     spec, row, estimate, values = problem.spec, adjusted.raw[0], adjusted.estimate, adjusted.values()
     decisions = {variable.name: values[variable.name][0] for variable in spec.variables}
-    nearby = records.near_point(row)
-    status, note = _status(records, scenario, row, nearby)
+    nearby = finder.near_point(row)
+    status, note = _status(finder, scenario, row, nearby)
     ends = zip(spec.targets, estimate.expected[0], estimate.low[0], estimate.high[0], strict=True)
     held = [name for name in spec.columns.sources if name not in decisions and name not in scenario.given]
     return Recommendation(
@@ -67,25 +73,25 @@ def explain(records: Records, scenario: Scenario, ranked: Ranked, with_stability
         support=nearby,
         held={name: values[name][:1].tolist()[0] for name in held},
         held_decisions=[each.variable.name for each in problem.held],
-        gain=benefit(problem, scenario, row, np.fmax(problem.predictor.rmse, list(nearby.errors.values()))),
-        presses_on=active_constraints(problem, row),
+        benefit=benefit(problem, scenario, row, np.fmax(problem.predictor.rmse, list(nearby.errors.values()))),
+        active_constraints=active_constraints(problem, row),
         stability=stability(problem, ranked) if with_stability else None,
         alternatives=alternatives(problem, ranked),
-        nearest=records.nearest(row),
+        nearest=finder.nearest(row),
     )
 
 
-def explain_refusal(records: Records, solution: Solution) -> Setpoint:
+def explain_refusal(finder: RowFinder, solution: Solution) -> Setpoint:
     return Setpoint(
         scenario=solution.scenario.given,
         status=solution.kind,
         note=solution.refusal,
-        support=records.near_scenario(solution.scenario),
+        support=finder.near_scenario(solution.scenario),
     )
 
 
-def _status(records: Records, scenario: Scenario, row: np.ndarray, nearby: NearbyRows) -> tuple[str, str]:
-    problem, near = records.problem, f"It has {count(nearby.rows, 'real row')} nearby"
+def _status(finder: RowFinder, scenario: Scenario, row: np.ndarray, nearby: NearbyRows) -> tuple[str, str]:
+    problem, near = finder.problem, f"It has {count(nearby.rows, 'real row')} nearby"
     if not problem.spec.trusts_data:
         place = "lies outside the data" if problem.support.excess(row[None])[0][0] else "happens to lie inside the data"
         return EXTRAPOLATION, f"With `trust: box`, nothing is allowed for the model's error. The point {place}. {near}."
@@ -94,6 +100,6 @@ def _status(records: Records, scenario: Scenario, row: np.ndarray, nearby: Nearb
         for (target, here), overall in zip(nearby.errors.items(), problem.predictor.rmse, strict=True)
         if here > _MUCH_WORSE * overall
     )
-    if (gap := records.beyond_test_rows(scenario)) or not nearby.test_rows:
+    if (gap := finder.beyond_test_rows(scenario)) or not nearby.test_rows:
         return UNTESTED, f"{near}, but the model is untested here. {gap or 'None of them is a test row.'}{worse}"
     return SUPPORTED, f"{near}, with {count(nearby.test_rows, 'test row')} among them.{worse}"

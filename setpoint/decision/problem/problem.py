@@ -77,7 +77,7 @@ class Problem:
     seed: int
     support: SupportedRegion
     held: list[HeldDecision]
-    verdict: Identifiability
+    identifiability: Identifiability
 
     @classmethod
     def of(cls, section: Optimize, predictor: Predictor, seed: int) -> "Problem":

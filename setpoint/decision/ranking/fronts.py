@@ -31,8 +31,8 @@ class Solution:
 def solve(problem: Problem, place: int) -> Solution:
     spec = problem.spec
     scenario, section, nothing = spec.scenarios[place], spec.section, spec.raw[:0]
-    if problem.verdict.refusal:
-        return Solution(scenario, nothing, problem.verdict.refusal, refusals.REFUSED)
+    if problem.identifiability.refusal:
+        return Solution(scenario, nothing, problem.identifiability.refusal, refusals.REFUSED)
     region = find_region(problem, scenario)
     if refusal := refusals.refusal_before_search(region):
         return Solution(scenario, nothing, *refusal)
