@@ -33,7 +33,7 @@ class Samples:
 class Learned(Generic[C]):
     core: C
     curve: np.ndarray = field(default_factory=lambda: np.empty(0))  # mean squared error of the fitted rows, by epoch
-    held_curve: np.ndarray = field(default_factory=lambda: np.empty(0))  # the same for the validation rows
+    validation_curve: np.ndarray = field(default_factory=lambda: np.empty(0))  # the same for the validation rows
     found: dict[str, Any] = field(default_factory=dict)  # what it settled on by itself, such as nodes or lags
 
 

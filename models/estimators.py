@@ -60,7 +60,7 @@ class Regressor(RegressorMixin, BaseEstimator):
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
         validation, starts = validation_rows(learner, len(x), rng), np.arange(len(x)) == 0
         learned = learner.learn(Samples(self.encoder_(x), self.target_scale_.apply(y), validation, starts), rng)
-        self.core_, self.loss_curve_, self.validation_curve_ = learned.core, learned.curve, learned.held_curve
+        self.core_, self.loss_curve_, self.validation_curve_ = learned.core, learned.curve, learned.validation_curve
         return self
 
     def predict(self, X: Any) -> np.ndarray:

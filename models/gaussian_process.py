@@ -8,7 +8,7 @@ import scipy  # its parts load on first use
 
 from setpoint.common.arrays import evenly, evenly_measured, squared_distances
 from setpoint.models.base import Learned, Learner, Samples
-from setpoint.predictor.cores.gaussian_process import Kernel, matern
+from setpoint.predictor.cores.gaussian_process import GaussianProcessMean, matern
 
 MOST_ROWS = 2500  # for each target
 _TUNING_ROWS, _TUNING_PARTS = 350, 3  # the likelihood is summed over a few parts, since its cost is cubic
@@ -52,7 +52,7 @@ class GaussianProcess(Learner):
             )
             inverse_length_scales[target], weights[target, known] = np.exp(theta[4:]), matern_variance * solved
             slopes[:, target] = linear_variance / features * rows.x.T @ solved
-        return Learned(Kernel(samples.x[kept], inverse_length_scales, weights, slopes, np.zeros(targets)))
+        return Learned(GaussianProcessMean(samples.x[kept], inverse_length_scales, weights, slopes, np.zeros(targets)))
 
 
 class Posterior:

@@ -25,7 +25,7 @@ def record_search(run: Run, targets: tuple[str, ...], searched: Searched) -> Non
     def log(trial: Trial, name: str, point: dict[str, Any]) -> None:
         metrics = {f"validation.rmse.{run.tracker.key(t)}": error for t, error in zip(targets, trial.rmse, strict=True)}
         metrics |= {"validation.error": trial.error, "seconds": trial.seconds}
-        metrics |= {"loss": trial.learned.curve, "held_loss": trial.learned.held_curve}
+        metrics |= {"loss": trial.learned.curve, "held_loss": trial.learned.validation_curve}
         params = {"kind": trial.model.estimator} | trial.model.settings | point
         run.tracker.log_child(name, trial.role, metrics, params, ok=not trial.diverged)
 

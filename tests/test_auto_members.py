@@ -109,7 +109,7 @@ def test_the_recurrent_kernels_agree_with_a_plain_loop(size, windows):
         assert gradient @ direction == pytest.approx((plain_loss(direction) - plain_loss(-direction)) / 4, rel=2e-3)
 
     model, starts = in_double(model), restarts[:, 0] | (np.arange(12) == 0)
-    plain = plain_run(model, x[:, 0], starts, model.settle(x[:, 0, :-1])[0])
+    plain = plain_run(model, x[:, 0], starts, model.steady_states(x[:, 0, :-1])[0])
     assert model.predict(x[:, 0, :-1], starts) == pytest.approx(plain, abs=5e-3)
 
 

@@ -87,13 +87,15 @@ def test_unmeasured_targets_add_nothing(trainer):
 def test_early_stopping_returns_the_best_weights(trainer):
     x, y = smooth_table(120, noise=1.5)
     learned = learn(x, y, validation=40, trainer=trainer, epochs=5000, patience=15, weight_decay=0)
-    assert len(learned.curve) == len(learned.held_curve) == learned.held_curve.argmin() + 1 + 15
-    assert np.mean((learned.core.predict(x[:40])[:, 0] - y[:40]) ** 2) == pytest.approx(learned.held_curve.min(), 1e-4)
+    assert len(learned.curve) == len(learned.validation_curve) == learned.validation_curve.argmin() + 1 + 15
+    assert np.mean((learned.core.predict(x[:40])[:, 0] - y[:40]) ** 2) == pytest.approx(
+        learned.validation_curve.min(), 1e-4
+    )
 
 
 def test_without_validation_rows_every_epoch_runs():
     learned = learn(*smooth_table(50), trainer="adam", epochs=77, patience=2)
-    assert (len(learned.curve), len(learned.held_curve)) == (77, 0)
+    assert (len(learned.curve), len(learned.validation_curve)) == (77, 0)
 
 
 @pytest.mark.parametrize("trainer", TRAINERS)

@@ -86,7 +86,7 @@ def test_growth_stops_on_noise(rows, validation):
     x, noise = table(rows)[0], np.random.default_rng(1).normal(size=rows)
     learned = learn(x, noise, validation, nodes=30, trainer="ols")
     assert learned.found["nodes"] == len(learned.core.widths) < 8
-    assert len(learned.held_curve) == (len(learned.curve) if validation else 0)
+    assert len(learned.validation_curve) == (len(learned.curve) if validation else 0)
     assert learn(x, noise, nodes=12, trainer="ols", early_stopping=False).found == {"nodes": 12}
 
 

@@ -12,7 +12,7 @@ from setpoint.models.narx.structure import Options
 from setpoint.models.narx.windows import SequenceWindows, mean_square
 from setpoint.models.trainers.levenberg_marquardt import require_few_weights
 from setpoint.predictor.cores.narx import Narx
-from setpoint.predictor.cores.steady_state import settle
+from setpoint.predictor.cores.steady_state import steady_state
 
 _TRIAL_CELLS, _FEWEST_TRIAL_ROWS = 5000, 600
 _TRIAL_STEPS, _PROBES = 10, 40
@@ -87,4 +87,4 @@ def _score(model: Narx, windows: SequenceWindows, share: float) -> float:
         score = (1 - _VALIDATION_WEIGHT) * score + _VALIDATION_WEIGHT * np.log(windows.validation_loss(model) + 1e-8)
     score -= np.log1p(freedom) - np.log1p(freedom * share)
     probes = windows.tapped[:: max(len(windows.tapped) // _PROBES, 1)]
-    return float(score + np.isnan(settle(model.loop, model.drive(probes))).mean())
+    return float(score + np.isnan(steady_state(model.loop, model.drive(probes))).mean())

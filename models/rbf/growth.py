@@ -138,7 +138,7 @@ class Parameters:
 
     def __init__(self, start: Rbf) -> None:
         self.start = start
-        self.names = ["widths", "stretch", "weights", "slopes", "intercept"]
+        self.names = ["widths", "inverse_length_scales", "weights", "slopes", "intercept"]
         if start.centres.size <= _MOST_COORDINATES:
             self.names.append("centres")
         parts = [getattr(replace(start, widths=0 * start.widths), name).ravel() for name in self.names]
@@ -152,12 +152,12 @@ class Parameters:
 
     def jacobian(self, network: Rbf, x: np.ndarray, target: int) -> np.ndarray:
         """(rows, parameters): the derivatives of one target's prediction."""
-        scaled, outputs = x * network.stretch, network.activations(x)
+        scaled, outputs = x * network.inverse_length_scales, network.activations(x)
         pull = outputs * network.weights[:, target] / network.widths**2
         own = np.arange(len(network.intercept)) == target
         parts = {
             "widths": pull * squared_distances(scaled, network.centres),
-            "stretch": x * (pull @ network.centres - scaled * pull.sum(axis=1, keepdims=True)),
+            "inverse_length_scales": x * (pull @ network.centres - scaled * pull.sum(axis=1, keepdims=True)),
             "weights": np.kron(outputs, own),
             "slopes": np.kron(x, own),
             "intercept": np.tile(own, (len(x), 1)),

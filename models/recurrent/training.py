@@ -29,7 +29,7 @@ def train(samples: Samples, states: int, steps: int, weight_decay: float, rng: n
     losses, scratch, usual_norm = np.empty(steps), scratch_for(parts, length * _WINDOWS), 0.0
     for first in range(0, steps, _SETTLE_EVERY):
         own = slice(first, first + _SETTLE_EVERY)
-        series.states[starts] = as_model(parts).settle(samples.x[starts])[0]
+        series.states[starts] = as_model(parts).steady_states(samples.x[starts])[0]
         usual_norm = descend(
             series, parts, gradients, scratch, adam, firsts[own], length, rates[own], losses[own], usual_norm
         )

@@ -27,7 +27,7 @@ CLASSES = {
     "Habits": "data.quality.column_profile.ColumnProfile",
     "History": "predictor.history.History",
     "Intervals": "predictor.intervals.Intervals",
-    "Kernel": "predictor.cores.gaussian_process.Kernel",
+    "Kernel": "predictor.cores.gaussian_process.GaussianProcessMean",
     "Lattice": "predictor.gains.MonotoneLattice",
     "Learned": "models.base.Learned",
     "Ledger": "retraining.training_record.TrainingRecord",
@@ -69,6 +69,8 @@ FIELDS: dict[str, dict[str, str]] = {
         "doubts": "no_skill",
         "reactions": "feedback_loops",
     },
+    "Rbf": {"stretch": "inverse_length_scales"},
+    "Scale": {"warp": "asinh"},
 }
 _STORED_NAMES = {f"setpoint.{place}": name for name, place in CLASSES.items()}
 T = TypeVar("T", bound=type)

@@ -32,7 +32,7 @@ _LEAST_WEIGHT = 0.7  # of the members that give a number, for the blend to give 
 @dataclass(frozen=True)
 class Member:
     encoder: Encoder
-    core: Core | Any  # None only while training prepares it
+    core: Core
     target_scale: Scale
     season: Season | None = None
     history: "History | None" = None

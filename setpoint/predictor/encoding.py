@@ -67,21 +67,21 @@ def _skew(values: np.ndarray) -> float:
 class Scale:
     centre: np.ndarray
     spread: np.ndarray
-    warp: AsinhTransform | None = None  # comes first
+    asinh: AsinhTransform | None = None  # comes first
 
     @classmethod
-    def standard(cls, values: np.ndarray, warp: AsinhTransform | None = None) -> "Scale":
+    def standard(cls, values: np.ndarray, asinh: AsinhTransform | None = None) -> "Scale":
         """Zero mean and unit spread over the cells that are not missing."""
-        known = np.ma.masked_invalid(warp.apply(values) if warp else values, copy=False)
+        known = np.ma.masked_invalid(asinh.apply(values) if asinh else values, copy=False)
         centre, spread = known.mean(axis=0).filled(0.0), known.std(axis=0).filled(0.0)
-        return cls(centre, np.where(spread > 1e-12 * np.abs(centre), spread, 1.0), warp)
+        return cls(centre, np.where(spread > 1e-12 * np.abs(centre), spread, 1.0), asinh)
 
     def apply(self, values: np.ndarray) -> np.ndarray:
-        return ((self.warp.apply(values) if self.warp else values) - self.centre) / self.spread
+        return ((self.asinh.apply(values) if self.asinh else values) - self.centre) / self.spread
 
     def undo(self, values: np.ndarray) -> np.ndarray:
         values = values * self.spread + self.centre
-        return self.warp.undo(values) if self.warp else values
+        return self.asinh.undo(values) if self.asinh else values
 
 
 @stored

@@ -75,7 +75,7 @@ class MonotoneLattice:
         points = np.where(declared, grid, others[:, None]).reshape(-1, raw.shape[1])
         values = steady(points)[:, self.targets].reshape(-1, *map(len, self.knots), len(self.targets))
         for axis, (centre, signs) in enumerate(zip(self.centres, self.signs, strict=True), 1):
-            values = signs * rising(signs * values, axis, centre)  # this keeps the order along the earlier axes
+            values = signs * non_decreasing(signs * values, axis, centre)  # this keeps the order along the earlier axes
         values, rows = values[alike], np.arange(raw.shape[0], like=raw)
         for column, knots, centre in zip(self.columns, self.knots, self.centres, strict=True):
             place = np.interp(np.nan_to_num(raw[:, column], nan=knots[centre]), knots, np.arange(len(knots)))
@@ -92,7 +92,7 @@ def _distinct_rows(raw: np.ndarray) -> tuple[np.ndarray, np.ndarray | slice]:
     return distinct, places.ravel()
 
 
-def rising(values: np.ndarray, axis: int, centre: int) -> np.ndarray:
+def non_decreasing(values: np.ndarray, axis: int, centre: int) -> np.ndarray:
     """Made non-decreasing by running extremes outward from the centre, so that sparse ends cannot spoil it."""
     values = np.moveaxis(values, axis, 0)
     below, above = np.minimum.accumulate(values[centre::-1]), np.maximum.accumulate(values[centre:])

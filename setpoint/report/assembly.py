@@ -40,7 +40,7 @@ def _with_model(content: Content, training: TrainingOutcome) -> Content:
         content,
         targets=_target_views(dataset, training.assessment, training.selection.validated.mean),
         ordered=dataset.ordered,
-        curves=[Curve(f"member {n}", each.curve, each.held_curve) for n, each in enumerate(histories, 1)],
+        curves=[Curve(f"member {n}", each.curve, each.validation_curve) for n, each in enumerate(histories, 1)],
         sections=_search_sections(training),
         leaderboard=_leaderboard_view(training.leaderboard, training.selection, dataset.targets),
         local_effects=local_effects(training.predictor),

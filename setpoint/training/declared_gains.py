@@ -12,7 +12,7 @@ from setpoint.common.errors import Finding, InputError
 from setpoint.common.names import find, matches
 from setpoint.common.statistics import effective_sample_size
 from setpoint.common.wording import number
-from setpoint.predictor.gains import KNOTS, DeclaredGain, MonotoneLattice, rising
+from setpoint.predictor.gains import KNOTS, DeclaredGain, MonotoneLattice, non_decreasing
 from setpoint.predictor.predictor import Predictor
 
 Signs = dict[tuple[int, int], int]  # (raw column, target) -> 1 or -1
@@ -95,7 +95,7 @@ def _check_sign(predictor: Predictor, column: int, target: int, sign: int) -> De
     near = (np.abs(own[:, None] - np.arange(len(knots) - 1) - 0.5) <= 1.5) & np.isfinite(steps)
     effect = np.cumsum([0, *(np.where(near, steps, 0).sum(axis=0) / np.maximum(near.sum(axis=0), 1))])
     reversal = np.maximum.accumulate(effect) - effect
-    corrections = np.nan_to_num(rising(curves, 1, len(knots) // 2) - curves)[
+    corrections = np.nan_to_num(non_decreasing(curves, 1, len(knots) // 2) - curves)[
         np.arange(len(raw)), own.round().astype(int)
     ]
     std, correction = np.nanstd(sample.y[:, target]), np.sqrt(np.mean(corrections**2))

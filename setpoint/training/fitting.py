@@ -4,6 +4,7 @@ import json
 import time
 import zlib
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from setpoint.data.splitting import Splitter
 from setpoint.models.base import DivergedError, Learned, Samples
 from setpoint.models.settings import HistorySettings
 from setpoint.predictor.blend import Member
+from setpoint.predictor.cores.protocol import Core
 from setpoint.predictor.encoding import AsinhTransform, Scale
 from setpoint.predictor.history import History
 from setpoint.predictor.season import Season
@@ -65,7 +67,7 @@ def fit(training_data: TrainingData, job: Fit) -> Fitted:
         learned = learner.learn(preparation.average_repeats(samples) if model.average_repeats else samples, rng)
     except DivergedError:
         return Fitted(None, Learned(None), time.thread_time() - start)
-    without_core = Learned(None, learned.curve, learned.held_curve, learned.found)
+    without_core = Learned(None, learned.curve, learned.validation_curve, learned.found)
     return Fitted(replace(member, core=learned.core), without_core, time.thread_time() - start)
 
 
@@ -110,7 +112,8 @@ def _prepared(dataset: Dataset, model: Model, rows: np.ndarray, rng: np.random.G
             History.bank(features, newest, model.memory, len(lags)) if model.memory else History.lagged(features, lags)
         )
     seen = np.nan_to_num([np.fmin.reduce(dataset.y[rows]), np.fmax.reduce(dataset.y[rows])])
-    return Member(encoder, None, scale, season, history, None if model.learner.extrapolates else seen)
+    untrained = cast(Core, None)  # `fit` puts the core in its place
+    return Member(encoder, untrained, scale, season, history, None if model.learner.extrapolates else seen)
 
 
 def _with_extremes(x: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -70,7 +70,7 @@ def fit_encoder(x: np.ndarray, categorical: np.ndarray, model: Model, rng: np.ra
     encoder = Encoder.fit(x, categorical, model.unskew != "none")
     ends = np.array([np.fmin.reduce(x), np.fmax.reduce(x)])[:, encoder.numeric]
     if model.scale == "min-max":
-        encoder = replace(encoder, scale=Scale.standard(ends, encoder.scale.warp))  # to -1..1, where tanh works
+        encoder = replace(encoder, scale=Scale.standard(ends, encoder.scale.asinh))  # to -1..1, where tanh works
     if not model.learner.extrapolates:
         encoder = replace(encoder, seen=encoder.scale.apply(ends))
     sample = x[evenly(len(x), MOST_ROWS)]

@@ -39,24 +39,24 @@ class Gated:
     def blocks(self, x: np.ndarray, starts: np.ndarray) -> Iterator[np.ndarray]:
         state = np.zeros(len(self.loop))
         for rows in slices(len(x)):
-            initial = self.settle(x[rows][starts[rows]])[0]
+            initial = self.steady_states(x[rows][starts[rows]])[0]
             yield self._read(x[rows], _run(self._drive(x[rows]), self.loop, starts[rows], initial, state))
 
     def step(self, x: np.ndarray, step: Step) -> np.ndarray:
         states = step.slot(np.zeros((1, len(self.loop))))
-        before = on_rows(step.start, lambda x: self.settle(x)[0], states.value, x)
+        before = on_rows(step.start, lambda x: self.steady_states(x)[0], states.value, x)
         move, gate = _move_and_gate(self._drive(x) * self._halved, self.loop * self._halved, before)
         states.value = before + gate * move
         return self._read(x, states.value)
 
     def steady(self, x: np.ndarray) -> np.ndarray:
         def block(rows: np.ndarray) -> np.ndarray:
-            states, converged = self.settle(rows)
+            states, converged = self.steady_states(rows)
             return np.where(converged[:, None], self._read(rows, states), np.nan)
 
         return in_blocks(block, x, 512)
 
-    def settle(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def steady_states(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The steady states by fixed-point iteration, and whether it converged."""
         drive, loop = self._drive(x).astype(np.float32) * self._halved, self.loop.astype(np.float32) * self._halved
 

@@ -23,7 +23,7 @@ def matern(distance: np.ndarray) -> np.ndarray:
 
 @stored
 @dataclass(frozen=True)
-class Kernel:
+class GaussianProcessMean:
     """Each array has one entry for each target."""
 
     centres: np.ndarray  # (rows, features), shared

@@ -9,7 +9,7 @@ from setpoint.common.arrays import slices
 from setpoint.common.storage import stored
 from setpoint.common.tracing import on_rows
 from setpoint.predictor.cores.recurrence import CODES, Loop, next_state, read_taps, run, step_each
-from setpoint.predictor.cores.steady_state import constant_state, settle
+from setpoint.predictor.cores.steady_state import constant_state, steady_state
 from setpoint.predictor.step import Step
 
 
@@ -105,12 +105,12 @@ class Narx:
         return units[:, : self.targets]
 
     def _initial_state(self, drive: np.ndarray) -> np.ndarray:
-        steady = settle(loop := self.loop, drive)
+        steady = steady_state(loop := self.loop, drive)
         return constant_state(loop, np.where(np.isnan(steady), (self.low + self.high) / 2, steady))
 
     def steady(self, x: np.ndarray) -> np.ndarray:
         """The steady state under each row held constant. NaN if it oscillates, is clipped, or depends on its start."""
-        return settle(self.loop, self.drive(x[:, self.taps[:, 0]]))
+        return steady_state(self.loop, self.drive(x[:, self.taps[:, 0]]))
 
     def one_step(self, x: np.ndarray, y: np.ndarray, starts: np.ndarray | None = None) -> np.ndarray:
         """Each row from the measured outputs before it. NaN where one is missing, or the lags are not full."""

@@ -24,10 +24,10 @@ class Rbf:
     weights: np.ndarray  # (nodes, targets)
     intercept: np.ndarray  # (targets,)
     slopes: np.ndarray  # (features, targets): the linear term
-    stretch: np.ndarray  # (features,): inverse length scales: how much each feature counts in a distance
+    inverse_length_scales: np.ndarray  # (features,): how much each feature counts in a distance
 
     def activations(self, x: np.ndarray) -> np.ndarray:
-        return gaussians(x * self.stretch, self.centres, self.widths)
+        return gaussians(x * self.inverse_length_scales, self.centres, self.widths)
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         return in_blocks(lambda rows: self.activations(rows) @ self.weights + rows @ self.slopes + self.intercept, x)

@@ -19,7 +19,7 @@ _STAGES, _STAGE_ROWS, _SIMULATED_AT_ONCE = 16, 256, 8
 _CONVERGED, _STEADY, _SAME = 1e-5, 1e-6, 1e-4  # as shares of the distance between the limits
 
 
-def settle(loop: Loop, drive: np.ndarray) -> np.ndarray:
+def steady_state(loop: Loop, drive: np.ndarray) -> np.ndarray:
     """(rows, targets), NaN where it oscillates, ends on a limit, or ends somewhere else from another start."""
     span = loop.high - loop.low
     starts = loop.low + _STARTS[:, None] * span
