@@ -65,5 +65,5 @@ class Learner(Settings):
         return self.stops_early and rows >= _FEWEST_FOR_EARLY_STOPPING
 
     def for_study(self) -> Self:
-        """In a study, a setting that is given must apply. Returns a learner for which it does, or raises ValueError."""
+        """Override it if settings depend on each other: to refuse a pair with ValueError, or let one imply another."""
         return self

@@ -4,7 +4,7 @@ from pkgutil import resolve_name
 
 from setpoint.models.base import Learner
 
-# Labels list settings in the order in which these classes first declare them.
+# A model's label on the leaderboard lists its settings in the order in which these classes first declare them.
 _CLASSES = {
     "mlp": "mlp.learner:MlpLearner",
     "narx": "narx.learner:NarxLearner",

@@ -1,4 +1,4 @@
-"""Two more models from the papers' comparisons: one sigmoid unit, and nearest neighbours."""
+"""Two more models that the five published studies compare with: one sigmoid unit, and nearest neighbours."""
 
 import numpy as np
 from pydantic import Field

@@ -77,6 +77,6 @@ def test_every_stored_class_and_field_is_in_a_fixture():
         json.loads(document, object_hook=note)
     kept = storage.CLASSES.keys() - {"Fitted", "Learned"}  # only an unfinished run of the same version reads those
     fields = {(name, field) for name in kept for field in storage.stored_fields(storage.stored_class(name)).values()}
-    assert fields - held == set()
+    assert fields - held == set(), "add the kind to fixtures/make.py, and run that"
     assert {name for name, _ in held} == kept
     assert list(FIXTURES.glob(f"format-{storage.FORMAT_VERSION}-*/store"))

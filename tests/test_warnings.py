@@ -80,8 +80,8 @@ def test_poor_test_scores_are_warned_of():
 def test_slight_gains_and_close_calls_are_counted_over_scenarios():
     firm, other = (make_champion({"load": load}, {"T": 1.0}, {"X": 2.0}) for load in (1.0, 2.0))
     assert list(champion_caveats([firm, other])) == []
-    gain = replace(other.gain, objectives={"X": OutcomeChange(1.0, 2.0, 1.0, 3.0, False)})
-    slight, close = champion_caveats([firm, replace(other, gain=gain, stability=Stability(0.5, 0.9, ""))])
+    gain = replace(other.benefit, objectives={"X": OutcomeChange(1.0, 2.0, 1.0, 3.0, False)})
+    slight, close = champion_caveats([firm, replace(other, benefit=gain, stability=Stability(0.5, 0.9, ""))])
     assert slight.message.startswith("In some scenarios, the gain in 'X'")
     assert close.message.startswith("In 1 scenario the choice is a close call")
 

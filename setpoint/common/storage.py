@@ -77,8 +77,8 @@ T = TypeVar("T", bound=type)
 
 
 def stored(cls: T) -> T:
-    """For a dataclass that is listed in `CLASSES`."""
-    cls.__getstate__ = _fields_of  # type: ignore[assignment,method-assign]  # cached layouts stay out of pickles
+    """Marks a dataclass that is listed in `CLASSES`. When Dask pickles one, its cached properties are left out."""
+    cls.__getstate__ = _fields_of  # type: ignore[assignment,method-assign]
     return cls
 
 

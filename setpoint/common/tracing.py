@@ -19,7 +19,7 @@ class Traced:
 
 
 def possibly(values: np.ndarray) -> bool:
-    """False if no value is true. It guards work that would change nothing, which a trace must record all the same."""
+    """`values.any()`, for skipping needless work. True for a traced array, whose graph must serve any values."""
     return isinstance(values, Traced) or bool(np.count_nonzero(values))
 
 

@@ -49,7 +49,7 @@ def active_constraints(problem: Problem, point: np.ndarray) -> list[ActiveConstr
             limits.append(ActiveConstraint("bound", name, f"the {end} bound of {name}, {number(bound)}"))
         elif sign * (value - variable.reach[side]) > 0:
             limits.append(ActiveConstraint("move", name, f"the largest move of {name}"))
-        elif beyond or (leaves and helpful and spec.trusts_data):
+        elif beyond or (leaves and helpful and spec.is_cautious):
             limits.append(ActiveConstraint("data", name, f"the {end} edge of the data in {name}"))
     return limits
 
@@ -65,7 +65,7 @@ def _nudges(problem: Problem, point: np.ndarray) -> list[_Nudge]:
         rows = np.array([point, point])
         rows[:, variable.column] = _neighbours(variable, point[variable.column], span)
         # Decisions that moved together follow, or every nudge would leave the data.
-        if spec.trusts_data and len(others := free[free != variable.column]):
+        if spec.is_cautious and len(others := free[free != variable.column]):
             rows = problem.support.onto_relations(rows, others, problem.predictor.domain.box[:, others])
         nudges += [_Nudge(place, False, rows[0]), _Nudge(place, True, rows[1])]
     return nudges
@@ -88,5 +88,5 @@ def _is_declared(problem: Problem, variable: Variable) -> bool:
 
 
 def _constraint(text: str, adjusted: RiskAdjustedPrediction) -> ActiveConstraint:
-    margin = adjusted.describe_margin(text) if adjusted.spec.trusts_data else ""
+    margin = adjusted.describe_margin(text) if adjusted.spec.is_cautious else ""
     return ActiveConstraint("constraint", text, f"'{text}' ({margin})" if margin else f"'{text}'")

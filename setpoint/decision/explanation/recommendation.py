@@ -92,7 +92,7 @@ def explain_refusal(finder: RowFinder, solution: Solution) -> Setpoint:
 
 def _status(finder: RowFinder, scenario: Scenario, row: np.ndarray, nearby: NearbyRows) -> tuple[str, str]:
     problem, near = finder.problem, f"It has {count(nearby.rows, 'real row')} nearby"
-    if not problem.spec.trusts_data:
+    if not problem.spec.is_cautious:
         place = "lies outside the data" if problem.support.excess(row[None])[0][0] else "happens to lie inside the data"
         return EXTRAPOLATION, f"With `trust: box`, nothing is allowed for the model's error. The point {place}. {near}."
     worse = "".join(

@@ -26,7 +26,7 @@ def refusal_before_search(region: FeasibleRegion) -> Refusal | None:
         reasons.append(f"No allowed setting of '{variable.name}' is left; {_data_range(region, variable.column)}.")
     beyond = problem.predictor.domain.beyond_range(region.scenario.row[None])[0] > 0
     beyond[spec.decision_columns] = False
-    uncovered = np.flatnonzero(beyond & spec.trusts_data).tolist()
+    uncovered = np.flatnonzero(beyond & spec.is_cautious).tolist()
     for column in uncovered:
         name = spec.columns.sources[column]
         value = spec.columns.named(region.scenario.row[None])[name][0]
@@ -57,7 +57,7 @@ def _unmet(text: str, adjusted: RiskAdjustedPrediction) -> str:
     spec, values = adjusted.spec, adjusted.values()
     names = [name for name in formula(text).names if name not in spec.columns.levels]
     reached = ", ".join(f"{name} = {number(np.ravel(formula(f'`{name}`')(values))[0])}" for name in names)
-    message = f"No setting {'inside the data ' * spec.trusts_data}meets '{text}'; the closest has {reached}"
+    message = f"No setting {'inside the data ' * spec.is_cautious}meets '{text}'; the closest has {reached}"
     if spec.excess(text, values)[0] > 0:
         return f"{message}."
     hint = " If the average is what counts, set `optimize.limits: on_average`." * (spec.section.limits != "on_average")

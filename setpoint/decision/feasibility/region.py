@@ -30,14 +30,14 @@ class FeasibleRegion:
         free = [place for place, variable in enumerate(variables) if variable.options is None]
         columns = np.array([variables[place].column for place in free], int)
         raw[:, columns] = np.clip(raw[:, columns], *bounds[:, free])
-        if self.problem.spec.trusts_data and (moves := (bounds[0] < bounds[1])[free]).any():
+        if self.problem.spec.is_cautious and (moves := (bounds[0] < bounds[1])[free]).any():
             raw = self.problem.support.onto_relations(raw, columns[moves], bounds[:, free][:, moves])
         return self._genes(self.repair_operator.repair(raw))
 
     def excess(self, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Zero inside. Also gives each row's distance from the training rows."""
         unsupported, distance = self.problem.support.excess(raw)
-        return unsupported * self.problem.spec.trusts_data + self.repair_operator.excess(raw), distance
+        return unsupported * self.problem.spec.is_cautious + self.repair_operator.excess(raw), distance
 
     def _genes(self, raw: np.ndarray) -> np.ndarray:
         variables, bounds = self.problem.spec.variables, self.repair_operator.bounds.T
@@ -52,7 +52,7 @@ def find_region(problem: Problem, scenario: Scenario) -> FeasibleRegion:
     given = [*spec.fixed, *scenario.columns]
     alike = spec.most_alike(scenario.row, given)
     typical = _region(problem, scenario, alike)
-    if not spec.trusts_data or _has_room(typical):
+    if not spec.is_cautious or _has_room(typical):
         return typical
     for real in alike[:_OTHER_ROWS]:
         row = np.where(np.isnan(real), scenario.row, real)

@@ -82,10 +82,10 @@ class Problem:
     @classmethod
     def of(cls, section: Optimize, predictor: Predictor, seed: int) -> "Problem":
         spec = OptimizationSpec(section, predictor.columns, predictor.targets, predictor.sample)
-        held = held_decisions(spec, predictor.sample.raw) if spec.trusts_data else []
+        held = held_decisions(spec, predictor.sample.raw) if spec.is_cautious else []
         notes = [f"'{each.variable.name}' is held: {each.reason}, so its own effect is unknown." for each in held]
         findings = [Finding("decision_held", note) for note in notes]
-        if not spec.trusts_data:
+        if not spec.is_cautious:
             findings.append(Finding("extrapolation", _EXTRAPOLATION))
         moving = [variable for variable in spec.variables if all(variable is not h.variable for h in held)]
         checked = check_identifiability(spec, predictor, moving)
@@ -96,7 +96,7 @@ class Problem:
     def search_bounds(self) -> np.ndarray:
         """(2, decisions): the declared bounds, cut to the data's range unless `trust` is `box`."""
         low, high = self.spec.bounds
-        if self.spec.trusts_data:
+        if self.spec.is_cautious:
             seen = self.predictor.sample.raw[:, self.spec.decision_columns]
             low, high = np.fmax(low, np.fmin.reduce(seen)), np.fmin(high, np.fmax.reduce(seen))
         return np.array([low, high])

@@ -11,7 +11,7 @@ from setpoint.common.wording import number
 from setpoint.decision.problem.spec import OptimizationSpec, Values
 from setpoint.predictor.predictor import Estimate, Predictor
 
-_MOST_TARGETS_IN_A_LIMIT = 8  # each doubles the corners to check
+_MOST_TARGETS_IN_A_LIMIT = 8  # each doubles the corners to check; any further ones count at their expected values
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class RiskAdjustedPrediction:
     """The steady-state prediction at some rows of inputs."""
 
     spec: OptimizationSpec
-    raw: np.ndarray
+    raw: np.ndarray  # (rows, source columns), in the user's units
     estimate: Estimate
     standard_error: np.ndarray  # (rows, targets), of the expected values; 0 with `trust: box`
 
@@ -27,39 +27,41 @@ class RiskAdjustedPrediction:
     def at(
         cls, spec: OptimizationSpec, predictor: Predictor, raw: np.ndarray, distance: np.ndarray | None = None
     ) -> "RiskAdjustedPrediction":
+        """`distance` is each row's distance to its nearest training rows, if that is known already."""
         forecast = predictor.forecast(raw, None, distance)
         estimate = predictor.with_intervals(forecast)
         standard_error = np.hypot(forecast.spread, SHARED_ERROR * estimate.half_width / ONE_SIDED_95)
-        return cls(spec, raw, estimate, standard_error * spec.trusts_data)
+        return cls(spec, raw, estimate, standard_error if spec.is_cautious else np.zeros_like(standard_error))
 
     def take(self, rows: np.ndarray) -> "RiskAdjustedPrediction":
         estimate = Estimate(self.estimate.expected[rows], self.estimate.low[rows], self.estimate.high[rows])
         return RiskAdjustedPrediction(self.spec, self.raw[rows], estimate, self.standard_error[rows])
 
-    def limit_margin(self) -> tuple[np.ndarray, np.ndarray]:
+    def targets_with_margin(self) -> tuple[np.ndarray, np.ndarray]:
         """Each target less and plus its margin, as (rows, targets). A limit must hold at both.
 
         The margin is the 90% interval for `limits: on_readings`, or else 1.645 standard errors within that interval.
+        With `trust: box` it is zero.
         """
         estimate = self.estimate
-        if self.spec.trusts_data and self.spec.section.limits == "on_readings":
+        if self.spec.is_cautious and self.spec.section.limits == "on_readings":
             return estimate.low, estimate.high
         margin, expected = ONE_SIDED_95 * self.standard_error, estimate.expected
         return np.maximum(expected - margin, estimate.low), np.minimum(expected + margin, estimate.high)
 
     def excess(self, constraint: str) -> np.ndarray:
-        """How far it is broken at the worst corner of its targets' margins; 0 where it holds."""
+        """How far the constraint is broken at the worst corner of its targets' margins; 0 where it holds."""
         used = self.spec.target_places([constraint])[:_MOST_TARGETS_IN_A_LIMIT]
         worst = self.spec.excess(constraint, self.values())
-        for sides in product(self.limit_margin(), repeat=len(used)) if used else ():
+        for sides in product(self.targets_with_margin(), repeat=len(used)) if used else ():
             y = self.estimate.expected.copy()
             y[:, used] = np.column_stack([side[:, target] for side, target in zip(sides, used, strict=True)])
             worst = np.maximum(worst, self.spec.excess(constraint, self.spec.values(self.raw, y), equalities=False))
         return worst
 
     def describe_margin(self, constraint: str) -> str:
-        """At the first row; "" if the constraint rests on no target."""
-        (low, high), names = self.limit_margin(), self.spec.targets
+        """The margins at the first row, in words; "" if the constraint rests on no target."""
+        (low, high), names = self.targets_with_margin(), self.spec.targets
         places = self.spec.target_places([constraint])
         return ", ".join(f"{names[t]} may be {number(low[0, t])} to {number(high[0, t])}" for t in places)
 
@@ -77,7 +79,7 @@ class RiskAdjustedPrediction:
         return self.spec.scores(self._values)
 
     def cautious_objectives(self) -> np.ndarray:
-        """Each made worse by its standard error."""
+        """Each objective, made worse by its standard error."""
         return self.objectives + self.spec.signs * self.propagate(self.standard_error)
 
     def propagate(self, errors: np.ndarray) -> np.ndarray:

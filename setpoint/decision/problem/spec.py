@@ -36,7 +36,7 @@ class OptimizationSpec:
     def __init__(self, section: Optimize, columns: Columns, targets: tuple[str, ...], sample: Sample) -> None:
         section = _with_known_categories(section, columns)
         self.section, self.columns, self.targets = section, columns, targets
-        self.trusts_data = section.trust == "data"
+        self.is_cautious = section.trust == "data"  # stay inside the data, and allow for the model's error
         self.objectives: dict[str, Objective] = {}
         known = self.values(sample.raw, sample.y)
         chosen = self._rows_meeting_where(known)

@@ -13,7 +13,7 @@ from onnx import TensorProto
 from setpoint.common.tracing import Traced
 from setpoint.predictor.onnx.text import TextTable
 
-Tensor: TypeAlias = Any  # a Symbol, which NumPy's annotations would not accept
+Tensor: TypeAlias = Any  # a traced array (`graph.Symbol`), which NumPy's annotations would not accept
 Shape = Sequence[int]
 BOOL, DOUBLE, FLOAT, INT = TensorProto.BOOL, TensorProto.DOUBLE, TensorProto.FLOAT, TensorProto.INT64
 ROWS = -1  # in a shape: a length that is only known when the graph runs
@@ -98,7 +98,7 @@ OPERATORS: dict[Any, str] = PREDICATES | {
     np.positive: "Identity", np.abs: "Abs", np.sign: "Sign", np.maximum: "Max", np.minimum: "Min", np.exp: "Exp",
     np.log: "Log", np.sqrt: "Sqrt", np.tanh: "Tanh", np.sin: "Sin", np.cos: "Cos", np.floor: "Floor", np.rint: "Round",
 }  # fmt: skip
-# Each takes the symbol that NumPy consulted, then the function's own arguments.
+# Each takes the traced array on which NumPy dispatched, then the function's own arguments.
 FUNCTIONS: dict[Any, Callable[..., Tensor]] = {
     np.not_equal: lambda _, a, b: ~np.equal(a, b),
     np.isfinite: lambda _, x: abs(x) < np.inf,

@@ -121,7 +121,9 @@ class Symbol(NDArrayOperatorsMixin, Traced):
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Tensor:
         if function not in FUNCTIONS:
-            raise NotImplementedError(f"NumPy's {getattr(function, '__name__', function)} has no translation")
+            raise NotImplementedError(
+                f"NumPy's {getattr(function, '__name__', function)} has no translation in onnx/functions.py"
+            )
         return FUNCTIONS[function](self, *args, **kwargs)
 
     def __array__(self, *_: Any, **__: Any) -> Any:
