@@ -17,7 +17,7 @@ from fsspec.implementations.local import LocalFileSystem
 from setpoint.common.errors import InputError
 from setpoint.data.reading.options import MOST_ROWS, ReadOptions
 
-BLOCK, LONGEST_LINE, MOST_LINES_IN_A_CELL = 2**22, 2**22, 100
+BLOCK, LONGEST_LINE, MOST_LINES_IN_A_CELL = 2**21, 2**22, 100
 UNICODE = ["utf_8", "utf_16", "utf_32"]  # code pages cannot be told apart by a few degree signs, so one is assumed
 OPEN_QUOTE = re.compile(r'(?:^|[\t;|,]) *"(?:[^"]|"")*$')
 
@@ -111,7 +111,7 @@ def _to_end_of_row(block: str, file: IO[str], label: str) -> str:
 
 def _encoding(path: Path, candidates: list[str]) -> str:
     with _open(path) as file:
-        sample = file.read(BLOCK // 4)
+        sample = file.read(BLOCK)
         sample += b"" if b"\0" in sample else file.readline(LONGEST_LINE)  # end between two characters
     # With nothing to score, the first candidate that decodes the sample wins.
     match = from_bytes(sample, cp_isolation=candidates, threshold=100, steps=1, chunk_size=1).best()
