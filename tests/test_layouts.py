@@ -337,3 +337,8 @@ def test_tags_with_stamps_of_their_own_are_matched_by_time(read, name):
 def test_the_start_and_the_end_of_a_batch_are_no_such_pairs(read):
     frame = log()[["time", "feed"]].assign(end=log(start=9)["time"], purity=log()["purity"])
     same(read(text(cells(frame))), frame)
+
+
+def test_one_row_is_not_passed_over_for_statistics_with_its_names(read):
+    with pytest.raises(InputError, match="holds 2 tables"):
+        read(text([*BLOCKS["statistics"], *cells(log(1))]))

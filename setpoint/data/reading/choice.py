@@ -24,13 +24,14 @@ def read_chosen(
 ) -> list[Sheet]:
     """The table that has most of the study's names, or else most cells, and all that repeat its header."""
     best = max(regions, key=lambda region: merit(region, options))
-    tables = [region for region in regions if region.is_table or region is best]
+    known = merit(best, options)[0]
+    tables = [each for each in regions if each.is_table or each is best or merit(each, options)[0] == known > 0]
     key, listing = f"{options.section}.table", _listing(tables)
     if asked := _asked_for(tables, label, options):
         chosen = [region for region in tables if region in asked]
     else:
         chosen = [region for region in regions if region is best or region.header == best.header != frozenset()]
-        known, rows = merit(best, options)[0], sum(region.rows for region in chosen)
+        rows = sum(region.rows for region in chosen)
         for rival in (region for region in tables if region not in chosen and merit(region, options)[0] == known):
             if 2 * rival.rows >= rows or (known and rival.rows >= RIVAL_ROWS):
                 raise InputError(f"{label} holds {listing}. Choose one, as in {key}: 1, or several to stack.")
