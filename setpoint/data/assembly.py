@@ -67,8 +67,12 @@ def put_together(data: Data, folder: Path, frame: pd.DataFrame | None, expected:
 
 def _can_resample(table: Table, time: str, step: str) -> bool:
     """If not, a static model takes each row as it is."""
-    stamps = [table.frame[name] for name in matches(time, list(table.frame.select_dtypes(["datetime", "datetimetz"])))]
-    return bool(stamps) and not is_coarser(stamps[0], step)
+    found = _stamp_columns(table, time)
+    return bool(found) and not is_coarser(table.frame[found[0]], step)
+
+
+def _stamp_columns(table: Table, name: str) -> list[str]:
+    return matches(name, list(table.frame.select_dtypes(["datetime", "datetimetz"])))
 
 
 def read_source(source: Source, folder: Path, expected: ExpectedColumns) -> Table:
@@ -84,11 +88,7 @@ def _load(source: Source, folder: Path, frame: pd.DataFrame | None, expected: Ex
     if expected.only is not None and not any(matches(name, list(table.frame)) for name in expected.named):
         table = _read(source, folder, rows, expected.in_full())  # they may be tags, in a column passed over
     if expected.to_predict:  # the new file may have no stamps, or be wide where the training file was long
-        time = (
-            source.time
-            if matches(source.time or "", list(table.frame.select_dtypes(["datetime", "datetimetz"])))
-            else None
-        )
+        time = source.time if _stamp_columns(table, source.time or "") else None
         long = source.long if source.long and matches(source.long.tag, list(table.frame)) else None
         source = source.model_copy(update={"time": time, "long": long})
     layout = None if table.frame.empty else long_layout(table.frame, source, expected.named, key)
