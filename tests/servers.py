@@ -48,7 +48,7 @@ def recorded(flow_run_name, last_task):
         own = FlowRunFilter(id={"any_": [flow_run.id]})
         for _ in range(300):  # the server stores task runs in batches
             tasks = client.read_task_runs(flow_run_filter=own)
-            if last_task in {task.name for task in tasks} and all(task.state.is_final() for task in tasks):
+            if last_task in {task.name for task in tasks} and all(t.state and t.state.is_final() for t in tasks):
                 break
             time.sleep(0.1)
         return tasks, {artifact.key: artifact for artifact in client.read_artifacts(flow_run_filter=own)}
