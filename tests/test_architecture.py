@@ -20,8 +20,8 @@ SOURCES = [
 # Each imports only from those after it.
 LAYERS = [
     *("__main__", "cli", "commands", "flows", "tasks", "examples", "expectations", "retraining", "experiments"),
-    *("tracking", "report", "results", "preflight", "decision", "training", "data", "study", "models", "predictor"),
-    *("evolution", "common"),
+    *("tracking", "report", "results", "preflight", "decision", "effects", "training", "data", "study", "models"),
+    *("predictor", "evolution", "common"),
 ]
 
 

@@ -1,0 +1,1 @@
+"""What a move does: gains, dynamics, the unlogged disturbance, and control loops."""
