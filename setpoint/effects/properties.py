@@ -1,10 +1,11 @@
 """Columns that a category fixes, such as a ligand's cone angle or a solvent's class: functional dependencies."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-_MAX_CHANCE = 1e-4  # that shuffled values would agree as well; small, because every pair of columns is tried
+_MAX_CHANCE = 1e-3  # that shuffled values would agree as well; small, because every pair of columns is tried
 
 
 def category_properties(raw: np.ndarray, text_sources: np.ndarray) -> dict[int, int]:
@@ -60,3 +61,10 @@ class PropertyTable:
         raw = raw.copy()
         raw[:, self.columns] = self.levels[distance.argmin(axis=1)]
         return raw
+
+
+def with_properties(raw: np.ndarray, tables: Iterable[PropertyTable]) -> np.ndarray:
+    """The rows, with each category and its properties in agreement."""
+    for table in tables:
+        raw = table.applied(raw)
+    return raw

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from setpoint.common.columns import UNSEEN
 from setpoint.common.wording import assignments, count, number
 from setpoint.data.quality.steps import FEWEST_ROWS
 from setpoint.experiments.batch import FILL, NEW_CATEGORY, REPEAT, Batch, PlannedRun
@@ -26,6 +27,8 @@ SHEET, REASONS = "suggestions.csv", "reasons.csv"
 def explain(batch: Batch, observations: Observations, rng: np.random.Generator) -> list[dict[str, Any]]:
     spec, surrogate, raw = observations.spec, batch.surrogate, np.array([run.row for run in batch.runs])
     named, decisions = spec.columns.named(raw), [variable.name for variable in spec.variables]
+    for name in spec.columns.levels:  # a new category's properties are left blank
+        named[name][raw[:, spec.columns.sources.index(name)] == UNSEEN] = None
     readings = surrogate.intervals(raw) if surrogate else {}
     chance = surrogate.feasibility(raw, rng) if surrogate and spec.limits_on_targets else None
     unknown = np.full((len(raw), 3), np.nan)
@@ -73,7 +76,7 @@ def _departures(row: np.ndarray, observations: Observations) -> tuple[dict[str, 
     ):
         low, high = np.fmin.reduce(seen), np.fmax.reduce(seen)
         if name in columns.levels:
-            if value not in seen:
+            if value != UNSEEN and value not in seen:
                 new[name] = columns.levels[name][int(value)]
         elif value < low or value > high:
             beyond.append(f"{name} is {'below' if value < low else 'above'} the data's {number(low)} to {number(high)}")
@@ -122,7 +125,7 @@ def suggestion_lines(result: Result) -> Iterator[str]:
             yield f"  expect {_expectation(run)}"
         if outside := _outside(run):
             yield f"  outside the data: {outside}"
-    if held := {name: value for name, value in runs[0]["held"].items() if value not in (None, "")}:
+    if held := {name: value for name, value in runs[0]["held"].items() if pd.notna(value) and value != ""}:
         same = len(held) <= MOST_HELD and all(run["held"] == runs[0]["held"] for run in runs)
         yield f"Holding {assignments(held.items()) if same else count(len(held), 'other input') + ', as in the sheet'}"
     yield f"Run sheet: {shortest(result.folder / SHEET)}"

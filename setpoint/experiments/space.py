@@ -5,6 +5,7 @@ import numpy as np
 from setpoint.common.formula import formula
 from setpoint.decision.feasibility.repair import RepairOperator
 from setpoint.decision.problem.spec import OptimizationSpec, Scenario
+from setpoint.effects.properties import with_properties
 
 _DRAWS, _FEWEST, _DESCENTS = 4096, 256, 25
 _RESOLUTION = 200  # a setting is rounded to a power of ten that leaves at least so many values in its range
@@ -48,7 +49,7 @@ class DesignSpace:
         """The rows' decisions, under this scenario's conditions."""
         moved = np.tile(self.scenario.row, (len(raw), 1))
         moved[:, self.columns] = np.where(np.isnan(raw[:, self.columns]), self.low, raw[:, self.columns])
-        return self._within_bounds(moved)
+        return with_properties(self._within_bounds(moved), self.scenario.tables)
 
     def settable(self, raw: np.ndarray) -> np.ndarray:
         raw = self.repair_operator.repair(self._within_bounds(raw))

@@ -9,6 +9,7 @@ from setpoint.decision.feasibility.equalities import Equalities
 from setpoint.decision.problem.recipes import Components
 from setpoint.decision.problem.spec import OptimizationSpec, Scenario
 from setpoint.decision.problem.variables import Variable, multiples
+from setpoint.effects.properties import PropertyTable, with_properties
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Steps:
 
 @dataclass(frozen=True)
 class RepairOperator:
-    """Works on raw rows, and changes only their decisions."""
+    """Works on raw rows, and changes only their decisions and what a category among those fixes."""
 
     bounds: np.ndarray  # (2, decisions), in raw values. A listed decision keeps to its options within them
     variables: list[Variable]
@@ -55,6 +56,7 @@ class RepairOperator:
     recipes: list[Components]
     equalities: Equalities
     steps: Steps
+    tables: tuple[PropertyTable, ...]
 
     @classmethod
     def of(cls, spec: OptimizationSpec, scenario: Scenario, bounds: np.ndarray) -> "RepairOperator":
@@ -65,10 +67,12 @@ class RepairOperator:
         low, high, least = np.array([_narrowed(*each) for each in zip(variables, *bounds, least, strict=True)]).T
         bounds = np.array([low, high])
         equalities = Equalities.of(spec, scenario, bounds)
-        return cls(bounds, variables, least, spec.recipes, equalities, Steps.of(variables, equalities.weights))
+        steps = Steps.of(variables, equalities.weights)
+        return cls(bounds, variables, least, spec.recipes, equalities, steps, scenario.tables)
 
     def repair(self, raw: np.ndarray) -> np.ndarray:
         """The nearest rows that can be set. What cannot be repaired shows in `excess`, or breaks a constraint."""
+        raw = with_properties(raw, self.tables)
         settings = np.clip(raw[:, self._columns], *self.bounds)
         low, high = self._row_bounds(settings)
         settings = np.clip(settings, low, high)
@@ -76,13 +80,16 @@ class RepairOperator:
             if variable.options is not None:
                 nearest = variable.to_raw(variable.to_genes(settings[:, place]))
                 settings[:, place] = low[:, place] = high[:, place] = nearest
+            elif variable.bands is not None:
+                band = np.clip(variable.nearest_band(settings[:, place]), low[:, place], high[:, place])
+                settings[:, place], (low[:, place], high[:, place]) = np.clip(settings[:, place], *band), band
         settings = self.equalities.project(settings, low, high)
         for group in self.steps.groups:  # the finer decisions make up for the rounding of the coarser
             settings[:, group] = low[:, group] = high[:, group] = self.steps.rounded_together(settings, group)
             settings = self.equalities.project(settings, low, high)
         repaired = raw.copy()
         repaired[:, self._columns] = self.steps.rounded(settings)
-        return repaired
+        return with_properties(repaired, self.tables)
 
     def excess(self, raw: np.ndarray) -> np.ndarray:
         """Zero for a row that is within the bounds, on its steps, and keeps the recipes and linear equalities."""
@@ -122,7 +129,11 @@ class RepairOperator:
 
 def _narrowed(variable: Variable, low: float, high: float, least: float) -> tuple[float, float, float]:
     """The decision's lowest and highest setting, and its lowest that is worth adding."""
-    if variable.step and low == high:  # a held decision stands at the nearest step
+    if low == high and variable.options is not None:  # a held decision stands at the nearest setting
+        low = high = variable.to_raw(variable.to_genes(np.array([low])))[0]
+    elif low == high and variable.bands is not None:
+        low = high = np.clip(low, *variable.nearest_band(np.array([low]))[:, 0])
+    if variable.step and low == high:
         nearest = np.rint(low / variable.step) * variable.step
         low = high = np.clip(nearest, *variable.within(variable.low, variable.high))
     low, high = variable.within(low, high)

@@ -12,6 +12,8 @@ from setpoint.decision.problem.identifiability import Identifiability, check_ide
 from setpoint.decision.problem.spec import OptimizationSpec
 from setpoint.decision.problem.support import SupportedRegion
 from setpoint.decision.problem.variables import Variable
+from setpoint.effects.levels import only_noise
+from setpoint.predictor.domain import Sample
 from setpoint.predictor.encoding import Encoder
 from setpoint.predictor.predictor import Predictor
 from setpoint.study.optimize import Optimize
@@ -39,8 +41,8 @@ class HeldDecision:
         return float(_terms(self.encoder(row[None, self.others]), len(self.weights))[0] @ self.weights)
 
 
-def held_decisions(spec: OptimizationSpec, raw: np.ndarray) -> list[HeldDecision]:
-    categorical, sources = spec.columns.text_sources, spec.columns.sources
+def held_decisions(spec: OptimizationSpec, sample: Sample, ordered: bool) -> list[HeldDecision]:
+    raw, categorical, sources = sample.raw, spec.columns.text_sources, spec.columns.sources
     others = np.setdiff1d(np.arange(len(sources)), spec.decision_columns)
     held = []
     for variable in spec.variables:
@@ -52,7 +54,10 @@ def held_decisions(spec: OptimizationSpec, raw: np.ndarray) -> list[HeldDecision
             held.append(
                 HeldDecision(variable, "it never changed in the data", others, encoder, known[:1, variable.column])
             )
-        elif variable.options is None and len(others):
+        elif _never_moved(variable, sample, categorical, ordered):
+            reason = "it never moved in the data, and its scatter is only measurement noise"
+            held.append(HeldDecision(variable, reason, others, encoder, np.median(known[:, [variable.column]], axis=0)))
+        elif len(others) and _may_have_followed(spec, variable):
             known = known[evenly(len(known), _MOST_ROWS)]
             z, values = encoder(known[:, others]), known[:, variable.column]
             terms = _terms(z, 1 + z.shape[1] * (2 if len(z) > 10 * z.shape[1] else 1))
@@ -64,6 +69,20 @@ def held_decisions(spec: OptimizationSpec, raw: np.ndarray) -> list[HeldDecision
                 reason = f"in the data it only followed {quoted(followed) if followed else 'the other inputs'}"
                 held.append(HeldDecision(variable, reason, others, encoder, weights))
     return held
+
+
+def _never_moved(variable: Variable, sample: Sample, categorical: np.ndarray, ordered: bool) -> bool:
+    if variable.categorical or variable.bands is not None:
+        return False
+    others = np.setdiff1d(np.flatnonzero(~categorical), variable.column)
+    return only_noise(sample.raw[:, variable.column], sample.raw[:, others], sample.y, ordered)
+
+
+def _may_have_followed(spec: OptimizationSpec, variable: Variable) -> bool:
+    """A category's property is free to move with it, unless the category is given."""
+    given = [*spec.fixed, *spec.scenarios[0].columns]
+    pinned = any(variable.column in table.columns and table.columns[0] in given for table in spec.tables)
+    return variable.options is None or variable.bands is not None or (pinned and not variable.categorical)
 
 
 def _terms(z: np.ndarray, count: int) -> np.ndarray:
@@ -82,7 +101,7 @@ class Problem:
     @classmethod
     def of(cls, section: Optimize, predictor: Predictor, seed: int) -> "Problem":
         spec = OptimizationSpec(section, predictor.columns, predictor.targets, predictor.sample)
-        held = held_decisions(spec, predictor.sample.raw) if spec.is_cautious else []
+        held = held_decisions(spec, predictor.sample, predictor.clock is not None) if spec.is_cautious else []
         notes = [f"'{each.variable.name}' is held: {each.reason}, so its own effect is unknown." for each in held]
         findings = [Finding("decision_held", note) for note in notes]
         if not spec.is_cautious:
@@ -98,7 +117,10 @@ class Problem:
         low, high = self.spec.bounds
         if self.spec.is_cautious:
             seen = self.predictor.sample.raw[:, self.spec.decision_columns]
-            low, high = np.fmax(low, np.fmin.reduce(seen)), np.fmin(high, np.fmax.reduce(seen))
+            least = np.fmin.reduce(seen)
+            for place, variable in enumerate(self.spec.variables):  # off is 0, whatever the instrument read
+                least[place] = min(least[place], variable.nearest_band(least[[place]])[1, 0])
+            low, high = np.fmax(low, least), np.fmin(high, np.fmax.reduce(seen))
         return np.array([low, high])
 
     def search_spans(self) -> np.ndarray:

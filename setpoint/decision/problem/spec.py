@@ -1,7 +1,7 @@
 """The `optimize` section, checked against the model's columns and put in terms of arrays."""
 
 import ast
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,11 +11,14 @@ from setpoint.common.errors import InputError
 from setpoint.common.formula import formula
 from setpoint.common.names import find, matches
 from setpoint.common.wording import quoted
+from setpoint.decision.problem.categories import allowed_levels, at_levels, property_tables
 from setpoint.decision.problem.recipes import Components
 from setpoint.decision.problem.variables import Variable, current_row, misfits, raw_value, settable, typical_row
+from setpoint.effects.levels import settable_bands
+from setpoint.effects.properties import PropertyTable, with_properties
 from setpoint.predictor.domain import Sample
 from setpoint.study.categories import require_quotes, spelt
-from setpoint.study.optimize import Objective, Optimize, Value
+from setpoint.study.optimize import Decision, Objective, Optimize, Value
 
 Values = dict[str, np.ndarray]
 RESERVED = ("rank", "score")
@@ -28,6 +31,7 @@ class Scenario:
     given: dict[str, Value]  # the scenario's own inputs
     columns: list[int]  # theirs, in a raw array
     row: np.ndarray  # raw, with every input that is not a decision set
+    tables: tuple[PropertyTable, ...] = ()  # the levels that it allows of each category that has properties
 
 
 class OptimizationSpec:
@@ -45,10 +49,11 @@ class OptimizationSpec:
         if section.current is not None:
             self.current = current_row(section.current, columns, targets, sample.raw)
         now = np.full(len(columns.sources), np.nan) if self.current is None else self.current
+        self.tables = property_tables(sample.raw, columns)
         self.variables: list[Variable] = []
         for name, decision in section.decisions.items():
             column = settable(name, columns, targets, "optimize.decisions")
-            self.variables.append(Variable.of(column, decision, columns, self.raw[:, column], now[column]))
+            self.variables.append(self._variable(column, decision, sample.raw[:, column], now[column]))
         self.decision_columns = [variable.column for variable in self.variables]
         self.bounds = np.array([(each.low, each.high) for each in self.variables], float).T  # (2, decisions)
         self.recipes = [Components.of(recipe, self.variables) for recipe in section.recipes]
@@ -66,7 +71,7 @@ class OptimizationSpec:
         raw = np.tile(scenario.row, (len(genes), 1))
         for variable, values in zip(self.variables, genes.T, strict=True):
             raw[:, variable.column] = variable.to_raw(values)
-        return raw
+        return with_properties(raw, scenario.tables)
 
     def probes(self, scenario: Scenario, bounds: np.ndarray) -> tuple[np.ndarray, Values]:
         """Random settings within `bounds` (2, decisions), and their values beside the targets of random real rows."""
@@ -141,9 +146,20 @@ class OptimizationSpec:
             self._spreads[text, place] = np.ptp(np.quantile(gaps, [0.25, 0.75])) if len(gaps) else 0.0
         return self._spreads[text, place]
 
+    def _variable(self, column: int, decision: Decision, history: np.ndarray, now: float) -> Variable:
+        variable = Variable.of(column, decision, self.columns, self.raw[:, column], now)
+        is_property = any(column in table.columns for table in self.tables)
+        if self.is_cautious and variable.options is None and not is_property:
+            variable = variable.in_bands(settable_bands(history))
+        if variable.bands is not None and not decision.bounds:  # off is 0, though the instrument never read quite that
+            variable = replace(variable, low=min(variable.low, variable.nearest_band(np.array([variable.low]))[1, 0]))
+        return at_levels(variable, self.tables, self.columns)
+
     def _held_at_current(self, now: np.ndarray) -> dict[int, float]:
-        """The current values of the inputs that neither a decision nor a scenario sets."""
+        """The current values of the inputs that no decision, scenario or category sets."""
         moved = {*self._settings(self.section.scenarios[0], "optimize.scenarios"), *self.decision_columns}
+        stated = moved | set(self._settings(self.section.fixed, "optimize.fixed"))
+        moved |= {column for table in self.tables if stated & set(table.columns) for column in table.columns}
         return {column: value for column, value in enumerate(now) if np.isfinite(value) and column not in moved}
 
     def _rows_meeting_where(self, known: Values) -> np.ndarray:
@@ -170,9 +186,11 @@ class OptimizationSpec:
         if twice := [self.columns.sources[column] for column in own if column in self.fixed]:
             raise InputError(f"optimize.scenarios: {quoted(twice)} is also fixed. It can be only one of the two.")
         row = typical_row(self.raw, self.columns.text_sources, self.fixed | own, self.variables)
+        tables = tuple(allowed_levels(table, self.fixed | own, self.variables, self.columns) for table in self.tables)
+        row = with_properties(row[None], tables)[0]
         named = self.columns.named(row[None])
         names = [self.columns.sources[column] for column in own]
-        return Scenario({name: named[name][0] for name in names}, list(own), row)
+        return Scenario({name: named[name][0] for name in names}, list(own), row, tables)
 
     def _objectives(self, known: list[str]) -> dict[str, Objective]:
         objectives: dict[str, Objective] = {}

@@ -27,6 +27,7 @@ class Variable:
     categorical: bool = False
     step: float = 0.0
     reach: tuple[float, float] = (-np.inf, np.inf)  # what the largest move allows
+    bands: np.ndarray | None = None  # (bands, 2): where it can be set, if its values have gaps
 
     @staticmethod
     def of(column: int, decision: Decision, columns: Columns, seen: np.ndarray, now: float = np.nan) -> "Variable":
@@ -53,6 +54,27 @@ class Variable:
                 )
         return variable
 
+    def in_bands(self, bands: np.ndarray | None) -> "Variable":
+        """Kept out of the gaps between these. If each is a single setting, they are its options."""
+        if bands is None:
+            return self
+        if self.step:  # a single setting stands at the nearest step, and a band ends at whole ones
+            inward = np.column_stack([np.ceil(bands[:, 0] / self.step), np.floor(bands[:, 1] / self.step)])
+            counts = np.where(bands[:, :1] < bands[:, 1:], np.sort(inward), np.rint(bands / self.step))
+            bands = multiples(counts, self.step, 10.0**self.decimals)
+        options = bands[:, 0] if (bands[:, 0] == bands[:, 1]).all() else None
+        return replace(self, bands=bands, options=options)
+
+    def allows(self, values: np.ndarray) -> np.ndarray:
+        """Whether each is within the bounds and the largest move, and among the options if there are any."""
+        inside = (max(self.low, self.reach[0]) <= values) & (values <= min(self.high, self.reach[1]))
+        return inside if self.options is None else inside & np.isin(values, self.options)
+
+    def nearest_band(self, values: np.ndarray) -> np.ndarray:
+        """(2, values): the ends of the band that is nearest to each."""
+        bands = np.array([[-np.inf, np.inf]]) if self.bands is None else self.bands
+        return bands[np.abs(values[:, None] - np.clip(values[:, None], *bands.T)).argmin(axis=1)].T
+
     @property
     def decimals(self) -> int:
         """Rounding to so many makes a multiple of the step print as a person would write it."""
@@ -64,6 +86,9 @@ class Variable:
         if self.options is not None:
             inside = self.options[(low <= self.options) & (self.options <= high)]
             return (inside[0], inside[-1]) if len(inside) else (self.high + 1, self.low)
+        if self.bands is not None:
+            met = self.bands[(low <= self.bands[:, 1]) & (self.bands[:, 0] <= high)]
+            low, high = (max(low, met[0, 0]), min(high, met[-1, 1])) if len(met) else (self.high + 1, self.low)
         if self.step:
             counts = np.array([np.ceil(low / self.step - _ROUNDING), np.floor(high / self.step + _ROUNDING)])
             low, high = multiples(counts, self.step, 10.0**self.decimals)
