@@ -50,6 +50,7 @@ NOT_SET = {
     "a coarse reading": lambda rng: smooth(rng).round(1),
     "a flickering digit": lambda rng: (smooth(rng) + rng.normal(0, 0.05, ROWS)).round(),
     "a deadband": lambda rng: beyond_a_deadband(smooth(rng), 0.1),
+    "a compressed reading": lambda rng: np.repeat(wander(rng, 600, 0.7), rng.integers(1, 8, 600)),
     "a valve that is mostly shut": lambda rng: np.maximum(wander(rng, ROWS, 0.9) - 1, 0),
     "running hours": lambda rng: np.cumsum(steps(rng, ROWS, 50) > 0.6) * 1.0,
     "a constant": lambda rng: np.ones(ROWS),

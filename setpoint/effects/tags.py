@@ -15,6 +15,7 @@ MOST = 0.8  # of the steps must share a period or a size before it counts as the
 JITTER = 0.15  # of a sampling period, as when a daily sample is taken a few hours late
 FEWEST_ALIKE = 5  # steps, or levels; fewer may be alike by chance or by design
 SMALL_STEP = 0.05  # of a column's range; the usual step between levels chosen at random is 0.3
+BRIEF_HOLD, SMALL_BRIEF_STEP = 10, 0.15  # rows, and range: a historian's compression holds a reading for a few rows
 FEWEST_STEPS = 3  # that a measurement must follow; among many tags, one follows fewer by chance
 MOST_HOLDS = 200  # are enough to judge a loop by
 OFFSET = 0.3  # of a usual step; an unrelated reading at the same mean level is off by more than a whole step
@@ -49,7 +50,7 @@ class _Holds:
 def stands_still(column: np.ndarray) -> bool:
     """Whether it rests and steps like something that is set, and unlike a held sample or a coarse reading."""
     holds = _holds(column)
-    return holds is not None and not (_creeps(holds.levels) or _totalises(holds) or steps_periodically(column))
+    return holds is not None and not (_creeps(holds) or _totalises(holds) or steps_periodically(column))
 
 
 def steps_periodically(column: np.ndarray) -> bool:
@@ -105,12 +106,13 @@ def _holds(column: np.ndarray) -> _Holds | None:
     return _Holds(rows[firsts[new]], rows[lasts[np.r_[new[1:], len(levels)] - 1]] + 1, levels[new])
 
 
-def _creeps(levels: np.ndarray) -> bool:
+def _creeps(holds: _Holds) -> bool:
     """A coarse reading, or one that is stored only beyond a deadband, goes through its range by small steps."""
-    steps = np.abs(np.diff(levels))
+    steps, extent = np.abs(np.diff(holds.levels)), np.ptp(holds.levels)
     smallest = np.quantile(steps, 0.1)
-    by_one_digit = np.mean(steps < 1.5 * smallest) >= MOST and np.ptp(levels) >= FEWEST_ALIKE * smallest
-    return bool(by_one_digit or np.median(steps) < SMALL_STEP * np.ptp(levels))
+    by_one_digit = np.mean(steps < 1.5 * smallest) >= MOST and extent >= FEWEST_ALIKE * smallest
+    small = SMALL_BRIEF_STEP if np.median(holds.ends - holds.starts) < BRIEF_HOLD else SMALL_STEP
+    return bool(by_one_digit or np.median(steps) < small * extent)
 
 
 def _totalises(holds: _Holds) -> bool:
