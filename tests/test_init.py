@@ -3,9 +3,11 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from plant_logs import plant, sampled, steps, wander
 from support import QUICK, command, reactor, tank
 
 import setpoint
+from setpoint.commands.init.input_kinds import guess_kinds
 from setpoint.common.errors import InputError
 from setpoint.preflight import load_table
 from setpoint.study.loading import load_study
@@ -66,6 +68,58 @@ def test_columns_are_sorted_into_decisions_conditions_and_consequences(tmp_path)
     text = started(tmp_path, frame, "so2").read_text(encoding="utf-8")
     assert re.search(r"(?s)decisions.*- lime.*conditions.*- \"Ambient T.*consequences.*- AI-7", text)
     assert list(with_optimize(tmp_path / "study.yaml").optimize.decisions) == ["lime"]
+
+
+def with_cost(frame):
+    stamps = pd.date_range("2024-03-01", periods=len(frame), freq="min")
+    noise = np.random.default_rng(0).normal(size=len(frame))
+    return frame.assign(stamp=stamps, cost=frame["op0"] + frame["op1"] + frame["load"] + noise)
+
+
+def test_of_a_plant_with_anonymous_tags_exactly_the_set_points_are_proposed(tmp_path):
+    frame = with_cost(plant(0, loops=9, rows=2000, hold=120)).drop(columns=["pv8"])
+    frame["mode"] = np.where(steps(np.random.default_rng(0), len(frame), 100) > 0, "AUTO", "CAS")
+    tags = {name: f"K{place}" for place, name in enumerate(frame)}
+    path = started(tmp_path, frame.rename(columns=tags), tags["cost"])
+    for name, role in {
+        "sp0": f"set point of '{tags['pv0']}'",
+        "pv0": f"measurement that tracks '{tags['sp0']}'",
+        "op0": f"controller output for '{tags['sp0']}'",
+        "sp8": "no tag tracks it",
+        "twin0": "follows",
+        "analyser": "a sample that is held",
+        "load": "no sign of being set",
+    }.items():
+        assert re.search(rf"- {tags[name]} .*{role}", path.read_text(encoding="utf-8"))
+    assert set(with_optimize(path).optimize.decisions) == {tags[f"sp{loop}"] for loop in range(9)}
+
+
+def test_names_do_not_overrule_behaviour():
+    misleading = {"sp0": "outlet level", "sp1": "load", "pv0": "speed SP", "op0": "valve", "twin0": "T in bed"}
+    kinds = guess_kinds(plant(1, loops=2).rename(columns=misleading | {"load": "steam flow"}), {}, True)
+    assert [kinds[name][0] for name in misleading.values()] == ["decision"] * 2 + ["consequence"] * 3
+    assert kinds["steam flow"][0] == "condition"
+
+
+def test_a_loop_around_the_target_keeps_its_valve(tmp_path):
+    frame = plant(2, loops=1)[["sp0", "pv0", "op0", "load"]].rename(columns={"op0": "valve", "load": "air flow"})
+    assert list(with_optimize(started(tmp_path, frame, "pv0")).optimize.decisions) == ["sp0"]
+
+
+def test_without_loops_neither_an_analyser_nor_a_coarse_reading_is_proposed():
+    rng = np.random.default_rng(0)
+    tags = {"x": steps(rng, 3000, 50), "test": sampled(rng.normal(size=3000), 20)}
+    tags |= {"water": sampled(wander(rng, 3000), 10), "coarse": wander(rng, 3000).round()}
+    kinds = guess_kinds(pd.DataFrame(tags), {}, True)
+    assert [name for name in tags if kinds[name][0] == "decision"] == ["x", "test"]
+
+
+def test_a_number_that_a_category_fixes_is_not_proposed(tmp_path):
+    frame = reactor()
+    frame["loading"] = 1.5 + frame["catalyst"].factorize()[0] ** 2
+    path = started(tmp_path, frame, ["yield", "waste"])
+    assert "a property of 'catalyst'" in prose(path)
+    assert set(with_optimize(path).optimize.decisions) == {"T", "P", "feed", "catalyst"}
 
 
 def test_odd_names_stay_themselves(tmp_path):

@@ -10,25 +10,26 @@ from typing import Any
 import pandas as pd
 import yaml
 
-from setpoint.commands.init.input_kinds import BY_NAME, Kind, guess_kinds
+from setpoint.commands.init.input_kinds import NO_SIGN, SET_POINT, Guess, Kind, guess_kinds
 from setpoint.commands.init.profile import Profile
 from setpoint.common.wording import count, number
 from setpoint.data import name_hints
 from setpoint.decision.problem.spec import RESERVED
+from setpoint.effects.tags import control_loops
 
 WIDTH = 110
 MOST_DECISIONS = 8
 HEADINGS: dict[Kind, str] = {
     "decision": "Likely decisions: you set them.",
     "condition": "Likely conditions: you are given them.",
-    "consequence": "Likely consequences: they follow from others. They help to predict, but can hide a decision's "
-    "effect, so remove them before you optimise.",
+    "consequence": "Likely consequences: they follow from others. They help to predict, and may stay: advice lets "
+    "them follow the decisions.",
 }
 
 
 def study_text(profile: Profile, sections: dict[str, Any]) -> str:
     """`sections` holds what the user has set outside `data`."""
-    kinds = guess_kinds(profile.inputs, profile.units, profile.ordered)
+    kinds = guess_kinds(profile.inputs.join(_controlled_targets(profile)), profile.units, profile.ordered)
     lines = [
         *_comment(f"A first study, from {count(profile.rows, 'row')}. It runs as it is; do read the guesses in it."),
         *(f"{key}: {_yaml(value)}" for key, value in sections.items()),
@@ -43,6 +44,13 @@ def study_text(profile: Profile, sections: dict[str, Any]) -> str:
     if "optimize" not in sections:
         lines += _optimize(profile, kinds)
     return "\n".join(lines) + "\n"
+
+
+def _controlled_targets(profile: Profile) -> pd.DataFrame:
+    """A loop is known by its measurement, which may be a target."""
+    tags = profile.inputs.select_dtypes("number").join(profile.targets)
+    loops = control_loops(tags.to_numpy(float)) if profile.ordered else []
+    return profile.targets.filter([tags.columns[loop.measurement] for loop in loops])
 
 
 def _settings(profile: Profile) -> Iterator[str]:
@@ -67,9 +75,9 @@ def _entry(key: str, value: Any) -> Iterator[str]:
     yield from (line, "  ]")
 
 
-def _inputs(profile: Profile, kinds: dict[str, tuple[Kind, str]]) -> Iterator[str]:
+def _inputs(profile: Profile, kinds: dict[str, Guess]) -> Iterator[str]:
     inputs = profile.settings["inputs"]
-    yield "  # The sorting is a guess, from names, units and behaviour. The model treats all inputs alike."
+    yield "  # The sorting is a guess, from behaviour, names and units. It has no effect on the run."
     yield "  inputs:"
     width = min(max(len(_yaml(name)) for name in inputs), 40)
     for kind, heading in HEADINGS.items():
@@ -101,11 +109,12 @@ def _likely_range(name: str, cells: pd.Series, units: dict[str, str]) -> list[in
     return [0 if cells.min() >= 0 else None, 100 if share and cells.max() <= 100 else None]
 
 
-def _optimize(profile: Profile, kinds: dict[str, tuple[Kind, str]]) -> Iterator[str]:
+def _optimize(profile: Profile, kinds: dict[str, Guess]) -> Iterator[str]:
     movable = [name for name, cells in profile.inputs.items() if name not in RESERVED and cells.nunique() > 1]
     likely = [name for name in movable if kinds[name][0] == "decision"]
-    free = [name for name in movable if kinds[name][0] == "condition" and kinds[name][1] != BY_NAME]
-    if not (decisions := _strongest(likely or free or movable, profile)):
+    free = [name for name in movable if kinds[name][1] == NO_SIGN]
+    set_points = [name for name in likely if kinds[name][1].startswith(SET_POINT)]
+    if not (decisions := set_points or _strongest(likely or free or movable, profile)):
         return
     yield ""
     yield "# To rank operating points, remove the '# ' from `optimize` on. The ranges are the data's; the goals are"
