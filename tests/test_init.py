@@ -3,7 +3,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from plant_logs import plant, sampled, steps, wander
+from loop_logs import plant, sampled, steps, wander
 from support import QUICK, command, reactor, tank
 
 import setpoint

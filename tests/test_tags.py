@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from plant_logs import plant, sampled, steps, wander
+from loop_logs import plant, sampled, steps, wander
 from scipy.signal import lfilter
 
 from setpoint.effects.tags import control_loops, stands_still
