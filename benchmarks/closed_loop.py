@@ -1,4 +1,4 @@
-"""Simulated scrubbers in closed and in open loop: is advice ever reversed, and how often is a fair question refused?
+"""Simulated scrubbers in closed and in open loop: is the gain found, and does its interval hold?
 
 Usage: python benchmarks/closed_loop.py [SEEDS [PLANT ...]]. Each unit of lime truly lowers SO2 by 20.
 """
@@ -23,9 +23,9 @@ from setpoint.study.optimize import Optimize
 from setpoint.study.schema import Study
 from setpoint.training import ensemble
 from setpoint.training.data import TrainingData
-from setpoint.training.declared_gains import with_gains
 from setpoint.training.search.selection import select
 
+GAIN = -20
 SECTION = Optimize.model_validate({"decisions": {"lime": "auto"}, "objectives": {"so2": {"goal": "min"}}})
 
 
@@ -85,7 +85,8 @@ def in_turn(function: Callable, shared: Any, jobs: Any, label: str) -> list:
 
 
 def train(table: pd.DataFrame) -> Predictor:
-    data, model = {"path": "-", "targets": ["so2"], "ordered": True}, {"kind": "ridge", "memory": 20, "members": 1}
+    """The gains do not rest on the soft sensor, so a quick one serves."""
+    data, model = {"path": "-", "targets": ["so2"], "ordered": True}, {"kind": "ridge", "members": 1}
     study = Study.model_validate({"data": data, "model": model})
     loaded = load_table(study, table)
     dataset = clean(loaded.table, loaded.roles, loaded.data)[0]
@@ -97,18 +98,21 @@ def train(table: pd.DataFrame) -> Predictor:
 
 
 def measure(plant: Plant, seed: int) -> dict[str, bool]:
-    """Advice is reversed if it is given by a model in which lime has under a tenth of its true effect."""
-    predictor, outcome = train(simulate(plant, seed)), {}
-    for label, asked in (("", predictor), ("declared: ", with_gains(predictor, {(0, 0): -1}))):
-        problem = Problem.of(SECTION, asked, seed)
-        wrong, refused = gains(problem)["gain"][0] > -2, bool(problem.identifiability.refusal)
-        outcome |= {} if label else {"fit is wrong": wrong}
-        outcome |= {f"{label}refused": refused, f"{label}reversed": wrong and not refused}
-    return outcome
+    """A refused run has not found the gain, and counts against neither its sign nor its interval."""
+    problem = Problem.of(SECTION, train(simulate(plant, seed)), seed)
+    row, given = gains(problem).iloc[0], not problem.refusal
+    return {
+        "runs": True,
+        "refused": not given,
+        "within 25%": given and abs(row["gain"] / GAIN - 1) <= 0.25,
+        "wrong sign": given and row["gain"] > 0,
+        "interval holds": given and row["gain_low"] <= GAIN <= row["gain_high"],
+    }
 
 
 if __name__ == "__main__":
     seeds = range(int(sys.argv[1]) if sys.argv[1:] else 13)
     with threadpool_limits(1):
         counts = {name: pd.DataFrame(measure(PLANTS[name], s) for s in seeds).sum() for name in sys.argv[2:] or PLANTS}
-    print(pd.DataFrame(counts).T.to_string())
+    table = pd.DataFrame(counts).T
+    print(pd.concat([table, table.groupby(lambda name: f"all {name.split(':')[0]}").sum()]).to_string())

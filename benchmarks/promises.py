@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from time import perf_counter
 from types import ModuleType
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -17,12 +18,12 @@ from threadpoolctl import threadpool_limits
 from setpoint.common.jobs import LocalCores
 from setpoint.data.cleaning import clean
 from setpoint.data.splitting import plan_split
-from setpoint.decision.problem.identifiability import Identifiability
 from setpoint.decision.problem.problem import Problem
 from setpoint.decision.ranking.fronts import Solution, hypervolume, solve
+from setpoint.effects.plant import PlantModel
+from setpoint.effects.surfaces import Steady, Surface
 from setpoint.examples import catalog
 from setpoint.predictor.blend import Blend
-from setpoint.predictor.intervals import Forecast
 from setpoint.predictor.predictor import Predictor
 from setpoint.preflight import load_table
 from setpoint.study.loading import load_study
@@ -37,29 +38,25 @@ RUN = LocalCores()
 
 @dataclass(frozen=True)
 class Process:
-    """The simulator, in the place of a predictor."""
+    """The simulator, in the place of the model's steady state. The noise's margin stays the model's own."""
 
     simulator: ModuleType
-    model: Predictor
+    plant: PlantModel
 
     def __getattr__(self, name: str) -> object:
-        return getattr(self.model, name)
+        return getattr(self.plant.surface, name)
 
     @property
     def noise(self) -> np.ndarray:
-        return np.array([self.simulator.NOISE[target] for target in self.model.targets])
+        return np.array([self.simulator.NOISE[target] for target in self.plant.targets])
 
     def truth(self, raw: np.ndarray) -> np.ndarray:
-        return self.simulator.truth(pd.DataFrame(self.model.columns.named(raw)))[list(self.model.targets)].to_numpy()
+        return self.simulator.truth(pd.DataFrame(self.plant.columns.named(raw)))[list(self.plant.targets)].to_numpy()
 
-    def forecast(self, raw: np.ndarray, timeline: None = None, distance: np.ndarray | None = None) -> Forecast:
-        return Forecast(self.truth(raw), np.zeros((len(raw), len(self.noise))), np.zeros(len(raw)))
-
-    def with_intervals(self, forecast: Forecast) -> object:
-        """The model's own margins, where it knows the process best."""
-        usual = np.zeros_like(forecast.spread) + self.model.intervals.usual_spread
-        nearby = forecast.distance + self.model.intervals.usual_distance
-        return self.model.with_intervals(Forecast(forecast.mean, usual, nearby))
+    def steady(self, raw: np.ndarray, distance: np.ndarray | None) -> Steady:
+        """With no doubt about the mean."""
+        nothing = np.zeros((len(raw), len(self.noise)))
+        return Steady(self.truth(raw), nothing, nothing, nothing)
 
 
 def train(study: Study, table: pd.DataFrame) -> Predictor:
@@ -79,7 +76,7 @@ def judge(problem: Problem, solutions: list[Solution], process: Process) -> dict
     if not len(raw := np.concatenate([solution.raw for solution in solutions])):
         return {"refused": 1.0}
     truth, used = process.truth(raw), [spec.targets.index(name) for name in spec.targets_used()]
-    misses = np.abs(problem.predictor.estimate(raw).expected - truth) / process.noise
+    misses = np.abs(problem.plant.estimate(raw)[0].expected - truth) / process.noise
     scores = {"refused": np.mean([bool(each.refusal) for each in solutions]), "miss / noise": misses[:, used].mean()}
     if limits := [text for text in spec.section.constraints if spec.targets_used([text])]:
         readings = truth + np.random.default_rng(0).normal(size=truth.shape) * process.noise
@@ -91,7 +88,8 @@ def judge(problem: Problem, solutions: list[Solution], process: Process) -> dict
 def share_of_hypervolume(problem: Problem, solutions: list[Solution], process: Process) -> float:
     """The reference point lies a tenth of the true front's range beyond its worst values."""
     spec, shares = problem.spec, []
-    for ours, best in zip(solutions, fronts(replace(problem, predictor=process)), strict=True):
+    true = replace(problem, plant=replace(problem.plant, surface=cast(Surface, process)))
+    for ours, best in zip(solutions, fronts(true), strict=True):
         if not best.refusal:
             got, wanted = (spec.scores(spec.values(s.raw, process.truth(s.raw))) for s in (ours, best))
             costs = wanted * spec.signs
@@ -106,15 +104,12 @@ def measure(name: str, seed: int) -> pd.Series:
     study = load_study(Path(simulator.__file__).with_name("study.yaml"), [f"seed={seed}"])
     study = study.model_copy(update={"search": Search(folds=study.search.folds)})
     predictor = train(study, simulator.sample(seed))
-    process, start = Process(simulator, predictor), perf_counter()
-    problem = Problem.of(study.optimize, predictor, seed)
-    solutions = fronts(problem)
+    start, problem = perf_counter(), Problem.of(study.optimize, predictor, seed)
+    solutions, process = fronts(problem), Process(simulator, problem.plant)
     scores = {"seconds": perf_counter() - start} | judge(problem, solutions, process)
     scores["hypervolume"] = share_of_hypervolume(problem, solutions, process)
     one = replace(predictor, blend=Blend(predictor.blend.members[:1], np.ones((1, len(predictor.targets)))))
-    boxed = replace(
-        Problem.of(study.optimize.model_copy(update={"trust": "box"}), one, seed), identifiability=Identifiability()
-    )
+    boxed = replace(Problem.of(study.optimize.model_copy(update={"trust": "box"}), one, seed), refusal="")
     return pd.Series(scores | {f"box: {key}": value for key, value in judge(boxed, fronts(boxed), process).items()})
 
 

@@ -1,4 +1,4 @@
-"""The pipeline: read, validate, clean and split, search, train, test, optimise, rank, report."""
+"""The pipeline: read, validate, clean and split, search, train, test, effects, optimise, rank, report."""
 
 from pathlib import Path
 
@@ -8,6 +8,7 @@ from setpoint.flows.request import FlowRequest
 from setpoint.flows.running import FLOW_OPTIONS, resumable, started, store_retries
 from setpoint.predictor.predictor import Predictor
 from setpoint.tasks.artifacts import publish_setpoints
+from setpoint.tasks.effects import catch_up, effects
 from setpoint.tasks.optimise import optimise, rank
 from setpoint.tasks.prepare import Prepared, clean_and_split, validate
 from setpoint.tasks.promote import register
@@ -42,7 +43,7 @@ def run_study(request: FlowRequest) -> Path:
 def optimize_study(request: FlowRequest) -> Path:
     with started(request, "optimize") as run:
         record_study(run)
-        return report(run, None, decide(run, request.predictor), request.out)
+        return report(run, None, decide(run, request.predictor and catch_up(run, request.predictor)), request.out)
 
 
 def begin_model(run: Run, prepared: Prepared) -> tuple[Searched, list[Predictor]]:
@@ -60,7 +61,7 @@ def finish_model(run: Run, prepared: Prepared, searched: Searched, predictors: l
 def decide(run: Run, predictor: Predictor | None) -> Decided | None:
     if not (run.study.optimize and predictor):
         return None
-    problem, solutions = optimise(run, run.study.optimize, predictor)
-    advice = rank(run, problem, solutions)
+    problem = effects(run, run.study.optimize, predictor)
+    advice = rank(run, problem, optimise(run, problem))
     publish_setpoints(problem.spec, advice)
     return Decided(problem.spec, advice)

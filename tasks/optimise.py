@@ -8,21 +8,16 @@ import numpy as np
 from setpoint.decision.explanation.advice import Advice, alternatives_table, nearest_table, rank_fronts, setpoints_table
 from setpoint.decision.problem.problem import Problem
 from setpoint.decision.ranking.fronts import Solution, hypervolume, reference_point, solve
-from setpoint.predictor.predictor import Predictor
 from setpoint.results.tables import write_table
-from setpoint.study.optimize import Optimize
 from setpoint.tasks.stage import Run, stage
 from setpoint.tracking.runs import Tracker
-from setpoint.training.declared_gains import declared_signs, gain_findings, with_gains
+
+_TRACKED = ("gain", "gain_low", "gain_high", "dead_time", "settling_time")
 
 
 @stage
-def optimise(run: Run, section: Optimize, predictor: Predictor) -> tuple[Problem, list[Solution]]:
-    # With `optimize`, the study may declare other gains than the saved model was trained with.
-    predictor = with_gains(predictor, declared_signs(run.study.model.gains, predictor.columns, predictor.targets))
-    run.findings.extend(gain_findings(predictor))
-    problem = Problem.of(section, predictor, run.study.seed)
-    return problem, run.map(solve, problem, range(len(section.scenarios)), "Optimising")
+def optimise(run: Run, problem: Problem) -> list[Solution]:
+    return run.map(solve, problem, range(len(problem.spec.scenarios)), "Optimising")
 
 
 @stage
@@ -31,6 +26,7 @@ def rank(run: Run, problem: Problem, solutions: list[Solution]) -> Advice:
     run.findings.extend(advice.findings)
     write_table(advice.gains, run.draft / "gains.csv")
     write_table(setpoints_table(problem.spec, advice.setpoints), run.draft / "setpoints.csv")
+    _track_gains(run.tracker, advice)
     if advice.fronts:
         write_table(advice.pareto, run.draft / "pareto.csv")
         write_table(nearest_table(advice.explained), run.draft / "nearest.csv")
@@ -38,6 +34,15 @@ def rank(run: Run, problem: Problem, solutions: list[Solution]) -> Advice:
             write_table(alternatives, run.draft / "alternatives.csv")
         _track_fronts(run.tracker, advice)
     return advice
+
+
+def _track_gains(tracker: Tracker, advice: Advice) -> None:
+    """Those of the first scenario."""
+    metrics: dict[str, float] = {}
+    for row in advice.gains.drop_duplicates(["decision", "target"]).to_dict("records"):
+        key = f"{tracker.key(row['decision'])}.{tracker.key(row['target'])}"
+        metrics |= {f"effects.{name}.{key}": row[name] for name in _TRACKED if np.isfinite(row[name])}
+    tracker.log(metrics)
 
 
 def _track_fronts(tracker: Tracker, advice: Advice) -> None:

@@ -72,7 +72,18 @@ def test_prefect_holds_the_stages(result):
     tasks, artifacts = recorded("spine", last_task="register")
     names = Counter(task.name for task in tasks)
     assert all(task.state.is_completed() for task in tasks)
-    assert {"read", "validate", "clean and split", "search", "train", "test", "refit", "optimise", "rank"} <= set(names)
+    assert {
+        "read",
+        "validate",
+        "clean and split",
+        "search",
+        "train",
+        "test",
+        "refit",
+        "effects",
+        "optimise",
+        "rank",
+    } <= set(names)
     trials = [f"Searching: mlp hidden={size} trainer=adam epochs=300" for size in (6, 12)]
     assert [names[name] for name in (*trials, "Comparing: ridge", "Optimising", "report")] == [1] * 5
     assert sum(name.startswith("Training: mlp") for name in names.elements()) == 2  # for the test, and on all rows

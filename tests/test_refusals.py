@@ -11,15 +11,16 @@ from setpoint.commands.predict import predict_file
 LINEAR = {"kind": "linear", "members": 2}
 
 
-def test_a_consequence_is_named_when_it_leaves_no_decision():
+def test_a_decision_is_not_held_for_following_its_own_consequence():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"lime": rng.uniform(2, 9, 400), "load": rng.uniform(80, 160, 400)})
     frame["pH"] = 4 + 0.3 * frame["lime"] + rng.normal(0, 0.02, 400)
     frame["so2"] = 900 - 120 * frame["pH"] + frame["load"] + rng.normal(0, 1, 400)
     predictor = model(frame, {"path": "-", "targets": ["so2"]}, model=LINEAR).predictor
     advice = advise(predictor, decisions={"lime": "auto"}, objectives={"so2": "min"})
-    assert "No decision is left" in advice.refusal
-    assert any("'pH' moves with 'lime'" in finding.message for finding in advice.findings)
+    (best,) = advice.pareto.to_dict("records")
+    assert best["lime"] > 8.8
+    assert best["so2"] == pytest.approx(420 - 36 * best["lime"] + advice.held[0]["load"], abs=2)
 
 
 def test_suggest_keeps_the_part_of_a_constraint_that_needs_no_model(tmp_path):

@@ -68,7 +68,7 @@ def predict(model, table, output):
 
 def test_every_file_is_listed_and_foreseen(result, study):
     assert sorted(result.summary["hashes"]) == sorted(files_in(result.folder))
-    assert json.loads((result.folder / "metric_names.json").read_text()) == {"yield": "yield"}
+    assert json.loads((result.folder / "metric_names.json").read_text()) == {"yield": "yield", "T": "T"}
     unforeseen = set(result.summary["hashes"]) - set(written_by_run(load_study(study)))
     assert {Path(name).parent.as_posix() for name in unforeseen} <= {"figures", "model/seen"}
 

@@ -47,7 +47,7 @@ def optimize(
     workers: int | None = None,
     cluster: str | None = None,
 ) -> Result:
-    """New objectives or limits on a trained model. Only the study's `optimize` section is used."""
+    """New objectives or limits on a trained model. For a log, the study's table gives the plant as it is now."""
     study = load_study(study, overrides)
     if study.optimize is None:
         raise InputError("optimize: this is required, with `decisions` and `objectives`.")

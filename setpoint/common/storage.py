@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # The names in a model folder are data, and never change. This says where each class is today, below `setpoint`.
 # A module is imported only for a model that needs it.
 CLASSES = {
@@ -39,6 +39,7 @@ CLASSES = {
     "Predictor": "predictor.predictor.Predictor",
     "Rbf": "predictor.cores.rbf.Rbf",
     "Reaction": "predictor.gains.FeedbackLoop",
+    "Record": "predictor.record.Record",
     "Relations": "predictor.domain.Relations",
     "Remoteness": "predictor.distance.NeighbourDistance",
     "Sample": "predictor.domain.Sample",

@@ -17,29 +17,37 @@ GAIN_DYNAMIC_SLACK = 0.1  # of the target's std, added for a dynamic model: few 
 GAIN_MAX_REVERSAL = 0.2  # of the whole effect: how far beyond noise the mean response may go the wrong way [chosen]
 GAIN_MAX_CORRECTION = 0.05  # of the target's std: the RMS change beyond noise that imposing the sign may make [chosen]
 
-# Closed loops (training/closed_loop.py, decision/problem/identifiability.py; benchmarks/closed_loop.py).
-GRANGER_P_VALUE = 2e-4  # for each input, target and stride [99.98%]
-GRANGER_MIN_SHARE = 0.03  # adjusted partial R² of the target's past on the input [chosen]
-GRANGER_MIN_SAMPLES = 40  # with fewer there is no test; longer strides need twice as many [chosen]
-INTEGRAL_MIN_CORRELATION_SQUARED = 0.01  # of target and input's innovation, to test for integral action [chosen]
-INTEGRAL_MIN_SHARE = 0.5  # partial R² of the input's lags on the target [chosen]
-INTEGRAL_MAX_LEVEL_WEIGHT = 0.15  # the sum of those lags' coefficients, over the first one [chosen]
-LOOP_MIN_ERROR_CORRELATION = 0.3  # a loop on one target counts for another whose errors correlate more [chosen]
-LOOP_MIN_ERROR_PAIRS = 50  # rows needed to measure that correlation [chosen]
-LOOP_MIN_EFFECT = 2.5  # RMSEs; feedback alone can leave a smaller effect [tuned on benchmarks/closed_loop.py]
+# Effects of moves (effects/; benchmarks/advice.py).
+EFFECTS_MIN_READINGS = 20  # of each target; with fewer, the soft sensor gives the advice [chosen]
+EFFECT_MAX_DOUBT = 0.5  # of the target's std: a 90% interval that holds 0 and reaches further holds a decision [chosen]
+HELD_OUT_MAX_MISS = 0.5  # of what held-out moves were foretold to do; a larger miss is a warning [chosen]
+SENSOR_MAX_MISS = 0.1  # of the moves' RMSE and gains: a soft sensor within it may give the steady state [chosen]
+SENSOR_MAX_AUTOCORRELATION = 0.4  # of its errors; more is an unlogged disturbance [chosen]
+SENSOR_SLACK = 40  # over the rows, added for its RMSE, which unlike theirs is out of fold [chosen]
+BEYOND_THE_RANGE = 0.15  # the standard error of a prediction past an analyser's range, over how far past it is [chosen]
+LEVEL_MAX_READINGS = 2000  # those whose settings count as where the plant has lately been [chosen]
+BATCH_P_VALUE = 0.01  # F-test that batches differ in level [99%]
+BATCH_MIN_MOVES_WITHIN = 0.25  # of each decision's moves, for effects to come from within batches alone [chosen]
 
-# Consequences: held inputs that follow a decision (decision/problem/identifiability.py; tests/test_gains.py).
-CONSEQUENCE_MIN_ROWS, CONSEQUENCE_MIN_FREEDOM = 20, 10  # rows, and degrees of freedom, needed for a test [chosen]
+# A controller that acts within a row (effects/feedback.py; benchmarks/closed_loop.py).
+FEEDBACK_MIN_SHARE = 0.03  # partial R² of the target's past on the decision [chosen]
+FEEDBACK_FADES_TO = 0.5  # the steady gain over the immediate one, below which the fit may be a controller's [chosen]
+FEEDBACK_CLOSE = 0.3  # partial R² within the row, above which the direction of that relation is tested [chosen]
+FEEDBACK_LEAST_ERROR = 0.25  # of a gain that rests on an assumed dead time [tuned on benchmarks/closed_loop.py]
+FEEDBACK_ALL_ANSWER = 0.8  # partial R² within the row, above which such a decision has no moves of its own [chosen]
+
+# Consequences: inputs that follow a decision (effects/consequences.py; benchmarks/advice.py).
+CONSEQUENCE_MIN_ROWS = 20  # [chosen]
 CONSEQUENCE_MIN_VALUES = 12  # an input with fewer distinct values is set, not measured [chosen]
-CONSEQUENCE_MIN_R2 = 0.25  # squared partial correlation with the decision [chosen]
-CONSEQUENCE_MIN_R2_BY_NAME = 0.05  # the same, if its name suggests a result, such as pH [chosen]
-CONSEQUENCE_MIN_EFFECT = 0.1  # partial R² of the decision on the target [chosen]
-CONSEQUENCE_CHANCE_R2 = 10  # over the number of rows, and added to each of these three for chance [chosen]
-CONSEQUENCE_WARNED, CONSEQUENCE_REFUSED = 0.25, 0.5  # share of the decision's effect that holding it hides [chosen]
-# An effect that holding reverses by this share, plus so many standard errors, marks a disturbance instead.
-DISTURBANCE_REVERSAL, DISTURBANCE_STANDARD_ERRORS = 0.05, 3  # [chosen]
+CLEAR_LEAD = 4  # one signal leads if its past explains so many times more of the other than the reverse [chosen]
+SLIGHT_LEAD = 0.15  # partial R²; a smaller lead counts only if the relation within the row is smaller still [chosen]
+CONSEQUENCE_CHANCE = 16  # chi-squared on three degrees of freedom, for a decision to show an effect [99.9%]
+CONSEQUENCE_HIDDEN = 0.25  # of the decision's effect: holding an input that hides less does no harm [chosen]
+CONSEQUENCE_COPY = 0.8  # partial R² within the row, above which an input is a copy of the decision [chosen]
+CONSEQUENCE_TOLERATED = 0.5  # where the direction is unknown, a decision that keeps less of its effect is held [chosen]
+DIRECTION_MIN_RATIO, DIRECTION_MIN_EVIDENCE = 0.02, 10  # log-likelihood ratio for each row, and for all [chosen]
 
-# Held decisions (decision/problem/problem.py; tests/test_support.py).
+# Held decisions (decision/problem/held.py; tests/test_support.py).
 HELD_MAX_RESIDUAL_VARIANCE = 0.005  # share of a decision's variance that the other inputs leave unexplained [chosen]
 HELD_MIN_FREEDOM = 5  # that regression needs more degrees of freedom than this [chosen]
 

@@ -18,7 +18,11 @@ def clean(table: Table, roles: Roles, data: Data, found: Inspection | None = Non
     found = found or inspect(table, roles, data)
     if found.error:
         raise InputError(found.error)
-    table, cleaning = found.table, account_for(found)
+    return dataset_of(found, roles), account_for(found)
+
+
+def dataset_of(found: Inspection, roles: Roles) -> Dataset:
+    table = found.table
     y = table.frame[list(roles.targets)].to_numpy(float, copy=True)[found.kept]
     frame = table.frame if found.kept.all() else table.frame[found.kept]
     columns = Columns.of(frame, found.inputs, roles.derived, roles.ranges)
@@ -29,9 +33,7 @@ def clean(table: Table, roles: Roles, data: Data, found: Inspection | None = Non
         seconds = found.seconds[found.kept]
         clock = Clock(roles.time, usual_step(seconds))
         timeline = Timeline(timeline.starts | clock.timeline(seconds).starts, seconds)
-    return Dataset(
-        columns, roles.targets, columns.raw(frame), y, found.ordered, timeline, groups, times, clock
-    ), cleaning
+    return Dataset(columns, roles.targets, columns.raw(frame), y, found.ordered, timeline, groups, times, clock)
 
 
 def account_for(found: Inspection) -> Cleaning:

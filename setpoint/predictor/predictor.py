@@ -21,6 +21,7 @@ from setpoint.predictor.distance import NeighbourDistance
 from setpoint.predictor.domain import ApplicabilityDomain, Sample
 from setpoint.predictor.gains import DeclaredGain, FeedbackLoop, MonotoneLattice
 from setpoint.predictor.intervals import Forecast, Intervals
+from setpoint.predictor.record import Record
 from setpoint.predictor.step import Step
 
 if TYPE_CHECKING:
@@ -63,7 +64,8 @@ class Predictor:
     no_skill: dict[str, str] = field(default_factory=dict)  # for a target that may carry no recommendation, why
     gains: tuple[DeclaredGain, ...] = ()
     lattices: tuple[MonotoneLattice, ...] = ()  # they make the gains hold that the data do not contradict
-    feedback_loops: tuple[FeedbackLoop, ...] = ()
+    feedback_loops: tuple[FeedbackLoop, ...] = ()  # only in models without a record
+    record: Record | None = None
 
     def predict(self, frame: pd.DataFrame | Mapping[str, Any]) -> pd.DataFrame:
         """For each row, in the same order: `<target>`, `<target>_low`, `<target>_high` and `in_domain`.

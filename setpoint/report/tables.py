@@ -71,10 +71,10 @@ def support(rows: list[Setpoint]) -> TableView:
 
 def gains(frame: pd.DataFrame) -> TableView:
     titles = {"gain": "Change for one unit", "over_range": "Change over the range", "agreement": "Models that agree"}
-    titles |= {"overall_effect": "Change over all the data", "model_error": "Model error"}
+    titles |= {"gain_low": "At least (90%)", "gain_high": "At most (90%)"}
     shown = frame.assign(agreement=frame["agreement"].map("{:.0%}".format, na_action="ignore"))
     shown = shown.replace({"declared": {"": None}}).dropna(axis=1, how="all")
-    return from_frame(shown.rename(columns=lambda name: titles.get(name, name.capitalize())))
+    return from_frame(shown.rename(columns=lambda name: titles.get(name, name.replace("_", " ").capitalize())))
 
 
 def pairs(values: dict[str, int] | dict[str, str], *header: str) -> TableView:

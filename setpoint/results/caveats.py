@@ -15,6 +15,9 @@ from setpoint.training.evaluation import Assessment
 _CLEARLY_BETTER = 0.95  # a baseline's RMSE over the model's
 # A sound 90% interval covers under 80% of 30 independent readings in 2.6% of tests (binomial).
 _LEAST_COVERAGE, _FEWEST_READINGS = 0.8, 30
+_OF_THE_SENSOR = {code: code for code in ("baseline_better", "interval_too_narrow", "gain_silent")}
+_OF_THE_SENSOR |= dict.fromkeys(("weak_model", "gain_contradicted"), "weak_sensor")
+_LEAST_WITHIN = 0.9  # of replayed readings
 _BASELINES = {
     "mean": "always guessing the mean",
     "linear": "a straight-line fit",
@@ -38,6 +41,14 @@ def model_caveats(dataset: Dataset, assessment: Assessment) -> Iterator[Finding]
             yield Finding("interval_too_narrow", message)
 
 
+def of_the_sensor_alone(finding: Finding) -> Finding:
+    """A soft sensor's fault does not touch advice that rests on moves, which are tested apart."""
+    if finding.code not in _OF_THE_SENSOR:
+        return finding
+    message = f"In the soft sensor, which the advice does not use: {finding.message}"
+    return Finding(_OF_THE_SENSOR[finding.code], message)
+
+
 def best_baseline(errors: dict[str, float]) -> tuple[str, float] | None:
     """In words, with its RMSE."""
     known = [(_BASELINES.get(name, name), error) for name, error in errors.items() if not pd.isna(error)]
@@ -55,6 +66,10 @@ def champion_caveats(champions: list[Recommendation]) -> Iterator[Finding]:
         where = "In some scenarios, the" if min(slight.values()) < len(champions) else "The"
         gain = f"gain in {quoted(slight)} over {champions[0].benefit.over} operation"
         yield Finding("gain_within_error", f"{where} {gain} is within the model's error.")
+    shares = [each for champion in champions if champion.replay for each in champion.replay.within_limits.items()]
+    if broken := [text for text, share in shares if share < _LEAST_WITHIN]:
+        message = f"On the recent rows, over a tenth of the readings would break {quoted(dict.fromkeys(broken))}."
+        yield Finding("limit_often_broken", message)
     if close := sum(each.stability.close_call for each in champions if each.stability):
         where = f"In {count(close, 'scenario')} the" if champions[0].scenario else "The"
         yield Finding("close_call", f"{where} choice is a close call: small changes would favour another point.")

@@ -8,7 +8,7 @@ from setpoint.common.errors import Finding
 from setpoint.data.dataset import Cleaning, Dataset
 from setpoint.decision.explanation.advice import Advice
 from setpoint.predictor.predictor import Predictor
-from setpoint.results.caveats import champion_caveats, model_caveats
+from setpoint.results.caveats import champion_caveats, model_caveats, of_the_sensor_alone
 from setpoint.results.summary import Summary
 from setpoint.training.evaluation import Assessment
 from setpoint.training.fitting import Fitted
@@ -40,6 +40,8 @@ def summarise(
 ) -> Summary:
     warnings = [*findings, *(model_caveats(training.dataset, training.assessment) if training else ())]
     warnings += champion_caveats(advice.explained) if advice else ()
+    if advice and advice.from_moves:
+        warnings = [of_the_sensor_alone(each) for each in warnings]
     summary = Summary(name=name, run_id=run_id, metrics={}, warnings=warnings)
     if training:
         summary = replace(summary, data_hash=training.data_hash, rows=training.rows, split=training.split)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from setpoint.common.wording import assignments, count, number
+from setpoint.common.wording import assignments, count, number, quoted
 
 MOST_CHAMPIONS, MOST_HELD = 5, 8
 
@@ -50,10 +50,13 @@ def _champion(champion: dict[str, Any]) -> Iterator[str]:
     moved = dict(champion["decisions"])
     unmoved = {name: moved.pop(name) for name in champion.get("held_decisions", ())}
     yield f"Champion{at}{label}: set {assignments(moved.items())}"
-    if held := unmoved | champion["held"]:
+    varying = (champion.get("replay") or {}).get("varying", [])
+    if held := unmoved | {name: value for name, value in champion["held"].items() if name not in varying}:
         shown = list(held.items()) if len(held) <= MOST_HELD else [item for item in held.items() if item[1]][:MOST_HELD]
         rest = f" ({len(held) - len(shown)} more in the report)" if len(shown) < len(held) else ""
         yield f"  holding {assignments(shown)}{rest}"
+    if varying:
+        yield f"  with {quoted(varying, MOST_HELD)} varying as in the data"
     expected = [
         f"{name} {number(value['expected'])} ({number(value['low'])} to {number(value['high'])})"
         for name, value in champion["targets"].items()
@@ -62,6 +65,8 @@ def _champion(champion: dict[str, Any]) -> Iterator[str]:
     expected += [f"{name} {number(value)}" for name, value in champion["objectives"].items() if name not in known]
     yield f"  expect {', '.join(expected)}"
     yield f"  {champion['gain']['text']}"
+    if replay := champion.get("replay"):
+        yield f"  {replay['text']}"
     if not champion["scenario"]:  # with scenarios, the rest is left to setpoints.csv and the report
         yield from (f"  {line}" for line in _reasons(champion))
 

@@ -10,6 +10,7 @@ from setpoint.common.errors import Finding, InputError
 from setpoint.common.names import find
 from setpoint.common.wording import count, quoted
 from setpoint.decision.problem.spec import OptimizationSpec
+from setpoint.effects.catching_up import is_of_a_log
 from setpoint.predictor.predictor import Predictor
 from setpoint.preflight import LoadedTable
 from setpoint.retraining.challenger import FEWEST_UNITS
@@ -105,6 +106,8 @@ def _obsolete(study: Study, loaded: LoadedTable, champion: Predictor, changed: b
     roles, used = loaded.roles, champion.columns
     if set(champion.targets) != set(roles.targets):
         return "The study has other targets than the champion."
+    if study.optimize and not champion.record and is_of_a_log(champion):
+        return "The champion was saved without the record of its log, which advice needs."
     if changed:
         if left := set(used.sources) - set(sources_of(roles.inputs, roles.derived, list(loaded.table.frame))):
             return f"The champion uses {quoted(sorted(left))}, which the study no longer does."

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from setpoint.common.wording import quoted
-from setpoint.study.section import Bounds, FormulaText, Section, Several, Word
+from setpoint.study.section import Bounds, Duration, FormulaText, Section, Several, Word
 
 MOST_SCENARIOS = 1000
 Value = float | str
@@ -124,6 +124,8 @@ class Optimize(Section):
     """`box`: search all of the bounds and take the model at its word, as the papers do. That is extrapolation."""
     limits: Word[Literal["on_readings", "on_average"]] = "on_readings"
     """Whether single readings, or only their average, must meet a limit on a target."""
+    horizon: PositiveInt | Duration | None = None
+    """How long the advice will stand, in rows or as a duration. Default: chosen from the log."""
     population: int = Field(300, ge=4, le=100_000)
     generations: int = Field(120, ge=1)
 

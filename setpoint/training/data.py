@@ -1,17 +1,14 @@
 """What all jobs of a run share."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from math import ceil
 
 from setpoint.common.names import find
 from setpoint.data.dataset import Dataset
 from setpoint.data.splitting import Splitter
 from setpoint.predictor.delay import Delay
-from setpoint.predictor.gains import FeedbackLoop
 from setpoint.study.schema import Study
 from setpoint.study.section import seconds
-from setpoint.training.closed_loop import find_feedback_loops
 from setpoint.training.declared_gains import Signs, declared_signs
 
 
@@ -36,8 +33,3 @@ class TrainingData:
         }
         signs = declared_signs(study.model.gains, dataset.columns, dataset.targets)
         return cls(dataset, splitter, study.seed, delays, signs)
-
-    @cached_property
-    def feedback_loops(self) -> tuple[FeedbackLoop, ...]:
-        """Measured on the whole table, test rows included: no prediction depends on them."""
-        return find_feedback_loops(self.dataset) if self.splitter.sequential else ()

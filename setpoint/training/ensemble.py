@@ -18,6 +18,7 @@ from setpoint.training.calibration import calibrate
 from setpoint.training.data import TrainingData
 from setpoint.training.declared_gains import with_gains
 from setpoint.training.fitting import Fit, Fitted, fit
+from setpoint.training.recording import record_of
 from setpoint.training.search.selection import Selection
 
 _PILE_SHARE, _PILE_ROWS, _CROWDED = 0.02, 5, 0.7
@@ -74,7 +75,7 @@ def train(
         rmse=error,
         clock=dataset.clock,
         bias_updates=tuple(filter(None, updates)),
-        feedback_loops=training_data.feedback_loops,
+        record=record_of(dataset, training_data.splitter.sequential, rows),
     )
     return with_gains(predictor, training_data.signs), fitted
 

@@ -33,7 +33,7 @@ def active_constraints(problem: Problem, point: np.ndarray) -> list[ActiveConstr
     spec = problem.spec
     if not (nudges := _nudges(problem, point)):
         return []
-    adjusted = RiskAdjustedPrediction.at(spec, problem.predictor, np.array([point, *(nudge.row for nudge in nudges)]))
+    adjusted = RiskAdjustedPrediction.at(spec, problem.plant, np.array([point, *(nudge.row for nudge in nudges)]))
     costs = adjusted.objectives * spec.signs
     helps, outside = (costs[1:] < costs[0]).any(axis=1), problem.support.excess(adjusted.raw)[0] > 0
     # An equality is always active, so naming it says nothing.
@@ -66,7 +66,7 @@ def _nudges(problem: Problem, point: np.ndarray) -> list[_Nudge]:
         rows[:, variable.column] = _neighbours(variable, point[variable.column], span)
         # Decisions that moved together follow, or every nudge would leave the data.
         if spec.is_cautious and len(others := free[free != variable.column]):
-            rows = problem.support.onto_relations(rows, others, problem.predictor.domain.box[:, others])
+            rows = problem.support.onto_relations(rows, others, problem.plant.domain.box[:, others])
         nudges += [_Nudge(place, False, rows[0]), _Nudge(place, True, rows[1])]
     return nudges
 

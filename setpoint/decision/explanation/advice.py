@@ -41,6 +41,7 @@ class Advice:
     gains: pd.DataFrame
     findings: tuple[Finding, ...]
     refusal: str = ""
+    from_moves: bool = False  # it rests on the effects of moves, and not on the soft sensor
 
     @property
     def explained(self) -> list[Recommendation]:
@@ -74,19 +75,21 @@ def rank_fronts(problem: Problem, solutions: list[Solution]) -> Advice:
             refusals.append(f"At {assignments(given.items())}: {solution.refusal}" if given else solution.refusal)
         else:
             ranked = Ranked.of(problem, solution.raw)
-            setpoints.append(champion := explain(finder, solution.scenario, ranked, place in with_stability))
+            setpoints.append(champion := explain(finder, solution, ranked, place in with_stability))
             fronts.append(_front(ranked, champion))
-    findings = list(problem.identifiability.findings)
+    findings = list(problem.findings)
     if not fronts:
         alike = len({solution.refusal for solution in solutions}) == 1
         refusal = solutions[0].refusal if alike else " ".join(refusals)
         return Advice(problem.spec, setpoints, [], gains(problem), tuple(findings), refusal)
     findings += [Finding("scenario_refused", refusal) for refusal in refusals]
-    if not problem.predictor.blend.dynamic:  # the rows of a dynamic process are not steady states
+    if not (problem.plant.effects or problem.plant.record.is_log):  # else they differ in level, or had not settled
         findings += _unlike_nearest_rows([front.champion for front in fronts])
     if finder.tested.any():
         findings += _untested([each for each in setpoints if each.scenario and each.status == UNTESTED])
-    return Advice(problem.spec, setpoints, fronts, gains(problem), tuple(findings))
+    return Advice(
+        problem.spec, setpoints, fronts, gains(problem), tuple(findings), from_moves=not problem.plant.uses_sensor
+    )
 
 
 def _front(ranked: Ranked, champion: Recommendation) -> RankedFront:

@@ -4,12 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from setpoint.common.thresholds import ONE_SIDED_95
 from setpoint.common.wording import number, quoted
 from setpoint.decision.problem.problem import Problem
 from setpoint.decision.problem.risk import RiskAdjustedPrediction
 from setpoint.decision.problem.spec import Scenario
 from setpoint.decision.problem.variables import typical_row
-from setpoint.decision.ranking.ranked import objectives_by_member
+from setpoint.decision.ranking.ranked import improvement_errors
+from setpoint.decision.ranking.staying import present_decisions
+from setpoint.effects.properties import with_properties
 from setpoint.study.optimize import Value
 
 _REAL_SETTINGS = 100
@@ -36,15 +39,16 @@ class Benefit:
 def benefit(problem: Problem, scenario: Scenario, point: np.ndarray, errors: np.ndarray) -> Benefit:
     """`errors` are the targets' held-out errors."""
     spec, columns = problem.spec, problem.spec.decision_columns
-    stated = np.full(len(columns), np.nan) if spec.current is None else spec.current[columns]
+    stated = present_decisions(problem)
     base = _typical_operation(problem, scenario) if np.isnan(stated).any() else scenario.row.copy()
     base[columns] = np.where(np.isnan(stated), base[columns], stated)
-    adjusted = RiskAdjustedPrediction.at(spec, problem.predictor, np.array([base, point]))
+    base = with_properties(base[None], spec.tables)[0]
+    adjusted = RiskAdjustedPrediction.at(spec, problem.plant, np.array([base, point]))
     inside = problem.support.excess(adjusted.raw)[0] == 0
     before, after = adjusted.objectives
-    seen, shares = objectives_by_member(problem, adjusted)
-    disagreement = np.sqrt(np.average((seen[:, 1] - seen[:, 0] - (after - before)) ** 2, axis=0, weights=shares))
-    error = np.hypot(adjusted.propagate(errors).max(axis=0), disagreement)
+    error = improvement_errors(problem, adjusted)[1]
+    if not problem.plant.effects:  # a soft sensor's members share much of their error
+        error = np.hypot(adjusted.propagate(errors).max(axis=0), error / ONE_SIDED_95)
     changes = {}
     for place, name in enumerate(spec.objectives):
         better = float((before[place] - after[place]) * spec.signs[place])
@@ -81,7 +85,7 @@ def _typical_operation(problem: Problem, scenario: Scenario) -> np.ndarray:
     rows = np.tile(row, (len(real), 1))
     rows[:, columns] = np.where(np.isnan(real), row[columns], real)
     if len(free := np.array([each.column for each in spec.variables if each.options is None], int)):
-        rows = support.onto_relations(rows, free, problem.predictor.domain.box[:, free])
+        rows = support.onto_relations(rows, free, problem.plant.domain.box[:, free])
     apart = support.encoder(rows[:, support.columns]) - support.encoder(row[None, support.columns])
     apart = np.where(support.excess(rows)[0] == 0, np.linalg.norm(apart, axis=1), np.inf)
     return rows[apart.argmin()] if np.isfinite(apart).any() else row

@@ -6,65 +6,74 @@ import numpy as np
 import pandas as pd
 
 from setpoint.common.arrays import evenly
+from setpoint.common.thresholds import ONE_SIDED_95
 from setpoint.common.wording import assignments
 from setpoint.decision.feasibility.refusals import NOT_COVERED
 from setpoint.decision.feasibility.region import find_region
-from setpoint.decision.problem.identifiability import confounding
 from setpoint.decision.problem.problem import Problem
 from setpoint.decision.problem.spec import Scenario
 from setpoint.decision.problem.variables import Variable
+from setpoint.effects.doubts import time_span
+from setpoint.effects.properties import with_properties
 
-_COLUMNS = ["scenario", "decision", "target", "from", "to", "gain", "over_range", "agreement", "declared"]
-_COLUMNS += ["overall_effect", "model_error", "verdict"]
+_COLUMNS = ["scenario", "decision", "target", "from", "to", "gain", "over_range", "agreement", "declared", "verdict"]
+_COLUMNS += ["gain_low", "gain_high", "dead_time", "settling_time", "settles_in"]
 MOST_SCENARIOS = 12
 _STARTS, _PROBES, _POINTS = 60, 201, 21
-_AGREED, _NOTABLE = 0.9, 0.5  # a clear gain has this share of the members, and exceeds this share of the RMSE
-_LABELS = {"consequence": "hidden", "closed_loop": "closed loop", "gain_contradicted": "contradicted"}
+_NOTABLE = 0.5  # of the RMSE: a smaller peak or dip is no turn
 
 
 def gains(problem: Problem) -> pd.DataFrame:
     """In the steady state, as one decision crosses the range that the data support in each scenario."""
-    spec, predictor, table = problem.spec, problem.predictor, []
+    spec, plant, table = problem.spec, problem.plant, []
     scenarios = [spec.scenarios[place] for place in evenly(len(spec.scenarios), MOST_SCENARIOS)]
     points = [_operating_point(problem, scenario) for scenario in scenarios]
     for variable in (variable for variable in spec.variables if not variable.categorical):
-        found = reversed(list(confounding(spec, predictor, variable)))  # the first for a target wins
-        confounded = {each.target: _LABELS[each.code] for each in found}
-        if any(held.variable is variable for held in problem.held):
-            confounded = dict.fromkeys(predictor.targets, "held") | confounded
+        is_held = any(held.variable is variable for held in problem.held)
+        doubts = dict.fromkeys(plant.targets if is_held else (), "held")
+        doubts |= {each.target: each.verdict for each in reversed(plant.unknown) if each.decision == variable.name}
         for scenario, point in zip(scenarios, points, strict=True):
             for effect in _effects(problem, variable, _sweep(problem, variable, point)):
-                label = confounded.get(str(effect["target"]), effect["verdict"])
+                label = doubts.get(str(effect["target"]), effect["verdict"])
                 table.append(effect | {"scenario": assignments(scenario.given.items()), "verdict": label})
     return pd.DataFrame(table, columns=_COLUMNS if scenarios[0].given else _COLUMNS[1:])
 
 
 def _effects(problem: Problem, variable: Variable, raw: np.ndarray) -> Iterator[dict[str, object]]:
     """One for each target."""
-    predictor, values = problem.predictor, raw[:, variable.column]
-    declared = {gain.target: gain for gain in predictor.gains if gain.column == variable.column}
+    plant, values = problem.plant, raw[:, variable.column]
     if covered := len(np.unique(values)) > 1:
-        curves = predictor.estimate(raw).expected
-        change = curves[-1] - curves[0]
-        first, last = predictor.blend.each(predictor.columns.to_inputs(raw[[0, -1]])).swapaxes(0, 1)
-        agreement = np.sum(predictor.blend.weights * (np.sign(last - first) == np.sign(change)), axis=0)
-    for place, target in enumerate(predictor.targets):
-        gain, error = declared.get(place), predictor.rmse[place]
-        effect: dict[str, object] = {"decision": variable.name, "target": target}
-        effect["declared"] = gain.declared if gain else ""
-        if gain and gain.verdict == "agrees":  # the figures that the closed-loop check compares
-            effect |= {"overall_effect": gain.sign * gain.effect, "model_error": error}
+        curves = plant.surface.steady(raw, None).mean
+        change, span = curves[-1] - curves[0], np.ptp(values)
+        errors = ONE_SIDED_95 * plant.surface.error_of_change(raw[[0, -1]])
+        members, weights = plant.surface.members(raw[[0, -1]])
+        agreement = np.sum(weights * (np.sign(members[:, 1] - members[:, 0]) == np.sign(change)), axis=0)
+    for place, target in enumerate(plant.targets):
+        sign = plant.signs.get((variable.name, target), 0)
+        effect = {"decision": variable.name, "target": target, "declared": ["", "positive", "negative"][sign]}
         if not covered:
-            yield effect | {"verdict": NOT_COVERED}
+            yield {**effect, "verdict": NOT_COVERED}
             continue
-        if gain:
-            label = "as declared" if gain.verdict == "agrees" and agreement[place] > 0.5 else "assumed"
-        elif np.ptp(curves[:, place]) > 1.1 * abs(change[place]) + 2 * _NOTABLE * error:
+        moved, error = change[place], errors[place]
+        if sign:
+            label = "as declared" if abs(moved) > error else "assumed"
+        elif np.ptp(curves[:, place]) > 1.1 * abs(moved) + 2 * _NOTABLE * plant.rmse[place]:
             label = "turns"
         else:
-            label = "clear" if agreement[place] >= _AGREED and abs(change[place]) > _NOTABLE * error else "unclear"
-        sizes = {"gain": change[place] / np.ptp(values), "over_range": change[place], "agreement": agreement[place]}
-        yield effect | sizes | {"from": values[0], "to": values[-1], "verdict": label}
+            label = "clear" if abs(moved) > error else "unclear"
+        sizes = {"gain": moved / span, "gain_low": (moved - error) / span, "gain_high": (moved + error) / span}
+        sizes |= {"from": values[0], "to": values[-1], "over_range": moved, "agreement": agreement[place]}
+        yield {**effect, **sizes, **_times(problem, variable, place), "verdict": label}
+
+
+def _times(problem: Problem, variable: Variable, target: int) -> dict[str, object]:
+    """In rows of the table, and in words."""
+    effects, record = problem.plant.effects, problem.plant.record
+    own = effects[target].decisions[variable.column] if effects else None
+    if own is None or own.dead_time is None or own.settling_time is None:
+        return {}
+    rows = {"dead_time": own.dead_time * record.stride, "settling_time": own.settling_time * record.stride}
+    return {**rows, "settles_in": time_span(own.settling_time, record) if record.step else None}
 
 
 def _operating_point(problem: Problem, scenario: Scenario) -> np.ndarray:
@@ -83,10 +92,10 @@ def _sweep(problem: Problem, variable: Variable, row: np.ndarray) -> np.ndarray:
     """The rows along the decision that the data support; there may be none."""
     values = variable.options
     if values is None:
-        seen = problem.predictor.sample.raw[:, variable.column]
-        ends = np.clip([variable.low, variable.high], np.fmin.reduce(seen), np.fmax.reduce(seen))
+        ends = np.clip([variable.low, variable.high], *problem.plant.seen[:, variable.column])
         values = np.linspace(ends[0], ends[1], _PROBES)
     raw = np.tile(row, (len(values), 1))
     raw[:, variable.column] = values
+    raw = with_properties(raw, problem.spec.scenarios[0].tables) if variable.options is not None else raw
     supported = np.flatnonzero(problem.support.excess(raw)[0] == 0)
     return raw[supported[np.linspace(0, len(supported) - 1, min(len(supported), _POINTS)).round().astype(int)]]

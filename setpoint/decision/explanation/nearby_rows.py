@@ -43,14 +43,14 @@ class RowFinder:
 
     def near_scenario(self, scenario: Scenario) -> NearbyRows:
         """For a scenario without a point: the rows that have about its conditions, whatever their decisions."""
-        predictor, columns = self.problem.predictor, scenario.columns
-        gaps = np.abs(predictor.sample.raw[:, columns] - scenario.row[columns])
-        covered = not predictor.domain.beyond_range(scenario.row[None])[0, columns].any()
+        plant, columns = self.problem.plant, scenario.columns
+        gaps = np.abs(plant.sample.raw[:, columns] - scenario.row[columns])
+        covered = not plant.domain.beyond_range(scenario.row[None])[0, columns].any()
         return self._summarise((gaps <= self._tolerance[columns]).all(axis=1) & covered)
 
     def beyond_test_rows(self, scenario: Scenario) -> str:
         """Where the test rows stop short of the scenario, in words, or ""."""
-        raw, gaps = self.problem.predictor.sample.raw[self.tested], []
+        raw, gaps = self.problem.plant.sample.raw[self.tested], []
         for name, column in zip(scenario.given, scenario.columns, strict=True):
             if name in self.problem.spec.columns.levels or not np.isfinite(raw[:, column]).any():
                 continue
@@ -61,42 +61,42 @@ class RowFinder:
 
     def nearest(self, row: np.ndarray) -> list[RealRow]:
         """The decisions and the scenario weigh as much as all inputs together, lest many held inputs dominate."""
-        support, predictor = self.problem.support, self.problem.predictor
-        sample, columns = predictor.sample, predictor.columns
+        support, plant = self.problem.support, self.problem.plant
+        sample, columns = plant.sample, plant.columns
         own = np.mean((self._encoded - support.encoder(row[None, support.columns])) ** 2, axis=1)
         own += np.isnan(sample.raw[:, support.columns]).mean(axis=1)  # a gap is filled, and must not pass for a match
         short = np.argsort(own, kind="stable")[:_SHORTLIST]
-        whole = predictor.neighbour_distance.encoder(columns.to_inputs(np.vstack([row, sample.raw[short]])))
+        whole = plant.neighbour_distance.encoder(columns.to_inputs(np.vstack([row, sample.raw[short]])))
         distances = np.sqrt((own[short] + np.mean((whole[1:] - whole[0]) ** 2, axis=1)) / 2)
         found = []
         for best in np.argsort(distances, kind="stable")[:_NEAREST]:
             place = short[best]
             inputs = {name: values[0] for name, values in columns.named(sample.raw[place, None]).items()}
-            targets = dict(zip(predictor.targets, sample.y[place].tolist(), strict=True))
+            targets = dict(zip(plant.targets, sample.y[place].tolist(), strict=True))
             file, line = sample.places[place].tolist() if sample.files else (0, None)
             found.append(RealRow(sample.files[file] if sample.files else None, line, distances[best], inputs, targets))
         return found
 
     @cached_property
     def tested(self) -> np.ndarray:
-        sample = self.problem.predictor.sample
+        sample = self.problem.plant.sample
         return sample.tested if len(sample.tested) else np.zeros(len(sample.raw), bool)
 
     @cached_property
     def _encoded(self) -> np.ndarray:
         support = self.problem.support
-        return support.encoder(self.problem.predictor.sample.raw[:, support.columns])
+        return support.encoder(self.problem.plant.sample.raw[:, support.columns])
 
     @cached_property
     def _tolerance(self) -> np.ndarray:
-        predictor = self.problem.predictor
-        return np.where(predictor.columns.text_sources, 0, _TOLERANCE * np.ptp(predictor.domain.box, axis=0))
+        plant = self.problem.plant
+        return np.where(plant.columns.text_sources, 0, _TOLERANCE * np.ptp(plant.domain.box, axis=0))
 
     def _summarise(self, near: np.ndarray) -> NearbyRows:
-        predictor = self.problem.predictor
-        errors = dict.fromkeys(predictor.targets, np.nan)
-        if predictor.sample.errors.size:
-            for target, misses in zip(predictor.targets, predictor.sample.errors[near].T, strict=True):
+        plant = self.problem.plant
+        errors = dict.fromkeys(plant.targets, np.nan)
+        if plant.sample.errors.size:
+            for target, misses in zip(plant.targets, plant.sample.errors[near].T, strict=True):
                 if np.isfinite(misses).sum() >= _FEWEST_ERRORS:
                     errors[target] = float(np.sqrt(np.nanmean(misses**2)))
         return NearbyRows(int(near.sum()), int((near & self.tested).sum()), errors)

@@ -10,12 +10,14 @@ from setpoint.decision.explanation.active_constraints import ActiveConstraint, a
 from setpoint.decision.explanation.alternatives import Alternative, alternatives
 from setpoint.decision.explanation.benefit import Benefit, benefit
 from setpoint.decision.explanation.nearby_rows import NearbyRows, RealRow, RowFinder
+from setpoint.decision.explanation.replay import Replay, replay
 from setpoint.decision.problem.spec import Scenario
 from setpoint.decision.ranking.fronts import Solution
 from setpoint.decision.ranking.ranked import Ranked, Stability, stability
 from setpoint.study.optimize import Value
 
 SUPPORTED, UNTESTED, EXTRAPOLATION = "supported", "untested", "extrapolation"  # refusals.py has the other statuses
+_STAY = "Stay where you are: the present point meets the limits, and no move gains more than its own error."
 _MUCH_WORSE = 2  # times the error on all held-out rows
 # The fields that summary.json calls otherwise.
 _SUMMARY_KEYS = {"benefit": "gain", "improvement": "gain", "improvements": "gains", "active_constraints": "presses_on"}
@@ -45,7 +47,9 @@ class Setpoint:
 class Recommendation(Setpoint):
     held: dict[str, Value]  # the inputs that did not move
     held_decisions: list[str] = field(default_factory=list)  # among `decisions`, those that were not free to move
+    stay: bool = False  # the point is the present one
     benefit: Benefit
+    replay: Replay | None = None
     active_constraints: list[ActiveConstraint]
     stability: Stability | None
     alternatives: list[Alternative]
@@ -55,8 +59,8 @@ class Recommendation(Setpoint):
         return asdict(self, dict_factory=lambda items: {_SUMMARY_KEYS.get(name, name): value for name, value in items})
 
 
-def explain(finder: RowFinder, scenario: Scenario, ranked: Ranked, with_stability: bool) -> Recommendation:
-    problem, adjusted = finder.problem, ranked.adjusted
+def explain(finder: RowFinder, solution: Solution, ranked: Ranked, with_stability: bool) -> Recommendation:
+    problem, scenario, adjusted = finder.problem, solution.scenario, ranked.adjusted
     spec, row, estimate, values = problem.spec, adjusted.raw[0], adjusted.estimate, adjusted.values()
     decisions = {variable.name: values[variable.name][0] for variable in spec.variables}
     nearby = finder.near_point(row)
@@ -69,11 +73,13 @@ def explain(finder: RowFinder, scenario: Scenario, ranked: Ranked, with_stabilit
         targets={name: Expectation(*numbers) for name, *numbers in ends},
         objectives={name: values[name][0] for name in spec.objectives},
         status=status,
-        note=note,
+        note=f"{_STAY} {note}" if solution.stays else note,
+        stay=solution.stays,
+        replay=replay(problem, scenario, row),
         support=nearby,
         held={name: values[name][:1].tolist()[0] for name in held},
         held_decisions=[each.variable.name for each in problem.held],
-        benefit=benefit(problem, scenario, row, np.fmax(problem.predictor.rmse, list(nearby.errors.values()))),
+        benefit=benefit(problem, scenario, row, np.fmax(problem.plant.rmse, list(nearby.errors.values()))),
         active_constraints=active_constraints(problem, row),
         stability=stability(problem, ranked) if with_stability else None,
         alternatives=alternatives(problem, ranked),
@@ -97,7 +103,7 @@ def _status(finder: RowFinder, scenario: Scenario, row: np.ndarray, nearby: Near
         return EXTRAPOLATION, f"With `trust: box`, nothing is allowed for the model's error. The point {place}. {near}."
     worse = "".join(
         f" The held-out error of {target} is {number(here)} here, against {number(overall)} overall."
-        for (target, here), overall in zip(nearby.errors.items(), problem.predictor.rmse, strict=True)
+        for (target, here), overall in zip(nearby.errors.items(), problem.plant.rmse, strict=True)
         if here > _MUCH_WORSE * overall
     )
     if (gap := finder.beyond_test_rows(scenario)) or not nearby.test_rows:

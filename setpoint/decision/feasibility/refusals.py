@@ -24,7 +24,7 @@ def refusal_before_search(region: FeasibleRegion) -> Refusal | None:
     spec, reasons = problem.spec, []
     for variable in (variable for variable, empty in zip(spec.variables, low > high, strict=True) if empty):
         reasons.append(f"No allowed setting of '{variable.name}' is left; {_data_range(region, variable.column)}.")
-    beyond = problem.predictor.domain.beyond_range(region.scenario.row[None])[0] > 0
+    beyond = problem.plant.domain.beyond_range(region.scenario.row[None])[0] > 0
     beyond[spec.decision_columns] = False
     uncovered = np.flatnonzero(beyond & spec.is_cautious).tolist()
     for column in uncovered:
@@ -44,8 +44,8 @@ def why_infeasible(region: FeasibleRegion, closest: np.ndarray) -> Refusal:
 
 
 def _why_predicted_to_fail(region: FeasibleRegion, closest: np.ndarray) -> str:
-    spec, predictor = region.problem.spec, region.problem.predictor
-    adjusted = RiskAdjustedPrediction.at(spec, predictor, closest)
+    spec, plant = region.problem.spec, region.problem.plant
+    adjusted = RiskAdjustedPrediction.at(spec, plant, closest)
     if np.isnan(adjusted.estimate.expected).any():
         return "The dynamic model does not settle at any setting that was tried, so it has no steady state to offer."
     broken = [text for text in spec.section.constraints if adjusted.excess(text)[0] > 0]
@@ -66,23 +66,25 @@ def _unmet(text: str, adjusted: RiskAdjustedPrediction) -> str:
 
 def _why_unsupported(region: FeasibleRegion, closest: np.ndarray) -> str:
     support, sources = region.problem.support, region.problem.spec.columns.sources
-    for corners in (support.corners, support.predictor.domain.corners):
+    for corners in (support.corners, support.plant.domain.corners):
         if corners.excess(closest)[0] > 0:
             worst = np.nanargmax(((closest[0, corners.columns] * corners.signs - corners.edges) / corners.units).min(0))
             sides = zip(corners.columns[:, worst], corners.signs[:, worst], corners.edges[:, worst], strict=True)
             both = " with ".join(f"{sources[c]} {'above' if s > 0 else 'below'} {number(s * e)}" for c, s, e in sides)
             return f"they never had {both}"
-    for relations in (support.relations, support.predictor.domain.relations):
+    for relations in (support.relations, support.plant.domain.relations):
         if relations.excess(closest)[0] > 0:
             axis = relations.axes[:, np.abs(relations.misses(closest)[0]).argmax()]
-            loadings = np.abs(axis) * np.nanstd(support.predictor.sample.raw[:, relations.columns], axis=0)
+            loadings = np.abs(axis) * np.nanstd(support.plant.sample.raw[:, relations.columns], axis=0)
             together = [sources[column] for column in relations.columns[loadings > 0.3 * loadings.max()]]
             return f"in them {quoted(together)} always moved together, and no allowed setting keeps that relation"
     return "no real rows lie near any allowed setting"
 
 
 def _data_range(region: FeasibleRegion, column: int) -> str:
-    columns, values = region.problem.spec.columns, region.problem.predictor.sample.raw[:, column]
+    columns, values = region.problem.spec.columns, region.problem.plant.sample.raw[:, column]
     if columns.text_sources[column] or not np.isfinite(values).any():
         return "no measured row has it"
-    return f"the data run from {number(np.nanmin(values))} to {number(np.nanmax(values))}"
+    low, high = region.problem.plant.seen[:, column]
+    said = "the data run" if (low, high) == (np.nanmin(values), np.nanmax(values)) else "it has been held"
+    return f"{said} from {number(low)} to {number(high)}"

@@ -49,7 +49,7 @@ class FeasibleRegion:
 def find_region(problem: Problem, scenario: Scenario) -> FeasibleRegion:
     """Inputs are held at the typical row. If the data never had that with this scenario, at a real row instead."""
     spec = problem.spec
-    given = [*spec.fixed, *scenario.columns]
+    given, scenario = [*spec.fixed, *scenario.columns], replace(scenario, row=problem.plant.as_now(scenario.row))
     alike = spec.most_alike(scenario.row, given)
     typical = _region(problem, scenario, alike)
     if not spec.is_cautious or _has_room(typical):

@@ -6,10 +6,11 @@ from itertools import product
 
 import numpy as np
 
-from setpoint.common.thresholds import ONE_SIDED_95, SHARED_ERROR
+from setpoint.common.thresholds import ONE_SIDED_95
 from setpoint.common.wording import number
 from setpoint.decision.problem.spec import OptimizationSpec, Values
-from setpoint.predictor.predictor import Estimate, Predictor
+from setpoint.effects.plant import PlantModel
+from setpoint.predictor.predictor import Estimate
 
 _MOST_TARGETS_IN_A_LIMIT = 8  # each doubles the corners to check; any further ones count at their expected values
 
@@ -25,13 +26,20 @@ class RiskAdjustedPrediction:
 
     @classmethod
     def at(
-        cls, spec: OptimizationSpec, predictor: Predictor, raw: np.ndarray, distance: np.ndarray | None = None
+        cls,
+        spec: OptimizationSpec,
+        plant: PlantModel,
+        raw: np.ndarray,
+        distance: np.ndarray | None = None,
+        limits_only: bool = False,
     ) -> "RiskAdjustedPrediction":
-        """`distance` is each row's distance to its nearest training rows, if that is known already."""
-        forecast = predictor.forecast(raw, None, distance)
-        estimate = predictor.with_intervals(forecast)
-        standard_error = np.hypot(forecast.spread, SHARED_ERROR * estimate.half_width / ONE_SIDED_95)
-        return cls(spec, raw, estimate, standard_error if spec.is_cautious else np.zeros_like(standard_error))
+        """`distance` is each row's distance to its nearest training rows, if that is known already.
+
+        `limits_only` spares the intervals of the targets that no limit rests on.
+        """
+        raw = plant.as_now(raw)
+        estimate, error = plant.estimate(raw, distance, spec.limited_targets if limits_only else None)
+        return cls(spec, raw, estimate, error if spec.is_cautious else np.zeros_like(error))
 
     def take(self, rows: np.ndarray) -> "RiskAdjustedPrediction":
         estimate = Estimate(self.estimate.expected[rows], self.estimate.low[rows], self.estimate.high[rows])

@@ -65,6 +65,7 @@ class OptimizationSpec:
         self._check_constraints()
         self.objective_targets = self.targets_used([f"`{name}`" for name in self.objectives])
         self.limits_on_targets = [text for text in section.constraints if self.targets_used([text])]
+        self.limited_targets = self.target_places(self.limits_on_targets)
 
     def rows(self, genes: np.ndarray, scenario: Scenario) -> np.ndarray:
         """The raw inputs of each candidate."""

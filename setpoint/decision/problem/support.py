@@ -12,9 +12,9 @@ from scipy.spatial import KDTree
 from setpoint.common import thresholds
 from setpoint.common.arrays import evenly
 from setpoint.decision.problem.spec import OptimizationSpec
+from setpoint.effects.plant import PlantModel
 from setpoint.predictor.domain import Corners, Relations
 from setpoint.predictor.encoding import Encoder
-from setpoint.predictor.predictor import Predictor
 
 _MOST_ROWS, _MOST_PROBES = 5000, 1000
 _MOST_PROJECTIONS = 12
@@ -22,7 +22,7 @@ _MOST_PROJECTIONS = 12
 
 @dataclass(frozen=True)
 class SupportedRegion:
-    predictor: Predictor
+    plant: PlantModel
     columns: np.ndarray  # the decisions and the scenario's inputs
     relations: Relations
     corners: Corners
@@ -32,8 +32,8 @@ class SupportedRegion:
     radius: float
 
     @classmethod
-    def of(cls, spec: OptimizationSpec, predictor: Predictor) -> "SupportedRegion":
-        raw, categorical = predictor.sample.raw, spec.columns.text_sources
+    def of(cls, spec: OptimizationSpec, plant: PlantModel) -> "SupportedRegion":
+        raw, categorical = plant.sample.raw, spec.columns.text_sources
         decisions, numeric = np.array(spec.decision_columns), np.flatnonzero(~categorical)
         columns = np.array([*decisions, *spec.scenarios[0].columns], int)
         encoder = Encoder.fit(raw[:, columns], categorical[columns], unskew=True)
@@ -45,18 +45,18 @@ class SupportedRegion:
         variance, tail = thresholds.SUPPORT_RELATION_VARIANCE, thresholds.SUPPORT_RELATION_TAIL
         relations = Relations.find(raw, np.intersect1d(columns, numeric), thinner_than=variance, tail=tail, margin=0.0)
         corners = Corners.find(raw, np.intersect1d(decisions, numeric), numeric, share=1.0, margin=0.0)
-        return cls(predictor, columns, relations, corners, encoder, tree, neighbours, radius)
+        return cls(plant, columns, relations, corners, encoder, tree, neighbours, radius)
 
     def excess(self, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Zero where the data support a row. Also gives each row's distance from the training rows."""
-        distance = self.predictor.neighbour_distance(self.predictor.columns.to_inputs(raw))
+        distance = self.plant.neighbour_distance(self.plant.columns.to_inputs(raw))
         gaps = self.tree.query(self.encoder(raw[:, self.columns]), [self.neighbours], eps=0.1)[0][:, 0]
         own = self.relations.excess(raw) + self.corners.excess(raw) + np.maximum(gaps / self.radius - 1, 0)
-        return own + self.predictor.domain.excess(raw, distance), distance
+        return own + self.plant.domain.excess(raw, distance), distance
 
     def near(self, row: np.ndarray) -> np.ndarray:
         """Which of the sample's rows have about this row's decisions and scenario."""
-        gaps = self.encoder(self.predictor.sample.raw[:, self.columns]) - self.encoder(row[None, self.columns])
+        gaps = self.encoder(self.plant.sample.raw[:, self.columns]) - self.encoder(row[None, self.columns])
         return np.linalg.norm(gaps, axis=1) <= 1.1 * self.radius
 
     def onto_relations(self, raw: np.ndarray, free: np.ndarray, bounds: np.ndarray) -> np.ndarray:
@@ -64,9 +64,9 @@ class SupportedRegion:
 
         A search that changes one decision at a time would hardly ever stay on a thin band by itself.
         """
-        raw, ranges = raw.copy(), np.ptp(self.predictor.domain.box[:, free], axis=0)
+        raw, ranges = raw.copy(), np.ptp(self.plant.domain.box[:, free], axis=0)
         projections = []
-        for relations in (self.predictor.domain.relations, self.relations):
+        for relations in (self.plant.domain.relations, self.relations):
             axes = np.zeros((raw.shape[1], relations.axes.shape[1]))
             axes[relations.columns] = relations.axes
             if len(relations.low):

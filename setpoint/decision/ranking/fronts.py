@@ -11,6 +11,7 @@ from setpoint.decision.feasibility.region import FeasibleRegion, find_region
 from setpoint.decision.problem.problem import Problem
 from setpoint.decision.problem.risk import RiskAdjustedPrediction
 from setpoint.decision.problem.spec import OptimizationSpec, Scenario
+from setpoint.decision.ranking.staying import present_if_as_good
 from setpoint.evolution.nsga2 import Front, nsga2
 from setpoint.evolution.survival import thin
 
@@ -26,28 +27,30 @@ class Solution:
     raw: np.ndarray  # the inputs of each point; no rows if there is a refusal
     refusal: str = ""
     kind: str = ""  # of the refusal: not covered, infeasible or refused
+    stays: bool = False  # the only point is the present one
 
 
 def solve(problem: Problem, place: int) -> Solution:
     spec = problem.spec
     scenario, section, nothing = spec.scenarios[place], spec.section, spec.raw[:0]
-    if problem.identifiability.refusal:
-        return Solution(scenario, nothing, problem.identifiability.refusal, refusals.REFUSED)
+    if problem.refusal:
+        return Solution(scenario, nothing, problem.refusal, refusals.REFUSED)
     region = find_region(problem, scenario)
     if refusal := refusals.refusal_before_search(region):
         return Solution(scenario, nothing, *refusal)
     seeds, generations = region.seeds(section.population // 2), section.generations
-    if problem.predictor.lattices and generations > _LAST_GENERATIONS:
+    if (rough := problem.plant.without_lattices()) and generations > _LAST_GENERATIONS:
         # A monotone lattice costs many evaluations a point and seldom moves the front far: start without it.
-        rough = replace(region, problem=replace(problem, predictor=replace(problem.predictor, lattices=())))
-        seeds = np.vstack([_search(rough, seeds, generations).x, seeds[::3]])
-        generations = max(_LAST_GENERATIONS, generations // 12)
+        first = _search(replace(region, problem=replace(problem, plant=rough)), seeds, generations)
+        seeds, generations = np.vstack([first.x, seeds[::3]]), max(_LAST_GENERATIONS, generations // 12)
     front = _search(region, seeds, generations)
     raw = spec.rows(front.x, region.scenario)
     if not front.feasible:
         return Solution(scenario, nothing, *refusals.why_infeasible(region, raw))
+    if (present := present_if_as_good(region, raw)) is not None:
+        return Solution(region.scenario, present, stays=True)
     # The search went by cautious estimates. What is shown are expected values, and none of those may be dominated.
-    shown = RiskAdjustedPrediction.at(spec, problem.predictor, raw).objectives * spec.signs
+    shown = RiskAdjustedPrediction.at(spec, problem.plant, raw, limits_only=True).objectives * spec.signs
     kept = np.flatnonzero(moocore.is_nondominated(shown)) if shown.shape[1] > 1 else np.arange(1)
     return Solution(region.scenario, raw[kept[np.sort(thin(shown[kept], MOST_POINTS))]])
 
@@ -71,12 +74,12 @@ def _search(region: FeasibleRegion, seeds: np.ndarray, generations: int) -> Fron
 
 def _evaluate(region: FeasibleRegion, genes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each candidate's objectives, to be minimised, and its constraint violation."""
-    spec, predictor = region.problem.spec, region.problem.predictor
+    spec, plant = region.problem.spec, region.problem.plant
     raw = spec.rows(genes, region.scenario)
     excess, distance = region.excess(raw)
     scores, violation = np.zeros((len(raw), len(spec.objectives))), _OUTSIDE_PENALTY + excess
     if (inside := excess == 0).any():
-        adjusted = RiskAdjustedPrediction.at(spec, predictor, raw[inside], distance[inside])
+        adjusted = RiskAdjustedPrediction.at(spec, plant, raw[inside], distance[inside], limits_only=True)
         unsettled = np.where(np.isnan(adjusted.estimate.expected).any(axis=1), _OUTSIDE_PENALTY / 2, 0)
         violation[inside] = sum(map(adjusted.excess, spec.section.constraints), unsettled)
         scores[inside] = np.where(unsettled[:, None], 0, adjusted.cautious_objectives() * spec.signs)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from setpoint.common.thresholds import ONE_SIDED_95
 from setpoint.decision.problem.problem import Problem
 from setpoint.decision.problem.risk import RiskAdjustedPrediction
 from setpoint.decision.ranking.net_flow import default_thresholds, net_flow
@@ -23,12 +24,12 @@ class Ranked:
     @classmethod
     def of(cls, problem: Problem, raw: np.ndarray) -> "Ranked":
         objectives = list(problem.spec.objectives.values())
-        adjusted = RiskAdjustedPrediction.at(problem.spec, problem.predictor, raw)
+        adjusted = RiskAdjustedPrediction.at(problem.spec, problem.plant, raw)
         points = adjusted.cautious_objectives()
         weights = np.array([1.0 if objective.weight is None else objective.weight for objective in objectives])
         thresholds = default_thresholds(
             points,
-            np.median(adjusted.propagate(problem.predictor.rmse), axis=0),
+            np.median(adjusted.propagate(problem.plant.rmse), axis=0),
             [objective.indifference for objective in objectives],
             [objective.preference for objective in objectives],
             [objective.veto for objective in objectives],
@@ -44,14 +45,22 @@ class Ranked:
 
 def objectives_by_member(problem: Problem, adjusted: RiskAdjustedPrediction) -> tuple[np.ndarray, np.ndarray]:
     """The objectives as each member of the ensemble sees them (members, rows, objectives), and the members' weights."""
-    spec, predictor = problem.spec, problem.predictor
-    weights, each = predictor.blend.weights, predictor.blend.each(predictor.columns.to_inputs(adjusted.raw))
+    spec, plant = problem.spec, problem.plant
+    each, weights = plant.surface.members(adjusted.raw)
     # The blend's value replaces a member's where that has no weight for the target, or no steady state.
     each = np.where((weights[:, None] > 0) & np.isfinite(each), each, adjusted.estimate.expected)
     used = [spec.targets.index(name) for name in spec.objective_targets]
     shares = (weights[:, used] if used else weights).mean(axis=1)
-    seen = np.array([spec.scores(spec.values(adjusted.raw, np.clip(y, *predictor.limits))) for y in each[shares > 0]])
+    seen = np.array([spec.scores(spec.values(adjusted.raw, np.clip(y, *plant.limits))) for y in each[shares > 0]])
     return np.where(np.isfinite(seen), seen, adjusted.objectives), shares[shares > 0]
+
+
+def improvement_errors(problem: Problem, adjusted: RiskAdjustedPrediction) -> np.ndarray:
+    """(rows, objectives): half the 90% interval of each row's change from the first, by the members' disagreement."""
+    seen, shares = objectives_by_member(problem, adjusted)
+    changes = seen - seen[:, :1]
+    deviations = changes - np.average(changes, axis=0, weights=shares)
+    return ONE_SIDED_95 * np.sqrt(np.average(deviations**2, axis=0, weights=shares))
 
 
 @dataclass(frozen=True)

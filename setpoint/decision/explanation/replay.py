@@ -1,0 +1,100 @@
+"""The advice run through the recent rows, with the conditions that the study leaves free as they really were."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from setpoint.common.arrays import evenly
+from setpoint.common.thresholds import ONE_SIDED_95
+from setpoint.common.wording import count, number
+from setpoint.decision.problem.problem import Problem
+from setpoint.decision.problem.spec import Scenario
+from setpoint.decision.problem.variables import misfits
+from setpoint.effects.doubts import time_span
+from setpoint.effects.properties import with_properties
+from setpoint.effects.scatter import DRAWS
+
+_ALIKE_SHARE, _FEWEST_ALIKE, _MOST_COMPARED = 0.25, 30, 100  # rows whose settings count as what was done
+_HOURS_A_YEAR = 8766
+
+
+@dataclass(frozen=True)
+class ReplayedGain:
+    """Over what was done; positive is better, whichever the goal."""
+
+    mean: float
+    low: float
+    high: float
+    per_year: float | None  # if the objective is a rate per hour, and the plant runs all year; None without stamps
+
+
+@dataclass(frozen=True)
+class Replay:
+    rows: int
+    horizon: str | None  # how long the advice is taken to stand; None if the rows are no log
+    varying: list[str]
+    within_limits: dict[str, float]  # for each constraint, the share of readings that meet it
+    gains: dict[str, ReplayedGain]  # by objective
+    text: str
+
+
+def replay(problem: Problem, scenario: Scenario, point: np.ndarray) -> Replay | None:
+    """None where nothing would vary, as in a designed experiment."""
+    spec, plant, variability = problem.spec, problem.plant, problem.plant.variability
+    if not variability or not (plant.horizon or variability.free.columns):
+        return None
+    rows = np.arange(DRAWS) * len(variability.recent) // DRAWS
+    values = spec.values(variability.free.under(point, variability.recent[rows]), plant.replayed(point, rows))
+    within = {text: float(np.mean(spec.excess(text, values) == 0)) for text in spec.section.constraints}
+    gains = _gains(problem, scenario, point) if plant.horizon else {}
+    horizon = time_span(plant.horizon, plant.record) if plant.horizon else None
+    said = [
+        f"{within[text]:.0%} of readings meet '{text}'"
+        for text in within
+        if text in spec.limits_on_targets or within[text] < 1
+    ]
+    said += [_describe(name, gain) for name, gain in gains.items()]
+    text = f"Replayed on {count(len(variability.recent), 'recent row' if horizon else 'row')}"
+    text += f", for advice that stands {horizon}" if horizon else ""
+    varying = [spec.columns.sources[column] for column in variability.free.columns]
+    return Replay(
+        len(variability.recent),
+        horizon,
+        varying,
+        within,
+        gains,
+        f"{text}: {'; '.join(said) or 'no limit is at stake'}.",
+    )
+
+
+def _gains(problem: Problem, scenario: Scenario, point: np.ndarray) -> dict[str, ReplayedGain]:
+    """Both sides are the model's, under the same conditions, in the recent rows most like the scenario."""
+    spec, plant, variability = problem.spec, problem.plant, problem.plant.variability
+    assert variability
+    recent, given = variability.recent, {column: point[column] for column in (*spec.fixed, *scenario.columns)}
+    misfit = misfits(recent, spec.columns.text_sources, given, [])
+    recent = recent[misfit <= np.sort(misfit)[: max(int(_ALIKE_SHARE * len(recent)), _FEWEST_ALIKE)][-1]]
+    recent = recent[evenly(len(recent), _MOST_COMPARED)]
+    advised = variability.free.under(point, recent)
+    done, columns = advised.copy(), spec.decision_columns
+    done[:, columns] = np.where(np.isnan(recent[:, columns]), point[columns], recent[:, columns])
+    both = np.vstack([with_properties(done, spec.tables), advised])
+    scores = [spec.scores(spec.values(both, np.clip(y, *plant.limits))) for y in plant.surface.members(both)[0]]
+    before, after = np.ma.masked_invalid(scores).reshape(len(scores), 2, len(recent), -1).mean(axis=2).swapaxes(0, 1)
+    better = ((before - after) * spec.signs).filled(np.nan)
+    ends = zip(spec.objectives, better.mean(axis=0).tolist(), (ONE_SIDED_95 * better.std(axis=0)).tolist(), strict=True)
+    return {
+        name: ReplayedGain(mean, mean - error, mean + error, mean * _HOURS_A_YEAR if plant.record.step else None)
+        for name, mean, error in ends
+    }
+
+
+def _describe(name: str, gain: ReplayedGain) -> str:
+    if not np.isfinite(gain.mean):
+        return f"{name} cannot be compared"
+    side = 1 if gain.mean >= 0 else -1
+    low, high = (number(end) for end in sorted([side * gain.low, side * gain.high]))
+    said = f"{name} {number(abs(gain.mean))} {'better' if side > 0 else 'worse'} than what was done"
+    remarks = [f"{low} to {high}"] * (low != high)
+    remarks += [f"{number(abs(gain.per_year))} a year, if it is a rate per hour"] if gain.per_year else []
+    return f"{said} ({'; '.join(remarks)})" if remarks else said

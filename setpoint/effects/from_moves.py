@@ -1,0 +1,117 @@
+"""The model for advice, from responses that are fitted to the moves in the record."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from setpoint.common import thresholds
+from setpoint.common.jobs import Map
+from setpoint.effects.batches import batches_of
+from setpoint.effects.disturbance import Level, default_horizon, levels_ahead
+from setpoint.effects.holding import held_range
+from setpoint.effects.plant import PlantModel
+from setpoint.effects.question import Question
+from setpoint.effects.scaling import Scaling
+from setpoint.effects.surfaces import MixedSurface, MoveSurface, SensorSurface, Surface
+from setpoint.effects.target_effects import EffectsJob, TargetEffects, estimate_effects
+from setpoint.effects.variability import PastErrors, Variability
+
+_USUAL = (0.05, 0.95)
+_NO_SKILL = "no input's moves show in it, beyond what chance would give"
+
+
+def from_moves(plant: PlantModel, sensor: SensorSurface | None, question: Question, run: Map) -> PlantModel:
+    """`sensor` may give the steady state of the targets on which it proves sound."""
+    record, columns, targets = plant.record, plant.columns, range(len(plant.targets))
+    scaling, batches = Scaling.fit(record.raw, columns), batches_of(record, question.asked_about(columns))
+    numeric = [column for column in question.places(question.decisions, columns) if not columns.text_sources[column]]
+    ends = {column: _usual_move(plant, question, column) for column in numeric}
+    effects = run(estimate_effects, _job(plant, question, scaling, batches, ends), targets, "Estimating effects")
+
+    horizon, held, levels = 0, {}, [[Level.of_table(own.residual, batches)] for own in effects]
+    if record.is_log:
+        used = [own for name, own in zip(plant.targets, effects, strict=True) if name in question.targets] or effects
+        starts = np.flatnonzero(np.diff(batches)) + 1
+        jumps = max(len(np.union1d(own.jumps, starts)) for own in used)
+        settling = max((each.settling_time or 0 for own in used for each in own.decisions.values()), default=0)
+        horizon = question.horizon or default_horizon(len(record.raw), jumps, settling)
+        levels = [levels_ahead(own.residual, np.union1d(own.jumps, starts), horizon) for own in effects]
+        held = {c: held_range(record.raw[:, c], max(own.decisions[c].lag for own in used)) for c in numeric}
+    moves = MoveSurface(scaling, effects, [each[0] for each in levels])
+    rmse = np.array([each[-1].errors.std() for each in levels])
+    errors = [
+        [PastErrors.of_level(level, own[0].value, record.raw, y - each.residual) for level in own]
+        for own, each, y in zip(levels, effects, record.y.T, strict=True)
+    ]
+    surface: Surface = moves
+    sample = replace(plant.sample, errors=np.empty((0, 0)))  # the soft sensor's, which say nothing of the responses
+    if sensor and (sound := _sound_targets(plant, sensor, moves, list(ends.values()), rmse, horizon)).any():
+        surface, sample = MixedSurface(sensor, moves, sound), sensor.predictor.sample
+        errors = [[PastErrors.of_sensor(sample, target)] if sound[target] else errors[target] for target in targets]
+        sample = replace(sample, errors=np.where(sound, sample.errors, np.nan))
+        rmse = np.where(sound, sensor.predictor.rmse, rmse)
+    return replace(
+        plant,
+        sample=sample,
+        surface=surface,
+        rmse=rmse,
+        no_skill={name: _NO_SKILL for name, own in zip(plant.targets, effects, strict=True) if not own.has_skill},
+        variability=Variability.of(surface, record, columns, question, errors, rmse),
+        effects=effects,
+        held_ranges=held,
+        horizon=horizon,
+    )
+
+
+def _usual_move(plant: PlantModel, question: Question, column: int) -> np.ndarray:
+    """Two raw rows, with the decision at either end of its usual range."""
+    rows, values = np.tile(question.raw_row(plant.columns), (2, 1)), plant.record.raw[:, column]
+    if len(values := values[np.isfinite(values)]):
+        ends = np.quantile(values, _USUAL)
+        rows[:, column] = ends if ends[0] < ends[1] else (values.min(), values.max())
+    return rows
+
+
+def _job(
+    plant: PlantModel, question: Question, scaling: Scaling, batches: np.ndarray, ends: dict[int, np.ndarray]
+) -> EffectsJob:
+    record, columns = plant.record, plant.columns
+    decided = scaling.reads[:, question.places(question.decisions, columns)].sum(axis=1) > 0
+    required = scaling.reads[:, question.asked_about(columns)].sum(axis=1) > 0
+    signs = {
+        (columns.sources.index(name), plant.targets.index(target)): sign
+        for (name, target), sign in question.signs.items()
+        if name in columns.sources
+    }
+    moves = {column: scaling(rows) for column, rows in ends.items()}
+    u = scaling(record.raw)
+    return EffectsJob(u, record.y, batches, record.is_log, moves, scaling.reads, decided, required, signs)
+
+
+def _sound_targets(
+    plant: PlantModel, sensor: SensorSurface, moves: MoveSurface, ends: list[np.ndarray], rmse: np.ndarray, horizon: int
+) -> np.ndarray:
+    """On a clean log, the soft sensor is the more flexible model. It must be as accurate, and agree with the moves."""
+    predictor = sensor.predictor
+    if predictor.lattices or not predictor.sample.errors.size:
+        return np.zeros(len(rmse), bool)
+    sound = predictor.rmse <= rmse * (
+        1 + thresholds.SENSOR_MAX_MISS + thresholds.SENSOR_SLACK / len(predictor.sample.y)
+    )
+    for rows in ends:
+        own, by_moves = (np.diff(each.steady(rows, None).mean, axis=0)[0] for each in (sensor, moves))
+        allowed = 2 * moves.error_of_change(rows) + thresholds.SENSOR_MAX_MISS * np.abs(by_moves)
+        sound &= np.abs(own - by_moves) <= allowed
+    pairs = zip(predictor.sample.errors.T, moves.effects, plant.limits.T, strict=True)
+    return sound & [_is_clean(errors, own, limits, horizon) for errors, own, limits in pairs]
+
+
+def _is_clean(errors: np.ndarray, effects: TargetEffects, limits: np.ndarray, horizon: int) -> bool:
+    """No reading is a mere bound, and the soft sensor's errors out of fold are white and do not drift."""
+    if (np.isfinite(effects.reading_range) & (effects.reading_range != limits)).any():
+        return False
+    known = errors[np.isfinite(errors)]
+    if len(known) < thresholds.EFFECTS_MIN_READINGS:
+        return False
+    is_white = known[1:] @ known[:-1] < thresholds.SENSOR_MAX_AUTOCORRELATION * known @ known
+    return bool(is_white and not Level.of_log(errors, np.empty(0, int), horizon).drifts)

@@ -1,0 +1,54 @@
+"""Raw rows as the inputs of a response: numbers from -1 to 1, and each category as one input for each of its levels."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.ndimage import median_filter
+
+from setpoint.common.columns import Columns, sources_of
+from setpoint.common.timeline import Timeline
+from setpoint.predictor.encoding import Encoder
+
+_TAIL = 0.002  # of the rows at either end, which do not set the range
+
+
+def without_faults(raw: np.ndarray, text_sources: np.ndarray) -> np.ndarray:
+    """A log's inputs, with the reading before in place of a gap, or of a lone reading far outside the usual range."""
+    timeline = Timeline.unbroken(len(raw))
+    raw = timeline.carry_forward(raw).copy()
+    for values in (raw[:, column] for column in np.flatnonzero(~text_sources & np.isfinite(raw).any(axis=0))):
+        low, high = np.nanquantile(values, [0.01, 0.99])
+        outside = np.maximum(low - values, values - high) > (high - low) / 2
+        values[outside & ~median_filter(outside, 3, mode="mirror")] = np.nan
+    return timeline.carry_forward(raw)
+
+
+@dataclass(frozen=True)
+class Scaling:
+    columns: Columns
+    encoder: Encoder
+    middle: np.ndarray
+    half_range: np.ndarray
+
+    @classmethod
+    def fit(cls, raw: np.ndarray, columns: Columns) -> "Scaling":
+        x = columns.to_inputs(raw)
+        encoder = Encoder.fit(x, columns.categorical)
+        z = encoder(x)
+        low, high = np.quantile(z, [_TAIL, 1 - _TAIL], axis=0)
+        low, high = np.where(high > low, [low, high], [z.min(axis=0), z.max(axis=0) + 1e-9])
+        return cls(columns, encoder, (low + high) / 2, (high - low) / 2)
+
+    def __call__(self, raw: np.ndarray) -> np.ndarray:
+        """(inputs, rows)."""
+        return np.ascontiguousarray(((self.encoder(self.columns.to_inputs(raw)) - self.middle) / self.half_range).T)
+
+    @cached_property
+    def reads(self) -> np.ndarray:
+        """(inputs, sources): a mask of the raw columns behind each."""
+        columns, reads = self.columns, np.zeros((len(self.middle), len(self.columns.sources)), bool)
+        for row, place in zip(reads, (*self.encoder.numeric, *self.encoder.level_column), strict=False):
+            behind = sources_of([columns.inputs[place]], columns.derived, [*columns.sources, *columns.derived])
+            row[:] = np.isin(columns.sources, behind)
+        return reads

@@ -1,0 +1,123 @@
+"""What the decisions do to one target, and which of that the data cannot tell: the job that the effects stage maps."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from setpoint.common import thresholds
+from setpoint.effects.breaks import reading_range
+from setpoint.effects.evidence import Evidence
+from setpoint.effects.feedback import Loops, without_controllers
+from setpoint.effects.identification import Identified, identify
+from setpoint.effects.large_moves import without_misleading_moves
+from setpoint.effects.response import HeldOutMoves, Move, Response
+from setpoint.effects.time_scale import on_the_better_scale
+
+_MOST_INPUTS, _READINGS_AN_INPUT = 24, 8
+Doubt = Literal["", "closed loop", "contradicted", "unclear"]
+
+
+@dataclass(frozen=True)
+class EffectsJob:
+    u: np.ndarray  # (inputs, rows), from -1 to 1
+    y: np.ndarray  # (rows, targets)
+    batches: np.ndarray
+    is_log: bool
+    moves: dict[int, np.ndarray]  # for each decision's raw column, a move (inputs, 2) across its usual range
+    reads: np.ndarray  # (inputs, raw columns)
+    decisions: np.ndarray  # a mask of the inputs
+    required: np.ndarray  # a mask of the inputs that the study names
+    signs: dict[tuple[int, int], int]  # declared, by raw column and target
+
+
+@dataclass(frozen=True)
+class DecisionEffect:
+    dead_time: int | None  # rows; None where no path shows
+    settling_time: int | None
+    lag: float  # the time constant of its main path
+    doubt: Doubt
+
+
+@dataclass(frozen=True)
+class TargetEffects:
+    inputs: np.ndarray  # those that the response takes
+    response: Response
+    centre: float
+    spread: float
+    reading_range: np.ndarray
+    residual: np.ndarray  # for each row of the record, in the target's units; NaN where there is no value
+    jumps: np.ndarray  # rows
+    recent_terms: np.ndarray  # (terms, rows): the record's last, on which the present level rests
+    decisions: dict[int, DecisionEffect]
+    held_out: HeldOutMoves
+    has_skill: bool
+
+
+def estimate_effects(job: EffectsJob, target: int) -> TargetEffects:
+    y = job.y[:, target]
+    centre, spread, bounds = float(np.nanmean(y)), float(np.nanstd(y)) + 1e-300, reading_range(y)
+    if np.sum((y > bounds[0]) & (y < bounds[1])) < thresholds.EFFECTS_MIN_READINGS:
+        bounds = np.array([-np.inf, np.inf])
+    inputs = _chosen_inputs(job, y)
+    moves = [
+        Move(column, ends[inputs], job.reads[inputs, column], job.signs.get((column, target), 0))
+        for column, ends in job.moves.items()
+    ]
+    decisions, earliest = job.decisions[inputs], np.zeros(len(inputs), int) if job.is_log else None
+    evidence = Evidence(
+        job.u[inputs], (y - centre) / spread, decisions, earliest, job.batches, (bounds - centre) / spread
+    )
+    fit, loops = _checked_fit(evidence, [move for move in moves if move.inputs.any()])
+
+    response, effects = Response.of(fit, moves), {}
+    for move in moves:
+        if move.column in loops.within_row:
+            response = response.with_error(move, thresholds.FEEDBACK_LEAST_ERROR * abs(response.effect(move)[0]))
+        links = [link for link in fit.links if link.evidence and move.inputs[link.signal % len(inputs)]]
+        doubt = "closed loop" if move.column in loops.unknown else _doubt(response, move, bool(links))
+        if move.sign and not doubt:
+            response = response.with_sign(move)
+        dead_time, settling_time = response.dead_and_settling_time(move) if links and job.is_log else (None, None)
+        lag = max(links, key=lambda link: link.evidence).path.time_constant if links else 0.0
+        effects[move.column] = DecisionEffect(dead_time, settling_time, lag, doubt)
+    columns = fit.terms.through(evidence.u)
+    fitted = response.coefficients @ columns
+    residual = spread * (evidence.with_bounds_imputed(fitted).y - fitted)
+    recent = columns[:, np.flatnonzero(np.isfinite(residual))[-thresholds.LEVEL_MAX_READINGS :]]
+    held_out, has_skill = HeldOutMoves.of(fit, decisions), any(link.evidence for link in fit.links)
+    return TargetEffects(
+        inputs, response, centre, spread, bounds, residual, fit.readings.jumps, recent, effects, held_out, has_skill
+    )
+
+
+def _checked_fit(evidence: Evidence, moves: list[Move]) -> tuple[Identified, Loops]:
+    fit = identify(evidence)
+    if evidence.earliest is None or not moves:
+        return fit, Loops()
+    fit, loops = without_controllers(evidence, fit, moves)
+    if not loops.answering:  # both checks give up some of the past, without which an answer would pass for an effect
+        fit = without_misleading_moves(evidence, on_the_better_scale(evidence, fit, moves), moves)
+    return fit, loops
+
+
+def _chosen_inputs(job: EffectsJob, y: np.ndarray) -> np.ndarray:
+    """Of many, the study's own, and those whose changes go most closely with the target's or with theirs."""
+    rows = np.flatnonzero(np.isfinite(y))
+    room = max(min(_MOST_INPUTS, len(rows) // _READINGS_AN_INPUT), job.required.sum() + 2)
+    if len(job.u) <= room:
+        return np.arange(len(job.u))
+    z, closeness = np.vstack([job.u[:, rows], y[rows]]), np.zeros(len(job.u))
+    for lag in (1, min(16, len(rows) // 4)):
+        changes = z[:, lag:] - z[:, :-lag]
+        changes /= np.linalg.norm(changes, axis=1, keepdims=True) + 1e-300
+        closeness += np.abs(changes[:-1] @ changes[np.append(job.required, True)].T).max(axis=1)
+    return np.sort(np.argsort(-closeness - 2 * job.required, kind="stable")[:room])
+
+
+def _doubt(response: Response, move: Move, has_path: bool) -> Doubt:
+    effect, error = response.effect(move)
+    if has_path and move.sign * effect < -thresholds.ONE_SIDED_95 * error:
+        return "contradicted"
+    is_wide = thresholds.ONE_SIDED_95 * error > max(abs(effect), thresholds.EFFECT_MAX_DOUBT)
+    return "unclear" if is_wide or (move.sign and not has_path and not response.is_clear(move, move.sign)) else ""

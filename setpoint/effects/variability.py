@@ -1,0 +1,80 @@
+"""What stands between a steady state and the readings: the free conditions, the noise and the drift."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from setpoint.common.arrays import evenly
+from setpoint.common.columns import Columns
+from setpoint.effects.conditions import FreeConditions, Variation, drifting, recent_rows, uncontrolled
+from setpoint.effects.disturbance import Level
+from setpoint.effects.question import Question
+from setpoint.effects.scatter import Scatter
+from setpoint.effects.surfaces import Surface
+from setpoint.predictor.domain import Sample
+from setpoint.predictor.record import Record
+
+_PRESENT_PART = 50  # the last of so many parts of the recent rows
+_FEWEST_ERRORS, _MOST_ERRORS = 100, 8000  # fewer cannot show the shape of the noise
+
+
+@dataclass(frozen=True)
+class PastErrors:
+    """Of one target, in the table's order, with the raw rows and the expected values at which they were made."""
+
+    errors: np.ndarray
+    raw: np.ndarray
+    expected: np.ndarray
+
+    @classmethod
+    def of_sensor(cls, sample: Sample, target: int) -> "PastErrors":
+        errors = sample.errors[:, target] if sample.errors.size else np.full(len(sample.raw), np.nan)
+        known = np.isfinite(errors)
+        return cls(errors[known], sample.raw[known], (sample.y[:, target] - errors)[known])
+
+    @classmethod
+    def of_level(cls, level: Level, promised: float, raw: np.ndarray, fitted: np.ndarray) -> "PastErrors":
+        """`promised` is the level in the expected values, and `fitted` the response in each row of the record."""
+        some = np.argsort(level.rows, kind="stable")[evenly(len(level.rows), _MOST_ERRORS)]
+        rows = level.rows[some]
+        return cls(level.errors[some] + level.value - promised, raw[rows], fitted[rows] + promised)
+
+    def scatter(self, variation: Variation, rmse: float) -> Scatter:
+        if len(self.errors) < _FEWEST_ERRORS:
+            return Scatter.normal(rmse)
+        return Scatter.fit(self.errors, np.column_stack([variation.features(self.raw), self.expected]))
+
+
+@dataclass(frozen=True)
+class Variability:
+    free: FreeConditions
+    variation: Variation
+    scatters: Sequence[Sequence[Scatter]]  # for each target, one for each period in which a limit must hold
+    recent: np.ndarray  # the rows that a replay uses
+    felt: Sequence[np.ndarray]  # for each target, those rows as they reached it
+
+    @classmethod
+    def of(
+        cls,
+        surface: Surface,
+        record: Record,
+        columns: Columns,
+        question: Question,
+        errors: Sequence[Sequence[PastErrors]],
+        rmse: np.ndarray,
+    ) -> "Variability":
+        decisions, given = (question.places(names, columns) for names in (question.decisions, question.conditions))
+        others = [column for column, name in enumerate(columns.sources) if name not in question.steady]
+        varying = others if record.is_log else uncontrolled(record.raw, others, decisions)
+        rows = recent_rows(question.eligible, record.is_log)
+        recent, felt = record.raw[rows], [surface.felt(record.raw, target)[rows] for target in range(len(errors))]
+        for column in drifting(recent, varying) if record.is_log and varying else ():
+            for each in (recent, *felt):
+                each[:, column] = np.resize(recent[-max(len(rows) // _PRESENT_PART, 1) :, column], len(rows))
+        free = FreeConditions.of(recent, varying, given, columns.text_sources)
+        settings = np.tile(question.raw_row(columns), (len(record.raw), 1))
+        settings[:, decisions + given] = record.raw[:, decisions + given]
+        variation = Variation.of(surface, free, settings, decisions + given, columns.text_sources, felt)
+        scatters = [[each.scatter(variation, size) for each in own] for own, size in zip(errors, rmse, strict=True)]
+        return cls(free, variation, scatters, recent, felt)

@@ -1,0 +1,19 @@
+"""The rows from which the effects of moves are estimated. A model keeps them, since each question needs its own fit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from setpoint.common.storage import stored
+
+
+@stored
+@dataclass(frozen=True)
+class Record:
+    raw: np.ndarray  # (rows, sources)
+    y: np.ndarray  # (rows, targets); NaN where not measured
+    groups: np.ndarray  # each row's batch, as a number; all 0 without `data.group`
+    is_log: bool  # the rows follow each other in time, evenly, with blank rows where some are missing
+    stride: int = 1  # how many of the table's rows one row stands for
+    step: float = 0.0  # seconds from row to row; 0 without stamps
+    end: float = 0.0  # the last stamp, in seconds since 1970
