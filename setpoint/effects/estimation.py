@@ -80,7 +80,7 @@ def _misleads(plant: PlantModel, question: Question) -> bool:
 def _narrowed(plant: PlantModel, consequences: dict[str, str], question: Question) -> PlantModel:
     needed = {*question.named, *question.decisions}
     narrowing = Narrowing.of(plant.columns, plant.targets, set(consequences), needed)
-    columns, targets, sample = narrowing.columns, narrowing.targets, narrowing.sample(plant.sample)
+    columns, targets, sample = narrowing.columns, narrowing.targets, narrowing.sample(plant.sample, plant.record.share)
     domain, distance = domain_of(sample.raw, columns) if consequences else (plant.domain, plant.neighbour_distance)
     limits = columns.limits_of(targets)  # a pile of readings elsewhere than at 0 may be an analyser's end
     limits[:, : len(plant.targets)][plant.limits == 0] = 0

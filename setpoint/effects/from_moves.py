@@ -46,7 +46,7 @@ def from_moves(plant: PlantModel, sensor: SensorSurface | None, question: Questi
     surface: Surface = moves
     sample = replace(plant.sample, errors=np.empty((0, 0)))  # the soft sensor's, which say nothing of the responses
     if sensor and (sound := _sound_targets(plant, sensor, moves, list(ends.values()), rmse, horizon)).any():
-        surface, sample = MixedSurface(sensor, moves, sound), sensor.predictor.sample
+        surface, sample = MixedSurface(sensor, moves, sound), plant.sample
         errors = [[PastErrors.of_sensor(sample, target)] if sound[target] else errors[target] for target in targets]
         sample = replace(sample, errors=np.where(sound, sample.errors, np.nan))
         rmse = np.where(sound, sensor.predictor.rmse, rmse)

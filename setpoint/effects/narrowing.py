@@ -35,9 +35,13 @@ class Narrowing:
     def record(self, record: Record) -> Record:
         return replace(record, raw=record.raw[:, self.kept], y=np.hstack([record.y, record.raw[:, self.promoted]]))
 
-    def sample(self, sample: Sample) -> Sample:
-        raw, y = sample.raw[:, self.kept], np.hstack([sample.y, sample.raw[:, self.promoted]])
-        return replace(sample, raw=raw, y=y)
+    def sample(self, sample: Sample, share: float) -> Sample:
+        """Its newest `share`: only the rows that the responses are fitted to can support them."""
+        rows = slice(-max(round(share * len(sample.raw)), 1), None)
+        raw, y = sample.raw[rows, self.kept], np.hstack([sample.y[rows], sample.raw[rows, self.promoted]])
+        return replace(
+            sample, raw=raw, y=y, errors=sample.errors[rows], tested=sample.tested[rows], places=sample.places[rows]
+        )
 
 
 def domain_of(raw: np.ndarray, columns: Columns) -> tuple[ApplicabilityDomain, NeighbourDistance]:

@@ -17,3 +17,4 @@ class Record:
     stride: int = 1  # how many of the table's rows one row stands for
     step: float = 0.0  # seconds from row to row; 0 without stamps
     end: float = 0.0  # the last stamp, in seconds since 1970
+    share: float = 1.0  # of the table's rows; the older ones are not kept

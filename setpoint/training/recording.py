@@ -29,15 +29,15 @@ def record_of(dataset: Dataset, sequential: bool, rows: np.ndarray) -> Record:
         measured = np.flatnonzero(rows & np.isfinite(dataset.y[:, target]))
         measured = measured[measured > chosen[0] - stride]
         y[np.searchsorted(chosen, measured), target] = dataset.y[measured, target]
-    seconds = dataset.timeline.seconds
+    seconds, share = dataset.timeline.seconds, min(stride * most / (last + 1 - first), 1.0)
     if dataset.clock is None or seconds is None:
-        return Record(dataset.raw[chosen], y, groups[chosen], True, stride)
+        return Record(dataset.raw[chosen], y, groups[chosen], True, stride, share=share)
     step = stride * dataset.clock.step
     repeats = _rows_to_fill(seconds[chosen], step)
     filled = np.full((repeats.sum(), y.shape[1]), np.nan)
     filled[np.cumsum(repeats) - 1] = y
     chosen = np.repeat(chosen, repeats)  # in a gap, the inputs are taken to stand where they are next seen
-    return Record(dataset.raw[chosen], filled, groups[chosen], True, stride, step, float(seconds[last]))
+    return Record(dataset.raw[chosen], filled, groups[chosen], True, stride, step, float(seconds[last]), share)
 
 
 def _stride(raw: np.ndarray, most: int) -> int:

@@ -53,7 +53,7 @@ class Problem:
             plant = model_for_advice(predictor, record, question, run or LocalCores())
         else:
             plant = as_the_sensor_has_it(predictor, record, question)
-        if plant.consequences:
+        if plant.consequences or plant.record.share < 1:
             spec = OptimizationSpec(without_consequences(spec, plant), plant.columns, plant.targets, plant.sample)
         held = held_decisions(spec, plant) if spec.is_cautious else []
         notes = [f"'{each.variable.name}' is held: {each.reason}." for each in held]
