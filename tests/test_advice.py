@@ -110,6 +110,21 @@ def test_a_curved_response_has_its_peak_found_from_rare_lab_values_under_drift(r
     assert best.targets["so2"].low < 15 < best.targets["so2"].high < 17.5
 
 
+def test_a_dose_that_is_fed_forward_acts_by_its_ratio_to_the_flow(rng):
+    flow = 500 + 80 * wander(rng, 0.95)
+    lime = flow * steps(rng, 0.004, 0.012, 40)
+    frame = log(lime=lime, flow=flow, so2=lag(20 + 900 * np.exp(-400 * lime / flow), 3) + rng.normal(0, 2, ROWS))
+    best = advise(trained(frame), **LEAST_LIME, fixed={"flow": 500}).pareto["lime"][0]
+    assert 20 + 900 * np.exp(-400 * best / 500) == pytest.approx(100 - 1.645 * 2, abs=1.5)
+
+
+def test_a_drift_that_multiplies_the_response_counts_in_full_where_that_is_large(rng):
+    lime = steps(rng, 2, 6, 8)
+    frame = log(lime=lime, so2=400 * np.exp(np.linspace(0, 0.4, ROWS) - 0.7 * lime) + rng.normal(0, 1, ROWS))
+    best = advise(trained(frame), **LEAST_LIME).pareto["lime"][0]
+    assert 93 < 400 * np.exp(0.4 - 0.7 * best) < 99.5
+
+
 def test_advice_is_for_the_plant_as_it_is_now_and_is_replayed(rng):
     frame = fouling(rng)
     best = advise(trained(frame), **LEAST_LIME).explained[0]

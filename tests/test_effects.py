@@ -110,11 +110,11 @@ def test_a_reading_at_the_end_of_the_range_becomes_the_value_to_expect_beyond_it
 
 
 def test_the_level_follows_a_drift_and_not_noise():
-    noise, none = np.random.default_rng(0).normal(size=2000), np.empty(0, int)
-    assert Level.of_log(noise, none, 40).value == pytest.approx(noise.mean())
-    assert Level.of_log(noise + np.linspace(0, 20, 2000), none, 40).value == pytest.approx(20, abs=0.7)
+    noise, flat, none = np.random.default_rng(0).normal(size=2000), np.zeros(2000), np.empty(0, int)
+    assert Level.of_log(noise, flat, none, 40).value == pytest.approx(noise.mean())
+    assert Level.of_log(noise + np.linspace(0, 20, 2000), flat, none, 40).value == pytest.approx(20, abs=0.7)
     walk = np.cumsum(noise)
-    assert Level.of_log(walk, none, 100).errors.std() > 2 * Level.of_log(walk, none, 10).errors.std()
+    assert Level.of_log(walk, flat, none, 100).errors.std() > 2 * Level.of_log(walk, flat, none, 10).errors.std()
 
 
 def test_scatter_is_as_wide_and_as_skewed_as_at_that_point():

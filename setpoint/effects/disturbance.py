@@ -10,6 +10,7 @@ from setpoint.effects.noise_model import decays_for, past_means
 _RECORD_OVER_HORIZON, _JUMPS_OVER_HORIZON, _HORIZON_OVER_SETTLING, _FEWEST_ROWS = 50, 10, 2, 3
 _SOON = 0.2  # of the horizon
 _ORIGINS = 20_000
+_FEWEST_READINGS, _STANDARD_ERRORS, _MOST_SENSITIVITY = 100, 3.5, 0.7  # the last at the response's extremes
 _LUCK = 10  # over the number of readings: what a shorter memory may gain by chance
 
 
@@ -29,6 +30,10 @@ class Level:
     errors: np.ndarray  # of such a forecast from the past, at those rows
     standard_error: float  # of the mean over the horizon
     drifts: bool = False  # it is not the plain mean
+    scale: float = 1.0  # of the response, if the disturbance multiplies it, as fouling does a conversion
+
+    def added_to(self, fitted: np.ndarray) -> np.ndarray:
+        return self.value + self.scale * fitted
 
     @classmethod
     def of_table(cls, residual: np.ndarray, batches: np.ndarray) -> "Level":
@@ -39,35 +44,51 @@ class Level:
         return cls(value, np.full(len(rows), 1 / len(rows)), rows, errors, errors.std() / np.sqrt(independent))
 
     @classmethod
-    def of_log(cls, residual: np.ndarray, jumps: np.ndarray, horizon: int) -> "Level":
+    def of_log(cls, residual: np.ndarray, fitted: np.ndarray, jumps: np.ndarray, horizon: int) -> "Level":
         """Backtested from many past rows, each against a random reading within the horizon after it."""
         rows = np.flatnonzero(np.isfinite(residual))
-        values, decays = residual[rows], decays_for(len(rows))
+        usual, fitted, decays = residual[rows].mean(), fitted[rows], decays_for(len(rows))
         restarts = np.append(np.diff(np.searchsorted(jumps, rows, "right"), prepend=-1) != 0, False)
-        means = past_means(np.append(despiked(values), 0.0), decays, restarts)[:, 1:]  # each up to its own reading
-        first = len(rows) // 20
-        origins = np.resize(np.arange(first, len(rows) - 1), max(min(_ORIGINS, 8 * len(rows)), len(rows) - 1 - first))
-        ends = np.clip(np.searchsorted(rows, rows[origins] + horizon, "right"), origins + 2, len(rows))
-        later = np.random.default_rng(0).integers(origins + 1, ends)
-        is_blind = restarts[origins + 1]  # a mean is not kept across a restart
-        origins, ends, later = origins[~is_blind], ends[~is_blind], later[~is_blind]
-        misses = np.abs(values[later] - means[:, origins]).mean(axis=1)
-        as_good = misses <= misses.min() * (1 + _LUCK / len(rows))
-        best = -1 if as_good[-1] else misses.argmin()  # the plain mean, unless there is a drift
-        sums = np.append(0, np.cumsum(values))
-        ahead = (sums[ends] - sums[origins + 1]) / (ends - origins - 1) - means[best, origins]
+        smooth = despiked(values := residual[rows] - usual)
+        slope = _sensitivity(smooth, fitted, decays, restarts[:-1])
+        felt = 1 + slope * fitted
+        means = past_means(np.append(smooth / felt, 0.0), decays, restarts)[:, 1:]  # each up to its own reading
+        origins, later, ends = _backtests(rows, restarts, horizon)
+        misses = np.abs(values[later] - felt[later] * means[:, origins]).mean(axis=1)
+        drifts = bool(misses[-1] > misses.min() * (1 + _LUCK / len(rows)))
+        level = means[best := misses.argmin() if drifts else -1]
+        sums = np.append(0, np.cumsum(values / felt))
+        ahead = (sums[ends] - sums[origins + 1]) / (ends - origins - 1) - level[origins]
         weights = decays[best] ** np.arange(len(rows) - np.flatnonzero(restarts)[-1])[::-1]
-        errors = values[later] - means[best, origins]
+        errors, error = values[later] - felt[later] * level[origins], float(np.sqrt(np.mean(ahead**2)))
         return cls(
-            means[best, -1],
-            weights / weights.sum(),
-            rows[later],
-            errors,
-            float(np.sqrt(np.mean(ahead**2))),
-            not as_good[-1],
+            usual + level[-1], weights / weights.sum(), rows[later], errors, error, drifts, 1 + slope * level[-1]
         )
 
 
-def levels_ahead(residual: np.ndarray, jumps: np.ndarray, horizon: int) -> list[Level]:
+def _backtests(rows: np.ndarray, restarts: np.ndarray, horizon: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Places among the readings: where a forecast is made, one within the horizon after it, and that horizon's end."""
+    origins = np.arange(len(rows) // 20, len(rows) - 1)
+    known = origins[~restarts[origins + 1]]  # a mean is not kept across a restart
+    origins = np.resize(known if len(known) else origins, max(min(_ORIGINS, 8 * len(rows)), len(origins)))
+    ends = np.clip(np.searchsorted(rows, rows[origins] + horizon, "right"), origins + 2, len(rows))
+    return origins, np.random.default_rng(0).integers(origins + 1, ends), ends
+
+
+def _sensitivity(values: np.ndarray, fitted: np.ndarray, decays: np.ndarray, restarts: np.ndarray) -> float:
+    """How much more of the disturbance is felt for each unit of the response; 0 unless the readings show it."""
+    if len(values) < _FEWEST_READINGS:
+        return 0.0
+    # Each reading is foretold from a mean of those before it, scaled by how the response has changed since.
+    level, then = (past_means(each, decays, restarts) for each in (values, fitted))
+    best = np.abs(values - level).mean(axis=1).argmin()
+    change, surprise = level[best] * (fitted - then[best]), values - level[best]
+    if abs(change @ surprise) <= _STANDARD_ERRORS * np.linalg.norm(change * surprise):
+        return 0.0
+    most = _MOST_SENSITIVITY / np.abs(fitted).max()
+    return float(np.clip(change @ surprise / (change @ change), -most, most))
+
+
+def levels_ahead(residual: np.ndarray, fitted: np.ndarray, jumps: np.ndarray, horizon: int) -> list[Level]:
     """Over the whole horizon, and over its beginning: a limit must hold before a disturbance has died away, too."""
-    return [Level.of_log(residual, jumps, max(int(share * horizon), 1)) for share in (1, _SOON)]
+    return [Level.of_log(residual, fitted, jumps, max(int(share * horizon), 1)) for share in (1, _SOON)]

@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from setpoint.common import thresholds
+from setpoint.common.arrays import with_ones
 from setpoint.common.jobs import Map
 from setpoint.effects.batches import batches_of
 from setpoint.effects.disturbance import Level, default_horizon, levels_ahead
 from setpoint.effects.holding import held_range
 from setpoint.effects.plant import PlantModel
 from setpoint.effects.question import Question
-from setpoint.effects.scaling import Scaling
+from setpoint.effects.scaling import Scaling, with_ratios
 from setpoint.effects.surfaces import MixedSurface, MoveSurface, SensorSurface, Surface
 from setpoint.effects.target_effects import EffectsJob, TargetEffects, estimate_effects
 from setpoint.effects.variability import PastErrors, Variability
@@ -23,8 +24,9 @@ _NO_SKILL = "no input's moves show in it, beyond what chance would give"
 def from_moves(plant: PlantModel, sensor: SensorSurface | None, question: Question, run: Map) -> PlantModel:
     """`sensor` may give the steady state of the targets on which it proves sound."""
     record, columns, targets = plant.record, plant.columns, range(len(plant.targets))
-    scaling, batches = Scaling.fit(record.raw, columns), batches_of(record, question.asked_about(columns))
     numeric = [column for column in question.places(question.decisions, columns) if not columns.text_sources[column]]
+    scaling = Scaling.fit(record.raw, with_ratios(record.raw, columns, numeric))
+    batches = batches_of(record, question.asked_about(columns))
     ends = {column: _usual_move(plant, question, column) for column in numeric}
     effects = run(estimate_effects, _job(plant, question, scaling, batches, ends), targets, "Estimating effects")
 
@@ -35,13 +37,13 @@ def from_moves(plant: PlantModel, sensor: SensorSurface | None, question: Questi
         jumps = max(len(np.union1d(own.jumps, starts)) for own in used)
         settling = max((each.settling_time or 0 for own in used for each in own.decisions.values()), default=0)
         horizon = question.horizon or default_horizon(len(record.raw), jumps, settling)
-        levels = [levels_ahead(own.residual, np.union1d(own.jumps, starts), horizon) for own in effects]
+        levels = [levels_ahead(own.residual, own.fitted, np.union1d(own.jumps, starts), horizon) for own in effects]
         held = {c: held_range(record.raw[:, c], max(own.decisions[c].lag for own in used)) for c in numeric}
     moves = MoveSurface(scaling, effects, [each[0] for each in levels])
     rmse = np.array([each[-1].errors.std() for each in levels])
     errors = [
-        [PastErrors.of_level(level, own[0].value, record.raw, y - each.residual) for level in own]
-        for own, each, y in zip(levels, effects, record.y.T, strict=True)
+        [PastErrors.of_level(level, own[0], record.raw, each) for level in own]
+        for own, each in zip(levels, effects, strict=True)
     ]
     surface: Surface = moves
     sample = replace(plant.sample, errors=np.empty((0, 0)))  # the soft sensor's, which say nothing of the responses
@@ -64,11 +66,16 @@ def from_moves(plant: PlantModel, sensor: SensorSurface | None, question: Questi
 
 
 def _usual_move(plant: PlantModel, question: Question, column: int) -> np.ndarray:
-    """Two raw rows, with the decision at either end of its usual range."""
-    rows, values = np.tile(question.raw_row(plant.columns), (2, 1)), plant.record.raw[:, column]
-    if len(values := values[np.isfinite(values)]):
-        ends = np.quantile(values, _USUAL)
-        rows[:, column] = ends if ends[0] < ends[1] else (values.min(), values.max())
+    """Two raw rows, with the decision at either end of its usual range under the conditions that the study sets."""
+    raw, rows = plant.record.raw, np.tile(question.raw_row(plant.columns), (2, 1))
+    given = [
+        each for each in question.places(question.conditions, plant.columns) if not plant.columns.text_sources[each]
+    ]
+    if len(raw := raw[np.isfinite(raw[:, [column, *given]]).all(axis=1)]):
+        slopes = np.linalg.lstsq(with_ones(away := raw[:, given] - rows[0, given]), raw[:, column])[0][:-1]
+        ends = np.quantile(raw[:, column] - away @ slopes, _USUAL)
+        is_rare = np.ptp(np.quantile(raw[:, column], _USUAL)) == 0
+        rows[:, column] = (raw[:, column].min(), raw[:, column].max()) if is_rare else ends
     return rows
 
 
@@ -114,4 +121,4 @@ def _is_clean(errors: np.ndarray, effects: TargetEffects, limits: np.ndarray, ho
     if len(known) < thresholds.EFFECTS_MIN_READINGS:
         return False
     is_white = known[1:] @ known[:-1] < thresholds.SENSOR_MAX_AUTOCORRELATION * known @ known
-    return bool(is_white and not Level.of_log(errors, np.empty(0, int), horizon).drifts)
+    return bool(is_white and not Level.of_log(errors, np.zeros(len(errors)), np.empty(0, int), horizon).drifts)

@@ -1,6 +1,6 @@
 """Raw rows as the inputs of a response: numbers from -1 to 1, and each category as one input for each of its levels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ from setpoint.common.columns import Columns, sources_of
 from setpoint.common.timeline import Timeline
 from setpoint.predictor.encoding import Encoder
 
+_STEADIER = 0.8  # the ratio's mean relative change, over the decision's own
 _TAIL = 0.002  # of the rows at either end, which do not set the range
 
 
@@ -22,6 +23,19 @@ def without_faults(raw: np.ndarray, text_sources: np.ndarray) -> np.ndarray:
         outside = np.maximum(low - values, values - high) > (high - low) / 2
         values[outside & ~median_filter(outside, 3, mode="mirror")] = np.nan
     return timeline.carry_forward(raw)
+
+
+def with_ratios(raw: np.ndarray, columns: Columns, decisions: list[int]) -> Columns:
+    """A decision that was kept in proportion to a condition, as a dose is to a flow, may well act by that ratio."""
+    positive = [c for c in np.flatnonzero(~columns.text_sources).tolist() if np.fmin.reduce(raw[:, c]) > 0]
+    logs, ratios = np.log(raw[np.isfinite(raw[:, positive]).all(axis=1)][:, positive]), {}
+    changes = dict(zip(positive, np.diff(logs, axis=0).T, strict=True))
+    others = [column for column in positive if column not in decisions]
+    for decision in (column for column in decisions if column in changes and others and len(logs) > 1):
+        moves = {other: np.mean(np.abs(changes[decision] - changes[other])) for other in others}
+        if moves[base := min(moves, key=moves.__getitem__)] < _STEADIER * np.mean(np.abs(changes[decision])):
+            ratios[f"{decision} / {base}"] = f"`{columns.sources[decision]}` / `{columns.sources[base]}`"
+    return replace(columns, inputs=(*columns.inputs, *ratios), derived=columns.derived | ratios)
 
 
 @dataclass(frozen=True)

@@ -109,7 +109,7 @@ class MoveSurface:
 
     def _in_units(self, terms: np.ndarray, target: int) -> np.ndarray:
         own = self.effects[target]
-        return own.centre + own.spread * own.response.coefficients @ terms + self.levels[target].value
+        return own.centre + self.levels[target].added_to(own.spread * own.response.coefficients @ terms)
 
     @cached_property
     def _roots(self) -> list[np.ndarray]:

@@ -46,7 +46,8 @@ class TargetEffects:
     centre: float
     spread: float
     reading_range: np.ndarray
-    residual: np.ndarray  # for each row of the record, in the target's units; NaN where there is no value
+    fitted: np.ndarray  # for each row of the record, in the target's units, less the centre
+    residual: np.ndarray  # NaN where there is no value
     jumps: np.ndarray  # rows
     recent_terms: np.ndarray  # (terms, rows): the record's last, on which the present level rests
     decisions: dict[int, DecisionEffect]
@@ -87,7 +88,18 @@ def estimate_effects(job: EffectsJob, target: int) -> TargetEffects:
     recent = columns[:, np.flatnonzero(np.isfinite(residual))[-thresholds.LEVEL_MAX_READINGS :]]
     held_out, has_skill = HeldOutMoves.of(fit, decisions), any(link.evidence for link in fit.links)
     return TargetEffects(
-        inputs, response, centre, spread, bounds, residual, fit.readings.jumps, recent, effects, held_out, has_skill
+        inputs,
+        response,
+        centre,
+        spread,
+        bounds,
+        spread * fitted,
+        residual,
+        fit.readings.jumps,
+        recent,
+        effects,
+        held_out,
+        has_skill,
     )
 
 
@@ -117,7 +129,7 @@ def _chosen_inputs(job: EffectsJob, y: np.ndarray) -> np.ndarray:
 
 def _doubt(response: Response, move: Move, has_path: bool) -> Doubt:
     effect, error = response.effect(move)
-    if has_path and move.sign * effect < -thresholds.ONE_SIDED_95 * error:
-        return "contradicted"
+    if has_path:  # what doubt is left goes into the margins
+        return "contradicted" if move.sign * effect < -thresholds.ONE_SIDED_95 * error else ""
     is_wide = thresholds.ONE_SIDED_95 * error > max(abs(effect), thresholds.EFFECT_MAX_DOUBT)
-    return "unclear" if is_wide or (move.sign and not has_path and not response.is_clear(move, move.sign)) else ""
+    return "unclear" if is_wide or (move.sign and not response.is_clear(move, move.sign)) else ""

@@ -12,6 +12,7 @@ from setpoint.effects.disturbance import Level
 from setpoint.effects.question import Question
 from setpoint.effects.scatter import Scatter
 from setpoint.effects.surfaces import Surface
+from setpoint.effects.target_effects import TargetEffects
 from setpoint.predictor.domain import Sample
 from setpoint.predictor.record import Record
 
@@ -34,11 +35,12 @@ class PastErrors:
         return cls(errors[known], sample.raw[known], (sample.y[:, target] - errors)[known])
 
     @classmethod
-    def of_level(cls, level: Level, promised: float, raw: np.ndarray, fitted: np.ndarray) -> "PastErrors":
-        """`promised` is the level in the expected values, and `fitted` the response in each row of the record."""
+    def of_level(cls, level: Level, promised: Level, raw: np.ndarray, effects: TargetEffects) -> "PastErrors":
+        """`promised` is the level that the expected values hold."""
         some = np.argsort(level.rows, kind="stable")[evenly(len(level.rows), _MOST_ERRORS)]
-        rows = level.rows[some]
-        return cls(level.errors[some] + level.value - promised, raw[rows], fitted[rows] + promised)
+        fitted = effects.fitted[level.rows[some]]
+        errors = level.errors[some] + level.added_to(fitted) - promised.added_to(fitted)
+        return cls(errors, raw[level.rows[some]], effects.centre + promised.added_to(fitted))
 
     def scatter(self, variation: Variation, rmse: float) -> Scatter:
         if len(self.errors) < _FEWEST_ERRORS:
