@@ -5,6 +5,7 @@ from pathlib import Path
 
 from prefect import flow
 
+from setpoint.effects.catching_up import is_of_a_log, old_picture
 from setpoint.flows.request import FlowRequest
 from setpoint.flows.running import FLOW_OPTIONS, resumable, started, store_retries
 from setpoint.flows.study import begin_model, decide, finish_model
@@ -65,6 +66,8 @@ def _retrain(run: Run, loaded: LoadedTable, scratch: Path, out: Path | None) -> 
     if champion and not verdict.promoted:
         deliver_champion(run, champion)
         modelled, advisor = None, champion.predictor if answers(champion.predictor, run.study) else None
+        if advisor and run.study.optimize and is_of_a_log(advisor):
+            run.findings.append(old_picture(advisor, "`setpoint optimize` advises from the table as it is now."))
     summary = RetrainingSummary(verdict, review, summary_in(Current.of(run.study.name).folder), loaded.digest)
     record_outcome(run, modelled, decide(run, advisor), summary)
     record = policy.record(review, run.tracker.run_id, recommends=advisor is not None)

@@ -19,7 +19,9 @@ def catch_up(run: Run, predictor: Predictor) -> Predictor:
     if run.study.data:
         try:
             loaded = load_table(run.study)
-            return caught_up(predictor, loaded.inspection, loaded.roles)
+            if (present := caught_up(predictor, loaded.inspection, loaded.roles)) is not predictor:
+                run.findings.extend(loaded.inspection.findings)
+            return present
         except InputError as error:
             why = f"The study's table was not used. {error}"
     run.findings.append(old_picture(predictor, why))

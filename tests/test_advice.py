@@ -93,6 +93,46 @@ def test_a_change_of_grade_is_not_credited_to_the_setting_that_comes_with_it(rng
     assert gain(frame)["gain"] == pytest.approx(0.25, rel=0.2)
 
 
+@pytest.mark.parametrize("fault", ["damped meter", "coarse reading", "rare second target"])
+def test_the_gain_survives_ordinary_instruments(rng, fault):
+    lime, water = steps(rng, 2, 6, 25), steps(rng, 10, 20, 25)
+    so2 = lag(200 - 20 * lime - 2 * water, 3) + 5 * wander(rng, 0.995) + rng.normal(0, 1.5, ROWS)
+    frame, data = log(lime=lime, water=water, so2=so2), DATA
+    if fault == "damped meter":
+        frame["lime"] = lag(lime, 2) + rng.normal(0, 0.03, ROWS)
+    elif fault == "coarse reading":
+        frame["so2"] = so2.round(-1)
+    else:
+        frame["purity"] = 90 + lime + rng.normal(0, 1, ROWS)
+        frame.loc[frame.index % 140 > 0, "purity"] = np.nan
+        data = DATA | {"targets": ["so2", "purity"]}
+    assert gain(frame, data)["gain"] == pytest.approx(-20, rel=0.06)
+
+
+def test_a_limit_on_a_formula_of_a_free_condition_holds_as_that_varies(rng):
+    frame = fouling(rng).assign(load=80 + 5 * wander(rng, 0.8))
+    ask = {"decisions": {"lime": "auto"}, "objectives": {"so2": "min"}, "constraints": ["lime * load <= 400"]}
+    assert advise(trained(frame), **ask).pareto["lime"][0] == pytest.approx(400 / (80 + 1.645 * 5), abs=0.06)
+
+
+def test_a_valve_and_a_category_without_effect_are_not_moved(rng):
+    frame = fouling(rng).assign(pump=np.array(list("ABC"))[steps(rng, 0, 3, 60).astype(int)])
+    frame["valve"] = 12 * frame["lime"] + 3 * wander(rng, 0.98)
+    predictor = trained(frame)
+    assert "follows 'lime'" in advise(predictor, decisions={"valve": "auto"}, objectives={"so2": "min"}).refusal
+    best = advise(predictor, **LEAST_LIME | {"decisions": dict.fromkeys(["lime", "pump", "valve"], "auto")}).explained[
+        0
+    ]
+    assert (list(best.decisions), best.held_decisions) == (["lime", "pump"], ["pump"])
+    assert best.decisions["pump"] == frame["pump"].iloc[-1]
+
+
+def test_readings_that_stop_early_are_said_to_be_old(rng):
+    frame = fouling(rng)
+    frame.loc[1200:, "so2"] = np.nan
+    assert "no reading in the last 12.5 days" in advise(trained(frame), **LEAST_LIME).findings[0].message
+
+
 def test_effects_come_from_within_batches(rng):
     batch = np.repeat(np.arange(15), 10)
     level = rng.normal(0, 5, 15)[batch]

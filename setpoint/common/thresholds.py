@@ -18,7 +18,8 @@ GAIN_MAX_REVERSAL = 0.2  # of the whole effect: how far beyond noise the mean re
 GAIN_MAX_CORRECTION = 0.05  # of the target's std: the RMS change beyond noise that imposing the sign may make [chosen]
 
 # Effects of moves (effects/; benchmarks/advice.py).
-EFFECTS_MIN_READINGS = 20  # of each target; with fewer, the soft sensor gives the advice [chosen]
+EFFECTS_MIN_READINGS = 20  # with fewer of every target, the soft sensor gives the advice [chosen]
+SHORT_LOG_ERROR = 6  # over the readings: a gain's least relative error, as few rows hide a lag [chosen]
 EFFECT_MAX_DOUBT = 0.5  # of the target's std: a 90% interval that holds 0 and reaches further holds a decision [chosen]
 HELD_OUT_MAX_MISS = 0.5  # of what held-out moves were foretold to do; a larger miss is a warning [chosen]
 SENSOR_MAX_MISS = 0.1  # of the moves' RMSE and gains: a soft sensor within it may give the steady state [chosen]

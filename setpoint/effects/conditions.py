@@ -48,6 +48,7 @@ class FreeConditions:
     slopes: np.ndarray  # (given, columns)
     usual: np.ndarray  # a raw row: the middle of the recent ones
     seen: np.ndarray  # (2, columns)
+    swings: dict[int, np.ndarray]  # of each number, from its middle to its 5th and its 95th percentile
 
     @classmethod
     def of(cls, recent: np.ndarray, columns: list[int], given: list[int], text_sources: np.ndarray) -> "FreeConditions":
@@ -59,7 +60,9 @@ class FreeConditions:
         away = np.nan_to_num(recent - usual)
         slopes = np.linalg.lstsq(with_ones(away[:, given]), away[:, columns] * ~text_sources[columns])[0][:-1]
         seen = np.array([np.fmin.reduce(recent[:, columns]), np.fmax.reduce(recent[:, columns])])
-        return cls(columns, given, slopes, usual, seen)
+        ends = np.quantile(away[:, columns] - away[:, given] @ slopes, [0.05, 0.95], axis=0).T
+        swings = {column: own for column, own in zip(columns, ends, strict=True) if not text_sources[column]}
+        return cls(columns, given, slopes, usual, seen, swings)
 
     def under(self, settings: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """The settings, with the free conditions of these rows. Either may be a single row."""

@@ -44,6 +44,10 @@ def causal_roles(record: Record, columns: Columns, targets: tuple[str, ...], que
     measured = [column for column in numeric if column not in exempt and not _is_set(raw[:, column], record.is_log)]
     evidence = _Evidence(record, columns, numeric, [targets.index(name) for name in question.targets])
     given = [column for column in question.places(question.conditions, columns) if column in numeric]
+    for column in (column for column in decisions if record.is_log and column in measured):
+        for cause in (each for each in numeric if each not in {*exempt, *roles.follows} and stands_still(raw[:, each])):
+            if column not in roles.follows and evidence.copies(column, cause):  # a valve whose loop was not found
+                (roles.follows if cause in decisions else roles.valves)[column] = cause
     # Decisions come first, as one that merely follows another must not count as known when the rest are judged.
     for column in sorted(measured, key=lambda column: column not in decisions):
         causes = [each for each in decisions if each not in roles.follows and each not in roles.valves]
@@ -123,6 +127,10 @@ class _Evidence:
         *partial, alone = (self.precedence.together(x, d, known).share for known in knowns)
         is_recipe = max(partial) > 1 - thresholds.HELD_MAX_RESIDUAL_VARIANCE and alone < thresholds.CONSEQUENCE_COPY
         return 0.0 if is_recipe and not self.is_log else max(partial)
+
+    def copies(self, column: int, cause: int) -> bool:
+        x, d = self.place[column], self.place[cause]
+        return self.precedence.together(x, d, []).share > thresholds.CONSEQUENCE_COPY
 
     def is_result_of(self, column: int, decision: int, known: list[int]) -> bool:
         """For an input that the study calls a decision too, which takes more to overrule."""

@@ -10,7 +10,7 @@ from setpoint.effects.noise_model import decays_for, past_means
 _RECORD_OVER_HORIZON, _JUMPS_OVER_HORIZON, _HORIZON_OVER_SETTLING, _FEWEST_ROWS = 50, 10, 2, 3
 _SOON = 0.2  # of the horizon
 _ORIGINS = 20_000
-_FEWEST_READINGS, _STANDARD_ERRORS, _MOST_SENSITIVITY = 100, 3.5, 0.7  # the last at the response's extremes
+_FEWEST_READINGS, _STANDARD_ERRORS, _MOST_SENSITIVITY = 100, 3.5, 0.9  # so that it is felt at every response
 _LUCK = 10  # over the number of readings: what a shorter memory may gain by chance
 
 
@@ -52,7 +52,10 @@ class Level:
         smooth = despiked(values := residual[rows] - usual)
         slope = _sensitivity(smooth, fitted, decays, restarts[:-1])
         felt = 1 + slope * fitted
-        means = past_means(np.append(smooth / felt, 0.0), decays, restarts)[:, 1:]  # each up to its own reading
+        # By weighted least squares, each up to its own reading.
+        means = np.divide(
+            *(past_means(np.append(each, 1.0), decays, restarts)[:, 1:] for each in (smooth * felt, felt**2))
+        )
         origins, later, ends = _backtests(rows, restarts, horizon)
         misses = np.abs(values[later] - felt[later] * means[:, origins]).mean(axis=1)
         drifts = bool(misses[-1] > misses.min() * (1 + _LUCK / len(rows)))
@@ -85,10 +88,15 @@ def _sensitivity(values: np.ndarray, fitted: np.ndarray, decays: np.ndarray, res
     change, surprise = level[best] * (fitted - then[best]), values - level[best]
     if abs(change @ surprise) <= _STANDARD_ERRORS * np.linalg.norm(change * surprise):
         return 0.0
-    most = _MOST_SENSITIVITY / np.abs(fitted).max()
-    return float(np.clip(change @ surprise / (change @ change), -most, most))
+    least, most = -_MOST_SENSITIVITY / np.array([max(fitted.max(), 1e-300), min(fitted.min(), -1e-300)])
+    return float(np.clip(change @ surprise / (change @ change), least, most))
+
+
+def rows_since_a_reading(values: np.ndarray) -> int:
+    return int(np.isfinite(values[::-1]).argmax())
 
 
 def levels_ahead(residual: np.ndarray, fitted: np.ndarray, jumps: np.ndarray, horizon: int) -> list[Level]:
     """Over the whole horizon, and over its beginning: a limit must hold before a disturbance has died away, too."""
-    return [Level.of_log(residual, fitted, jumps, max(int(share * horizon), 1)) for share in (1, _SOON)]
+    age = rows_since_a_reading(residual)
+    return [Level.of_log(residual, fitted, jumps, age + max(int(share * horizon), 1)) for share in (1, _SOON)]

@@ -8,6 +8,7 @@ from setpoint.common.errors import Finding
 from setpoint.common.thresholds import HELD_OUT_MAX_MISS
 from setpoint.common.wording import count, duration, quoted
 from setpoint.effects.consequences import CausalRoles
+from setpoint.effects.disturbance import rows_since_a_reading
 from setpoint.effects.plant import PlantModel, Unknown
 from setpoint.effects.question import Question
 from setpoint.predictor.predictor import Predictor
@@ -49,7 +50,10 @@ def unknown_from_declared_gains(predictor: Predictor, question: Question) -> Ite
 def unknown_from_roles(roles: CausalRoles, names: tuple[str, ...], question: Question) -> Iterator[Unknown]:
     for target in question.targets or ("",):
         for valve, set_point in roles.valves.items():
-            reason = f"a controller owns it, whose set point is '{names[set_point]}'. Make that the decision"
+            reason = (
+                f"it follows '{names[set_point]}' as a controller's output follows its set point. Make that the "
+                "decision; or, if it is a condition, give it a value under optimize.fixed"
+            )
             yield Unknown(names[valve], target, "controlled", reason)
         for decision, other in roles.undecided.items():
             reason = (
@@ -77,7 +81,7 @@ def consequence_findings(roles: CausalRoles, names: tuple[str, ...], question: Q
 
 def held_out_findings(plant: PlantModel, question: Question) -> Iterator[Finding]:
     for target, own in zip(plant.targets, plant.effects, strict=True):
-        is_claimed = target in question.targets and any(each.dead_time is not None for each in own.decisions.values())
+        is_claimed = target in question.targets and any(each.has_path for each in own.decisions.values())
         if is_claimed and abs(own.held_out.slope - 1) > HELD_OUT_MAX_MISS:
             message = (
                 f"In stretches of the log that were left out, moves did {own.held_out.slope:.0%} of what was foretold "
@@ -86,11 +90,25 @@ def held_out_findings(plant: PlantModel, question: Question) -> Iterator[Finding
             yield Finding("moves_not_foretold", message)
 
 
+def stale_findings(plant: PlantModel, question: Question) -> Iterator[Finding]:
+    for target, y in zip(plant.targets, plant.record.y.T, strict=True):
+        usual = 3 * len(y) / max(np.isfinite(y).sum(), 1)
+        if (
+            plant.horizon
+            and target in question.targets
+            and (age := rows_since_a_reading(y)) > max(plant.horizon, usual)
+        ):
+            message = f"'{target}' has no reading in the last {time_span(age, plant.record)}, so its level is that old."
+            yield Finding("old_picture", message)
+
+
 def step_test(plant: PlantModel, columns: list[int]) -> str:
     """By each decision's standard deviation: a move that the plant is used to."""
     names = quoted(plant.columns.sources[column] for column in columns)
     steps = [float(f"{np.nanstd(plant.sample.raw[:, column]):.2g}") for column in columns]
-    size = f" by about {steps[0]:g}" if len(steps) == 1 and steps[0] else ""
+    size = (
+        f" by about {steps[0]:g}" if len(steps) == 1 and steps[0] and not plant.columns.text_sources[columns[0]] else ""
+    )
     hold = f"for {time_span(plant.horizon, plant.record)}" if plant.horizon else "until the plant has settled"
     return (
         f"To settle it, put {names} in manual and step it up and down{size}, five times each way, at times fixed "

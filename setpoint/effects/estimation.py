@@ -48,11 +48,12 @@ def model_for_advice(predictor: Predictor, record: Record, question: Question, r
         plant = replace(plant, record=replace(record, raw=without_faults(record.raw, predictor.columns.text_sources)))
     roles = causal_roles(plant.record, predictor.columns, predictor.targets, question)
     consequences = {names[column]: names[decision] for column, decision in roles.follows.items()}
-    is_enough = np.isfinite(record.y).sum(axis=0).min() >= thresholds.EFFECTS_MIN_READINGS
+    is_enough = np.isfinite(record.y).sum(axis=0).max() >= thresholds.EFFECTS_MIN_READINGS
     if is_enough and (record.is_log or consequences or _misleads(plant, question)):
         sensor = SensorSurface(predictor) if record.is_log and not consequences else None
         plant = from_moves(_narrowed(plant, consequences, question), sensor, question, run)
         findings = (*doubts.consequence_findings(roles, names, question), *doubts.held_out_findings(plant, question))
+        findings += tuple(doubts.stale_findings(plant, question))
         plant = replace(plant, findings=findings, unknown=tuple(doubts.unknown_from_moves(plant, question)))
     else:
         errors = [[PastErrors.of_sensor(plant.sample, target)] for target in range(len(plant.targets))]

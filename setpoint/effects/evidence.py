@@ -9,6 +9,7 @@ from scipy.ndimage import uniform_filter1d
 from setpoint.effects import breaks
 from setpoint.effects.noise_model import NoiseModel, decays_for
 
+_REPEATS = 0.2  # the share of readings that equal the one before, above which they are coarse
 _WHOLE_BLOCK = 0.85  # the share of its rows that must have a value
 
 
@@ -28,6 +29,13 @@ class Evidence:
 
     def least_dead_time(self, place: int) -> int:
         return 0 if self.earliest is None else int(self.earliest[place])
+
+    def dithered(self) -> "Evidence":
+        """A coarse reading stands still and then steps. Without noise of that size, each step seems an outlier."""
+        y, rows = self.y.copy(), self.values
+        step = np.median(np.diff(levels)) if len(levels := np.unique(y[rows])) > 1 else 0.0
+        y[rows] += step * np.random.default_rng(0).uniform(-0.5, 0.5, len(rows))
+        return replace(self, y=y) if np.mean(np.diff(self.y[rows]) == 0) > _REPEATS else self
 
     def with_bounds_imputed(self, fitted: np.ndarray) -> "Evidence":
         if np.isinf(self.reading_range).all():

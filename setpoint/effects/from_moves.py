@@ -24,10 +24,11 @@ _NO_SKILL = "no input's moves show in it, beyond what chance would give"
 def from_moves(plant: PlantModel, sensor: SensorSurface | None, question: Question, run: Map) -> PlantModel:
     """`sensor` may give the steady state of the targets on which it proves sound."""
     record, columns, targets = plant.record, plant.columns, range(len(plant.targets))
-    numeric = [column for column in question.places(question.decisions, columns) if not columns.text_sources[column]]
+    decisions = question.places(question.decisions, columns)
+    numeric = [column for column in decisions if not columns.text_sources[column]]
     scaling = Scaling.fit(record.raw, with_ratios(record.raw, columns, numeric))
     batches = batches_of(record, question.asked_about(columns))
-    ends = {column: _usual_move(plant, question, column) for column in numeric}
+    ends = {column: _usual_move(plant, question, column) for column in decisions}
     effects = run(estimate_effects, _job(plant, question, scaling, batches, ends), targets, "Estimating effects")
 
     horizon, held, levels = 0, {}, [[Level.of_table(own.residual, batches)] for own in effects]
@@ -75,7 +76,8 @@ def _usual_move(plant: PlantModel, question: Question, column: int) -> np.ndarra
         slopes = np.linalg.lstsq(with_ones(away := raw[:, given] - rows[0, given]), raw[:, column])[0][:-1]
         ends = np.quantile(raw[:, column] - away @ slopes, _USUAL)
         is_rare = np.ptp(np.quantile(raw[:, column], _USUAL)) == 0
-        rows[:, column] = (raw[:, column].min(), raw[:, column].max()) if is_rare else ends
+        is_category = plant.columns.text_sources[column]
+        rows[:, column] = (raw[:, column].min(), raw[:, column].max()) if is_rare or is_category else ends
     return rows
 
 

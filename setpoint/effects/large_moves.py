@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
+from setpoint.common.signals import share_moving
 from setpoint.effects.evidence import Evidence, FittedRows
 from setpoint.effects.identification import Identified, identify
 from setpoint.effects.linear_fit import LinearFit
@@ -14,7 +15,6 @@ from setpoint.effects.response import Move, Response
 _LARGEST, _FEWEST_MOVES, _APART = 0.25, 12, 5  # a share of the moves; their number; rows between two of them
 _STANDARD_ERRORS, _DIFFERENT = 4.0, 0.3  # the second as a share of the gain
 _FEWEST_READINGS = 60
-_NOISY = -0.2  # the correlation of successive changes, which is -0.5 for measurement noise alone
 
 
 def without_misleading_moves(evidence: Evidence, fit: Identified, moves: list[Move]) -> Identified:
@@ -27,8 +27,7 @@ def without_misleading_moves(evidence: Evidence, fit: Identified, moves: list[Mo
         settling = min(usual_hold(evidence.u[move.place]), len(changes) / largest.sum() / 3)
         if len((cut := _cut_at(evidence, largest, int(settling))).values) < _FEWEST_READINGS:
             continue
-        small = changes * ~largest
-        is_noisy = small[1:] @ small[:-1] < _NOISY * small @ small
+        is_noisy = share_moving(evidence.u[move.place]) > 0.5
         gain, error = (each[move.place] for each in _afresh(cut, fit.links, move.place).gains())
         if _differs(gain, error, whole[move.place], is_noisy):  # a quick look, which the whole model must confirm
             other = identify(cut)
@@ -49,7 +48,7 @@ def _afresh(evidence: Evidence, links: list[Link], place: int) -> LinearFit:
 
 
 def _differs(gain: float, error: float, of_all_moves: float, is_noisy: bool) -> bool:
-    """Small moves that are partly measurement noise show too little of any gain, so there a smaller one is no sign."""
+    """If it never rests, its small moves may be an instrument's, which show too little of any gain."""
     if is_noisy and (abs(gain) < _STANDARD_ERRORS * error or 0 < gain * of_all_moves > gain**2):
         return False
     return abs(gain - of_all_moves) > max(_STANDARD_ERRORS * error, _DIFFERENT * abs(of_all_moves))

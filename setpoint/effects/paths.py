@@ -15,7 +15,7 @@ from setpoint.effects.noise_model import NoiseModel
 _EVIDENCE = 14.0
 _RATIO = 2**0.5  # between neighbouring time constants
 _LONGEST_DEAD_TIME, _LONGEST_TIME_CONSTANT = 1 / 8, 1 / 20  # of the record
-_FIRST_ROWS = 5
+_LONGEST_IN_A_SHORT_LOG, _FIRST_ROWS = 8, 5  # rows
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def _start(signal: np.ndarray) -> np.ndarray:
 
 
 def longest_time_constant(rows: int) -> float:
-    return max(_LONGEST_TIME_CONSTANT * rows, 1.0)
+    return max(_LONGEST_TIME_CONSTANT * rows, min(rows / 5, _LONGEST_IN_A_SHORT_LOG))
 
 
 def usual_hold(signal: np.ndarray) -> float:

@@ -33,7 +33,8 @@ class EffectsJob:
 
 @dataclass(frozen=True)
 class DecisionEffect:
-    dead_time: int | None  # rows; None where no path shows
+    has_path: bool  # the target's response to it shows
+    dead_time: int | None  # rows; None without a path, or a log
     settling_time: int | None
     lag: float  # the time constant of its main path
     doubt: Doubt
@@ -69,19 +70,20 @@ def estimate_effects(job: EffectsJob, target: int) -> TargetEffects:
     evidence = Evidence(
         job.u[inputs], (y - centre) / spread, decisions, earliest, job.batches, (bounds - centre) / spread
     )
-    fit, loops = _checked_fit(evidence, [move for move in moves if move.inputs.any()])
+    fit, loops = _checked_fit(evidence.dithered(), [move for move in moves if move.inputs.any()])
 
     response, effects = Response.of(fit, moves), {}
     for move in moves:
-        if move.column in loops.within_row:
-            response = response.with_error(move, thresholds.FEEDBACK_LEAST_ERROR * abs(response.effect(move)[0]))
+        least = thresholds.SHORT_LOG_ERROR / len(evidence.values) * job.is_log
+        least = max(least, thresholds.FEEDBACK_LEAST_ERROR * (move.column in loops.within_row))
+        response = response.with_error(move, least * abs(response.effect(move)[0]))
         links = [link for link in fit.links if link.evidence and move.inputs[link.signal % len(inputs)]]
         doubt = "closed loop" if move.column in loops.unknown else _doubt(response, move, bool(links))
         if move.sign and not doubt:
             response = response.with_sign(move)
         dead_time, settling_time = response.dead_and_settling_time(move) if links and job.is_log else (None, None)
         lag = max(links, key=lambda link: link.evidence).path.time_constant if links else 0.0
-        effects[move.column] = DecisionEffect(dead_time, settling_time, lag, doubt)
+        effects[move.column] = DecisionEffect(bool(links), dead_time, settling_time, lag, doubt)
     columns = fit.terms.through(evidence.u)
     fitted = response.coefficients @ columns
     residual = spread * (evidence.with_bounds_imputed(fitted).y - fitted)

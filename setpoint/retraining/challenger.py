@@ -1,4 +1,4 @@
-"""Champion aimprovementst challenger, on rows that neither was fitted on."""
+"""Champion against challenger, on rows that neither was fitted on."""
 
 from dataclasses import dataclass
 
@@ -61,7 +61,7 @@ def judge(
 
     def verdict(promoted: bool, words: str, about: pd.Series) -> ChallengerVerdict:
         errors = "; ".join(
-            f"{row.target}: RMSE {number(row.challenger)} aimprovementst {number(row.champion)}"
+            f"{row.target}: RMSE {number(row.challenger)} against {number(row.champion)}"
             for row in table[about].head(5).itertuples()
         )
         where = f"On {count(int(table['rows'].max()), 'row')} that neither was fitted on"

@@ -27,7 +27,8 @@ def describe(error: ValidationError) -> str:
     """Pydantic's complaints, one a line, each behind the key that it is about."""
     lines: dict[str, str] = {}
     for problem in error.errors():
-        key = ".".join(str(part) for part in problem["loc"] if "[" not in str(part) or " " in str(part))
+        parts = [str(part) for part in problem["loc"] if not str(part).startswith(("function-", "constrained-"))]
+        key = ".".join(part for part in parts if "[" not in part or " " in part)
         message = problem["msg"].removeprefix("Value error, ")
         if problem["type"] in ("model_type", "dict_type"):
             message = "expected keys with values"

@@ -6,7 +6,7 @@ import numpy as np
 
 from setpoint.common.arrays import evenly
 from setpoint.common.thresholds import ONE_SIDED_95
-from setpoint.common.wording import count, number
+from setpoint.common.wording import number
 from setpoint.decision.problem.problem import Problem
 from setpoint.decision.problem.spec import Scenario
 from setpoint.decision.problem.variables import misfits
@@ -54,7 +54,7 @@ def replay(problem: Problem, scenario: Scenario, point: np.ndarray) -> Replay | 
         if text in spec.limits_on_targets or within[text] < 1
     ]
     said += [_describe(name, gain) for name, gain in gains.items()]
-    text = f"Replayed on {count(len(variability.recent), 'recent row' if horizon else 'row')}"
+    text = "Replayed on the recent rows" if horizon else "Replayed on the table's rows"
     text += f", for advice that stands {horizon}" if horizon else ""
     varying = [spec.columns.sources[column] for column in variability.free.columns]
     return Replay(

@@ -57,7 +57,8 @@ def _unmet(text: str, adjusted: RiskAdjustedPrediction) -> str:
     spec, values = adjusted.spec, adjusted.values()
     names = [name for name in formula(text).names if name not in spec.columns.levels]
     reached = ", ".join(f"{name} = {number(np.ravel(formula(f'`{name}`')(values))[0])}" for name in names)
-    message = f"No setting {'inside the data ' * spec.is_cautious}meets '{text}'; the closest has {reached}"
+    reach = "within the largest moves " * any(np.isfinite(each.reach).any() for each in spec.variables)
+    message = f"No setting {'inside the data ' * spec.is_cautious}{reach}meets '{text}'; the closest has {reached}"
     if spec.excess(text, values)[0] > 0:
         return f"{message}."
     hint = " If the average is what counts, set `optimize.limits: on_average`." * (spec.section.limits != "on_average")

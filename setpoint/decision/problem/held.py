@@ -84,12 +84,21 @@ def _followed(spec: OptimizationSpec, variable: Variable, plant: PlantModel) -> 
 def _unknown(spec: OptimizationSpec, variable: Variable, plant: PlantModel) -> HeldDecision | None:
     """It stays at its current value, or else where the log ends, or else at its typical one."""
     matter = {*spec.targets_used(), ""}
-    for each in plant.unknown:
-        if each.decision == variable.name and (each.target in matter or each.verdict == "contradicted"):
-            rows = (spec.current, plant.present, spec.scenarios[0].row)
-            values = [row[variable.column] for row in rows if row is not None]
-            return HeldDecision(variable, each.reason, next(filter(np.isfinite, values), variable.low))
-    return None
+    own = (each for each in plant.unknown if each.decision == variable.name)
+    reasons = [each.reason for each in own if each.target in matter or each.verdict == "contradicted"]
+    if variable.categorical and plant.horizon and not _matters(spec, variable, plant):
+        reasons.append("changing it has shown no effect")  # the best of several levels would be luck
+    rows = (spec.current, plant.present, spec.scenarios[0].row)
+    values = [row[variable.column] for row in rows if row is not None]
+    return HeldDecision(variable, reasons[0], next(filter(np.isfinite, values), variable.low)) if reasons else None
+
+
+def _matters(spec: OptimizationSpec, variable: Variable, plant: PlantModel) -> bool:
+    """A category acts through its properties too."""
+    tables = [table.columns for table in spec.tables if variable.column in table.columns]
+    used = [own for name, own in zip(plant.targets, plant.effects, strict=True) if name in spec.targets_used()]
+    is_named = variable.column in spec.inputs_used()
+    return is_named or bool(tables) or any(own.decisions[variable.column].has_path for own in used)
 
 
 def _may_have_followed(spec: OptimizationSpec, variable: Variable) -> bool:

@@ -4,7 +4,6 @@ from math import ceil
 
 import numpy as np
 
-from setpoint.common.columns import sources_of
 from setpoint.common.errors import InputError
 from setpoint.common.formula import formula
 from setpoint.common.names import matches
@@ -19,13 +18,10 @@ from setpoint.study.section import seconds
 
 def question_of(spec: OptimizationSpec, predictor: Predictor, record: Record) -> Question:
     section, columns, scenario = spec.section, spec.columns, spec.scenarios[0]
-    names, known = columns.sources, [*columns.sources, *columns.derived]
+    names = columns.sources
     set_by_study = {*spec.fixed, *scenario.columns, *spec.decision_columns}
     set_by_study |= {column for table in spec.tables if set_by_study & set(table.columns) for column in table.columns}
-    texts = [*section.constraints, section.where, *(each.formula for each in spec.objectives.values())]
-    in_formulas = [*spec.objectives, *(name for text in texts if text for name in formula(text).names)]
-    in_formulas += [name for recipe in section.recipes for name in recipe.of]
-    named = [found for name in in_formulas for found in matches(name, known)]
+    named = {*spec.inputs_used(), *spec.inputs_used([section.where] if section.where else [])}
     eligible = np.ones(len(record.raw), bool)
     if section.where and (meets := formula(section.where)(spec.values(record.raw, record.y)) > 0).any():
         eligible &= meets
@@ -34,7 +30,7 @@ def question_of(spec: OptimizationSpec, predictor: Predictor, record: Record) ->
         conditions=tuple(found for name in (*section.fixed, *scenario.given) for found in matches(name, names)),
         row=dict(zip(names, scenario.row, strict=True)),
         steady=frozenset(names[column] for column in set_by_study),
-        named=frozenset(sources_of(named, columns.derived, [*known, *spec.targets])),
+        named=frozenset(names[column] for column in named),
         targets=tuple(spec.targets_used()),
         limited={spec.targets[place]: _bounded_sides(spec, place) for place in spec.limited_targets},
         signs={(names[gain.column], predictor.targets[gain.target]): gain.sign for gain in predictor.gains},

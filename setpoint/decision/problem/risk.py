@@ -12,7 +12,7 @@ from setpoint.decision.problem.spec import OptimizationSpec, Values
 from setpoint.effects.plant import PlantModel
 from setpoint.predictor.predictor import Estimate
 
-_MOST_TARGETS_IN_A_LIMIT = 8  # each doubles the corners to check; any further ones count at their expected values
+_MOST_IN_A_LIMIT = 8  # targets and free conditions: each doubles the corners; further ones count as expected
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class RiskAdjustedPrediction:
     raw: np.ndarray  # (rows, source columns), in the user's units
     estimate: Estimate
     standard_error: np.ndarray  # (rows, targets), of the expected values; 0 with `trust: box`
+    free: dict[int, np.ndarray]  # for each condition that is left free, a raw column, how far it goes down and up
 
     @classmethod
     def at(
@@ -39,11 +40,17 @@ class RiskAdjustedPrediction:
         """
         raw = plant.as_now(raw)
         estimate, error = plant.estimate(raw, distance, spec.limited_targets if limits_only else None)
-        return cls(spec, raw, estimate, error if spec.is_cautious else np.zeros_like(error))
+        return cls(
+            spec,
+            raw,
+            estimate,
+            error if spec.is_cautious else np.zeros_like(error),
+            plant.variability.free.swings if plant.variability else {},
+        )
 
     def take(self, rows: np.ndarray) -> "RiskAdjustedPrediction":
         estimate = Estimate(self.estimate.expected[rows], self.estimate.low[rows], self.estimate.high[rows])
-        return RiskAdjustedPrediction(self.spec, self.raw[rows], estimate, self.standard_error[rows])
+        return RiskAdjustedPrediction(self.spec, self.raw[rows], estimate, self.standard_error[rows], self.free)
 
     def targets_with_margin(self) -> tuple[np.ndarray, np.ndarray]:
         """Each target less and plus its margin, as (rows, targets). A limit must hold at both.
@@ -58,13 +65,16 @@ class RiskAdjustedPrediction:
         return np.maximum(expected - margin, estimate.low), np.minimum(expected + margin, estimate.high)
 
     def excess(self, constraint: str) -> np.ndarray:
-        """How far the constraint is broken at the worst corner of its targets' margins; 0 where it holds."""
-        used = self.spec.target_places([constraint])[:_MOST_TARGETS_IN_A_LIMIT]
-        worst = self.spec.excess(constraint, self.values())
-        for sides in product(self.targets_with_margin(), repeat=len(used)) if used else ():
-            y = self.estimate.expected.copy()
-            y[:, used] = np.column_stack([side[:, target] for side, target in zip(sides, used, strict=True)])
-            worst = np.maximum(worst, self.spec.excess(constraint, self.spec.values(self.raw, y), equalities=False))
+        """How far the constraint is broken at the worst corner of its targets' margins and of the free conditions."""
+        used = self.spec.target_places([constraint])[:_MOST_IN_A_LIMIT]
+        free = [c for c in self.spec.inputs_used([constraint]) if c in self.free][: _MOST_IN_A_LIMIT - len(used)]
+        worst, margins = self.spec.excess(constraint, self.values()), self.targets_with_margin()
+        for sides in product((0, 1), repeat=len(used) + len(free)) if used or free else ():
+            raw, y = self.raw.copy(), self.estimate.expected.copy()
+            for side, target in zip(sides, used, strict=False):
+                y[:, target] = margins[side][:, target]
+            raw[:, free] += [self.free[column][side] for side, column in zip(sides[len(used) :], free, strict=True)]
+            worst = np.maximum(worst, self.spec.excess(constraint, self.spec.values(raw, y), equalities=False))
         return worst
 
     def describe_margin(self, constraint: str) -> str:

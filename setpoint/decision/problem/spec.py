@@ -125,14 +125,22 @@ class OptimizationSpec:
 
     def targets_used(self, texts: list[str] | None = None) -> list[str]:
         """The targets that these formulas rest on; by default, all objectives and constraints."""
+        used = self._columns_behind(texts)
+        return [target for target in self.targets if target in used]
+
+    def inputs_used(self, texts: list[str] | None = None) -> list[int]:
+        """The same for the raw columns that they name."""
+        return np.flatnonzero(np.isin(self.columns.sources, list(self._columns_behind(texts)))).tolist()
+
+    def _columns_behind(self, texts: list[str] | None) -> set[str]:
         if texts is None:
             texts = [f"`{name}`" for name in self.objectives] + list(self.section.constraints)
         definitions = self.columns.derived | {name: o.formula for name, o in self.objectives.items() if o.formula}
         used: set[str] = set()
         for name in (name for text in texts for name in formula(text).names):
-            own = matches(name, self.targets)
-            used.update(own or self.targets_used([definitions[known] for known in matches(name, definitions)]))
-        return [target for target in self.targets if target in used]
+            own = matches(name, (*self.targets, *self.columns.sources))
+            used.update(own or self._columns_behind([definitions[known] for known in matches(name, definitions)]))
+        return used
 
     def target_places(self, texts: list[str]) -> list[int]:
         return [self.targets.index(name) for name in self.targets_used(texts)]
