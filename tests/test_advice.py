@@ -93,13 +93,15 @@ def test_a_change_of_grade_is_not_credited_to_the_setting_that_comes_with_it(rng
     assert gain(frame)["gain"] == pytest.approx(0.25, rel=0.2)
 
 
-@pytest.mark.parametrize("fault", ["damped meter", "coarse reading", "rare second target"])
+@pytest.mark.parametrize("fault", ["damped meter", "noisy meter", "coarse reading", "rare second target"])
 def test_the_gain_survives_ordinary_instruments(rng, fault):
     lime, water = steps(rng, 2, 6, 25), steps(rng, 10, 20, 25)
     so2 = lag(200 - 20 * lime - 2 * water, 3) + 5 * wander(rng, 0.995) + rng.normal(0, 1.5, ROWS)
     frame, data = log(lime=lime, water=water, so2=so2), DATA
     if fault == "damped meter":
         frame["lime"] = lag(lime, 2) + rng.normal(0, 0.03, ROWS)
+    elif fault == "noisy meter":
+        frame["lime"] = lime + rng.normal(0, 0.4, ROWS)
     elif fault == "coarse reading":
         frame["so2"] = so2.round(-1)
     else:
@@ -125,6 +127,15 @@ def test_a_valve_and_a_category_without_effect_are_not_moved(rng):
     ]
     assert (list(best.decisions), best.held_decisions) == (["lime", "pump"], ["pump"])
     assert best.decisions["pump"] == frame["pump"].iloc[-1]
+
+
+@pytest.mark.parametrize("levels", [2, 3])
+def test_a_category_with_an_effect_is_chosen_and_its_property_follows(rng, levels):
+    frame, grade = fouling(rng), steps(rng, 0, levels, 60).astype(int)
+    frame = frame.assign(stone=np.array(list("ABC"))[grade], purity=90.0 + 3 * grade, so2=frame["so2"] - 10 * grade)
+    best = advise(trained(frame), **LEAST_LIME | {"decisions": {"lime": "auto", "stone": "auto"}}).explained[0]
+    assert (best.decisions["stone"], best.held["purity"]) == ("ABC"[levels - 1], 87 + 3 * levels)
+    assert best.decisions["lime"] == pytest.approx(4.29 - 0.4 * (levels - 1), abs=0.08)
 
 
 def test_readings_that_stop_early_are_said_to_be_old(rng):

@@ -20,7 +20,8 @@ def _scale(values: np.ndarray) -> float:
 def despiked(residual: np.ndarray) -> np.ndarray:
     """Hampel's filter: a spike gives way to the running median."""
     median = median_filter(residual, _MEDIAN_OF, mode="mirror")
-    return np.where(np.abs(residual - median) > _SPIKE * _scale(np.diff(residual)) / 2**0.5, median, residual)
+    usual = _scale(np.diff(residual)) / 2**0.5 * _local_noise(residual)
+    return np.where(np.abs(residual - median) > _SPIKE * usual, median, residual)
 
 
 def _changes(values: np.ndarray, window: int) -> np.ndarray:
@@ -32,14 +33,20 @@ def _changes(values: np.ndarray, window: int) -> np.ndarray:
     return changes
 
 
+def _local_noise(values: np.ndarray) -> np.ndarray:
+    """How many times noisier than usual the readings are around each one; at least 1."""
+    steps = np.abs(np.diff(values, prepend=values[0]))
+    return np.maximum(median_filter(steps, _LEVEL_OF, mode="mirror") / (np.median(steps) + 1e-12), 1)
+
+
 def find_jumps(residual: np.ndarray, modelled: np.ndarray) -> np.ndarray:
     """A mask of the readings at which a new level begins. `modelled` is the steady state under each row's inputs."""
-    jumps = np.zeros(len(residual), bool)
+    jumps, noise = np.zeros(len(residual), bool), _local_noise(residual)
     for window in (window for window in _WINDOWS if len(residual) > 12 * window):
         changes = _changes(residual, window)
         changes[window:-window] -= np.median(changes[window:-window])
         sizes, span = np.abs(changes), 2 * window + 1
-        large = sizes > np.maximum(_JUMP * _scale(changes), _MISFIT * np.abs(_changes(modelled, window)))
+        large = sizes > np.maximum(_JUMP * _scale(changes) * noise, _MISFIT * np.abs(_changes(modelled, window)))
         lasts = _changes(residual, _LASTS * window) * changes > changes**2 / 2
         lasts[-_LASTS * window :] = True  # too soon to tell
         jumps |= large & lasts & (sizes == maximum_filter1d(sizes, span)) & ~maximum_filter1d(jumps, span)

@@ -45,7 +45,7 @@ def without_controllers(evidence: Evidence, fit: Identified, moves: list[Move]) 
     for move in suspects:
         acts_later = Response.of(other).is_clear(move, -feedback.within_row(move.place).sign)
         if move.column not in doubted:  # a dead time of just one row would fit any immediate effect, reversed
-            acts_later &= other.terms.main[move.place].dead_time > 1 + _longest_dead_time(fit, move)
+            acts_later &= other.terms.main[move.place].dead_time > 1
         elif not acts_later and (feedback.only_answers(move.place) or feedback.passes_noise_on(move.place)):
             loops.unknown.add(move.column)
         if acts_later or move.column in loops.unknown:
@@ -59,10 +59,6 @@ def _is_exact(evidence: Evidence, fit: Identified) -> bool:
     """A controller's equation holds exactly between the moves that it is given, while a process always leaves noise."""
     readings, errors = (np.abs(np.diff(each[evidence.values])) for each in (evidence.y, evidence.y - fit.fitted))
     return bool(np.median(errors) < _EXACT * min(np.median(readings), np.sqrt(np.mean(errors**2))))
-
-
-def _longest_dead_time(fit: Identified, move: Move) -> int:
-    return max(link.path.dead_time for link in fit.links if link.signal == move.place)
 
 
 class Feedback:

@@ -10,11 +10,12 @@ from setpoint.common.jobs import Map
 from setpoint.effects.batches import batches_of
 from setpoint.effects.disturbance import Level, default_horizon, levels_ahead
 from setpoint.effects.holding import held_range
+from setpoint.effects.meter_noise import steps_beneath
 from setpoint.effects.plant import PlantModel
 from setpoint.effects.question import Question
-from setpoint.effects.scaling import Scaling, with_ratios
+from setpoint.effects.scaling import Scaling, with_ratios, without_properties
 from setpoint.effects.surfaces import MixedSurface, MoveSurface, SensorSurface, Surface
-from setpoint.effects.target_effects import EffectsJob, TargetEffects, estimate_effects
+from setpoint.effects.target_effects import DecisionEffect, EffectsJob, TargetEffects, estimate_effects
 from setpoint.effects.variability import PastErrors, Variability
 
 _USUAL = (0.05, 0.95)
@@ -26,7 +27,8 @@ def from_moves(plant: PlantModel, sensor: SensorSurface | None, question: Questi
     record, columns, targets = plant.record, plant.columns, range(len(plant.targets))
     decisions = question.places(question.decisions, columns)
     numeric = [column for column in decisions if not columns.text_sources[column]]
-    scaling = Scaling.fit(record.raw, with_ratios(record.raw, columns, numeric))
+    inputs = with_ratios(record.raw, without_properties(record.raw, columns, question.asked_about(columns)), numeric)
+    scaling = Scaling.fit(record.raw, inputs)
     batches = batches_of(record, question.asked_about(columns))
     ends = {column: _usual_move(plant, question, column) for column in decisions}
     effects = run(estimate_effects, _job(plant, question, scaling, batches, ends), targets, "Estimating effects")
@@ -39,7 +41,7 @@ def from_moves(plant: PlantModel, sensor: SensorSurface | None, question: Questi
         settling = max((each.settling_time or 0 for own in used for each in own.decisions.values()), default=0)
         horizon = question.horizon or default_horizon(len(record.raw), jumps, settling)
         levels = [levels_ahead(own.residual, own.fitted, np.union1d(own.jumps, starts), horizon) for own in effects]
-        held = {c: held_range(record.raw[:, c], max(own.decisions[c].lag for own in used)) for c in numeric}
+        held = {c: _held(record.raw[:, c], [own.decisions[c] for own in used]) for c in numeric}
     moves = MoveSurface(scaling, effects, [each[0] for each in levels])
     rmse = np.array([each[-1].errors.std() for each in levels])
     errors = [
@@ -64,6 +66,11 @@ def from_moves(plant: PlantModel, sensor: SensorSurface | None, question: Questi
         held_ranges=held,
         horizon=horizon,
     )
+
+
+def _held(values: np.ndarray, effects: list[DecisionEffect]) -> tuple[float, float]:
+    values = steps_beneath(values[np.isfinite(values)]) if any(each.is_metered for each in effects) else values
+    return held_range(values, max(each.lag for each in effects))
 
 
 def _usual_move(plant: PlantModel, question: Question, column: int) -> np.ndarray:

@@ -1,6 +1,6 @@
 """What the decisions do to one target, and which of that the data cannot tell: the job that the effects stage maps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -11,6 +11,7 @@ from setpoint.effects.evidence import Evidence
 from setpoint.effects.feedback import Loops, without_controllers
 from setpoint.effects.identification import Identified, identify
 from setpoint.effects.large_moves import without_misleading_moves
+from setpoint.effects.meter_noise import with_true_steps
 from setpoint.effects.response import HeldOutMoves, Move, Response
 from setpoint.effects.time_scale import on_the_better_scale
 
@@ -37,6 +38,7 @@ class DecisionEffect:
     dead_time: int | None  # rows; None without a path, or a log
     settling_time: int | None
     lag: float  # the time constant of its main path
+    is_metered: bool  # its scatter is a meter's noise, on top of steps
     doubt: Doubt
 
 
@@ -83,8 +85,9 @@ def estimate_effects(job: EffectsJob, target: int) -> TargetEffects:
             response = response.with_sign(move)
         dead_time, settling_time = response.dead_and_settling_time(move) if links and job.is_log else (None, None)
         lag = max(links, key=lambda link: link.evidence).path.time_constant if links else 0.0
-        effects[move.column] = DecisionEffect(bool(links), dead_time, settling_time, lag, doubt)
-    columns = fit.terms.through(evidence.u)
+        is_metered = not np.array_equal(fit.evidence.u[move.place], evidence.u[move.place])
+        effects[move.column] = DecisionEffect(bool(links), dead_time, settling_time, lag, is_metered, doubt)
+    columns = fit.terms.through(fit.evidence.u)
     fitted = response.coefficients @ columns
     residual = spread * (evidence.with_bounds_imputed(fitted).y - fitted)
     recent = columns[:, np.flatnonzero(np.isfinite(residual))[-thresholds.LEVEL_MAX_READINGS :]]
@@ -109,6 +112,8 @@ def _checked_fit(evidence: Evidence, moves: list[Move]) -> tuple[Identified, Loo
     fit = identify(evidence)
     if evidence.earliest is None or not moves:
         return fit, Loops()
+    fit = with_true_steps(evidence, fit, moves)
+    evidence = replace(evidence, u=fit.evidence.u)
     fit, loops = without_controllers(evidence, fit, moves)
     if not loops.answering:  # both checks give up some of the past, without which an answer would pass for an effect
         fit = without_misleading_moves(evidence, on_the_better_scale(evidence, fit, moves), moves)

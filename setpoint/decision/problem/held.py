@@ -94,11 +94,10 @@ def _unknown(spec: OptimizationSpec, variable: Variable, plant: PlantModel) -> H
 
 
 def _matters(spec: OptimizationSpec, variable: Variable, plant: PlantModel) -> bool:
-    """A category acts through its properties too."""
-    tables = [table.columns for table in spec.tables if variable.column in table.columns]
-    used = [own for name, own in zip(plant.targets, plant.effects, strict=True) if name in spec.targets_used()]
-    is_named = variable.column in spec.inputs_used()
-    return is_named or bool(tables) or any(own.decisions[variable.column].has_path for own in used)
+    """Whether a formula names the category or one of its properties, or a target has answered it."""
+    own = {variable.column}.union(*(table.columns for table in spec.tables if variable.column in table.columns))
+    used = [each for name, each in zip(plant.targets, plant.effects, strict=True) if name in spec.targets_used()]
+    return not own.isdisjoint(spec.inputs_used()) or any(each.decisions[variable.column].has_path for each in used)
 
 
 def _may_have_followed(spec: OptimizationSpec, variable: Variable) -> bool:
