@@ -35,7 +35,7 @@ FEEDBACK_MIN_SHARE = 0.03  # partial R² of the target's past on the decision [c
 FEEDBACK_FADES_TO = 0.5  # the steady gain over the immediate one, below which the fit may be a controller's [chosen]
 FEEDBACK_CLOSE = 0.3  # partial R² within the row, above which the direction of that relation is tested [chosen]
 FEEDBACK_LEAST_ERROR = 0.25  # of a gain that rests on an assumed dead time [tuned on benchmarks/closed_loop.py]
-FEEDBACK_ALL_ANSWER = 0.8  # partial R² within the row, above which such a decision has no moves of its own [chosen]
+FEEDBACK_ALL_ANSWER = 0.8  # partial R² within the row, above which a decision is a copy of the reading [chosen]
 
 # Consequences: inputs that follow a decision (effects/consequences.py; benchmarks/advice.py).
 CONSEQUENCE_MIN_ROWS = 20  # [chosen]
@@ -62,6 +62,7 @@ SUPPORT_MIN_SEED_SHARE = 0.05  # of real settings; if no more are supported, oth
 
 # The margin on limits, and caution in objectives (decision/problem/risk.py; benchmarks/promises.py).
 ONE_SIDED_95 = 1.645  # standard deviations, also the half-width of a 90% interval [the normal distribution's quantile]
+TOLERANCE = 0.07  # of an interval's width: at most so much of a response's standard error is added to each end [chosen]
 SHARED_ERROR = 0.3  # of a reading's standard deviation: the error that all members are taken to share [chosen]
 
 # The band of a curved equality, or of one on a target (decision/problem/spec.py; tests/test_practical.py).

@@ -16,7 +16,7 @@ from setpoint.predictor.record import Record
 from setpoint.training.declared_gains import describe_gain
 
 _REASONS = {
-    "closed loop": "it only answered '{target}', as a controller does, and made no moves of its own",
+    "closed loop": "it answered '{target}' within a row, as a controller does, and its own moves show no later effect",
     "contradicted": "its gain on '{target}' is declared {declared}, but its moves show the opposite",
     "unclear": "its moves are too few or too small to show what it does to '{target}'",
 }

@@ -1,6 +1,7 @@
 """A relation within one row may be the process, or a controller that acts faster than the log is written."""
 
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 
@@ -10,8 +11,9 @@ from setpoint.effects.identification import Identified, identify
 from setpoint.effects.precedence import Dependence, Precedence, standardised
 from setpoint.effects.response import Move, Response
 
-_MOST_ROWS, _LEAST_MEASURED = 10_000, 0.5
-_EXACT = 0.2
+_MOST_ROWS = 10_000
+_EXACT = 0.2  # the median error, over the median change of the readings and over the errors' RMS
+_AT_ONCE = 0.02  # of the step response's peak
 _QUIET, _STANDARD_ERRORS = 0.75, 3.0  # the share of its changes that count as small
 
 
@@ -27,15 +29,9 @@ class Loops:
 def without_controllers(evidence: Evidence, fit: Identified, moves: list[Move]) -> tuple[Identified, Loops]:
     """A decision that may answer within the row is given a dead time of one row, unless its declared sign says not."""
     feedback, response = Feedback(evidence.u, evidence.y), Response.of(fit)
-    loops, suspects, doubted = Loops({move.column for move in moves if feedback.answer(move.place)}), [], set()
-    for move in moves:
-        steps, within_row = response.step_response(move), feedback.within_row(move.place)
-        if not within_row or move.sign == within_row.sign:
-            continue
-        if feedback.looks_like_a_controller(move.place, steps[-1] / (steps[0] or np.inf)):
-            doubted.add(move.column)
-        if move.column in doubted or _is_exact(evidence, fit):
-            suspects.append(move)
+    loops = Loops({move.column for move in moves if feedback.answer(move.place)})
+    signs = {move.column: feedback.sign_of_control(move, response, _is_exact(evidence, fit)) for move in moves}
+    suspects = [move for move in moves if signs[move.column]]
 
     def delayed(some: list[Move]) -> Identified:
         earliest = np.any([move.inputs for move in some], axis=0).astype(int)
@@ -44,9 +40,9 @@ def without_controllers(evidence: Evidence, fit: Identified, moves: list[Move]) 
     other = delayed(suspects)
     for move in suspects:
         acts_later = Response.of(other).is_clear(move, -feedback.within_row(move.place).sign)
-        if move.column not in doubted:  # a dead time of just one row would fit any immediate effect, reversed
+        if signs[move.column] == "exact":  # a dead time of just one row would fit any immediate effect, reversed
             acts_later &= other.terms.main[move.place].dead_time > 1
-        elif not acts_later and (feedback.only_answers(move.place) or feedback.passes_noise_on(move.place)):
+        if signs[move.column] == "strong" and not acts_later:
             loops.unknown.add(move.column)
         if acts_later or move.column in loops.unknown:
             loops.within_row.add(move.column)
@@ -68,7 +64,6 @@ class Feedback:
         rows = np.flatnonzero(np.isfinite(y))[-_MOST_ROWS:]
         signals = standardised(np.vstack([u, y]).T[rows])
         self.changes, self.target = np.diff(signals), len(u)
-        self.is_on_line = np.isfinite(y).mean() > _LEAST_MEASURED  # a lab result comes too late to be answered at once
         self.precedence = Precedence(signals, is_log=True)
 
     def answer(self, place: int) -> Dependence:
@@ -81,27 +76,24 @@ class Feedback:
         moves, changes = self.changes[place], self.changes[-1]
         quiet = np.abs(moves) <= np.quantile(np.abs(moves), _QUIET)
         products = (moves[quiet] - moves[quiet].mean()) * (changes[quiet] - changes[quiet].mean())
-        if not (self.is_on_line and abs(products.sum()) > _STANDARD_ERRORS * np.linalg.norm(products) + 1e-9):
+        if abs(products.sum()) <= _STANDARD_ERRORS * np.linalg.norm(products) + 1e-9:
             return Dependence(0.0, 0)
         return self.precedence.together(self.target, place, range(self.target))
 
-    def passes_noise_on(self, place: int) -> bool:
-        """Whether the reading's noise shows in the input, and not the reverse. Of near copies that cannot be told."""
-        is_close = thresholds.FEEDBACK_CLOSE < self.within_row(place).share < thresholds.FEEDBACK_ALL_ANSWER
-        return is_close and self.precedence.direction(self.target, place, range(self.target)) > 0
-
-    def only_answers(self, place: int) -> bool:
-        """For the output of a controller: whether it has next to no moves of its own."""
-        return self.within_row(place).share > thresholds.FEEDBACK_ALL_ANSWER and not self.answer(place)
-
-    def looks_like_a_controller(self, place: int, lasting: float) -> bool:
-        """`lasting` is the fitted steady gain over the part that comes at once.
-
-        Feedback is negative, so a process acts against the input's later answers, and a controller with them. A
-        controller's inverse also fades or reverses; under integral action nothing of it lasts.
-        """
-        if self.passes_noise_on(place):
-            return True
-        if answer := self.answer(place):
-            return answer.sign == self.within_row(place).sign or lasting < thresholds.FEEDBACK_FADES_TO
-        return abs(lasting) < thresholds.FEEDBACK_FADES_TO and self.only_answers(place)
+    def sign_of_control(self, move: Move, response: Response, is_exact: bool) -> Literal["", "exact", "weak", "strong"]:
+        """Whether the fitted immediate effect may be a controller's. After a strong sign, it is never used."""
+        within_row, answer, steps = self.within_row(move.place), self.answer(move.place), response.step_response(move)
+        if not within_row or abs(steps[0]) < _AT_ONCE * np.abs(steps).max() or move.sign == within_row.sign:
+            return ""
+        lasting, is_copy = steps[-1] / steps[0], within_row.share > thresholds.FEEDBACK_ALL_ANSWER
+        # A controller's inverse fades or reverses. Under integral action, nothing of it lasts.
+        if lasting < thresholds.FEEDBACK_FADES_TO and (answer or (is_copy and lasting > -thresholds.FEEDBACK_FADES_TO)):
+            return "strong"
+        # A controller passes the reading's noise on. Of near copies, that cannot be told.
+        is_close = within_row.share > thresholds.FEEDBACK_CLOSE and not is_copy
+        if is_close and self.precedence.direction(self.target, move.place, range(self.target)) > 0:
+            return "strong"
+        # Feedback is negative, so a process acts against the later answers. But a noisy meter mimics such answers.
+        if answer and answer.sign == within_row.sign:
+            return "weak"
+        return "exact" if is_exact else ""

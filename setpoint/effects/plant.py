@@ -8,7 +8,7 @@ import numpy as np
 
 from setpoint.common.columns import Columns
 from setpoint.common.errors import Finding
-from setpoint.effects.scatter import DRAWS, NORMAL
+from setpoint.effects.scatter import NORMAL
 from setpoint.effects.surfaces import MoveSurface, SensorSurface, Surface
 from setpoint.effects.target_effects import TargetEffects
 from setpoint.effects.variability import Variability
@@ -16,8 +16,6 @@ from setpoint.predictor.distance import NeighbourDistance
 from setpoint.predictor.domain import ApplicabilityDomain, Sample
 from setpoint.predictor.predictor import Estimate
 from setpoint.predictor.record import Record
-
-_ENDS = [int(0.05 * DRAWS) - 1, int(0.95 * DRAWS)]
 
 
 @dataclass(frozen=True)
@@ -75,15 +73,12 @@ class PlantModel:
             mean = mean + shift if self.horizon else mean
             low, high = mean - steady.half_width, mean + steady.half_width
             for target in range(len(self.targets)) if wanted is None else wanted:
-                centre = (mean - shift)[:, [target]] + steady.doubt[:, [target]] * NORMAL
-                centre += variation.draws(features, target)
-                for scatter in self.variability.scatters[target]:
-                    noise = scatter(np.column_stack([features, np.nan_to_num(mean[:, target])]))
-                    ends = np.sort(centre + noise, axis=1)[:, _ENDS].T
-                    low[:, target], high[:, target] = (
-                        np.fmin(low[:, target], ends[0]),
-                        np.fmax(high[:, target], ends[1]),
-                    )
+                lower, upper = self.variability.offsets(features, mean[:, target], steady.doubt[:, target], target)
+                centre = (mean - shift)[:, target]
+                low[:, target], high[:, target] = (
+                    np.fmin(low[:, target], centre + lower),
+                    np.fmax(high[:, target], centre + upper),
+                )
         # Beyond an analyser's range, the reading is the end of that range, while a limit applies to the true value.
         expected = np.clip(np.clip(mean, *self._reading_ranges), *self.limits)
         low, high = np.clip(np.minimum(low, expected), *self.limits), np.clip(np.maximum(high, expected), *self.limits)

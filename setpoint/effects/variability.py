@@ -7,15 +7,17 @@ import numpy as np
 
 from setpoint.common.arrays import evenly
 from setpoint.common.columns import Columns
+from setpoint.common.thresholds import TOLERANCE
 from setpoint.effects.conditions import FreeConditions, Variation, drifting, recent_rows, uncontrolled
 from setpoint.effects.disturbance import Level
 from setpoint.effects.question import Question
-from setpoint.effects.scatter import Scatter
+from setpoint.effects.scatter import DRAWS, NORMAL, Scatter
 from setpoint.effects.surfaces import Surface
 from setpoint.effects.target_effects import TargetEffects
 from setpoint.predictor.domain import Sample
 from setpoint.predictor.record import Record
 
+_ENDS = [int(0.05 * DRAWS) - 1, int(0.95 * DRAWS)]
 _PRESENT_PART = 50  # the last of so many parts of the recent rows
 _FEWEST_ERRORS, _MOST_ERRORS = 100, 8000  # fewer cannot show the shape of the noise
 
@@ -80,3 +82,13 @@ class Variability:
         variation = Variation.of(surface, free, settings, decisions + given, columns.text_sources, felt)
         scatters = [[each.scatter(variation, size) for each in own] for own, size in zip(errors, rmse, strict=True)]
         return cls(free, variation, scatters, recent, felt)
+
+    def offsets(self, features: np.ndarray, expected: np.ndarray, doubt: np.ndarray, target: int) -> np.ndarray:
+        """(2, rows): from the target's value under the usual conditions to the ends of its readings' 90% interval."""
+        known = self.variation.draws(features, target) + doubt[:, None] * NORMAL
+        where = np.column_stack([features, np.nan_to_num(expected)])
+        ends = np.array([np.sort(known + scatter(where), axis=1)[:, _ENDS] for scatter in self.scatters[target]])
+        low, high = ends[..., 0].min(axis=0), ends[..., 1].max(axis=0)
+        # An error in the mean is the same for every reading, so it must not just average out among them.
+        tolerance = np.minimum(doubt, TOLERANCE * (high - low))
+        return np.array([low - tolerance, high + tolerance])
