@@ -2,7 +2,8 @@
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d, median_filter
-from scipy.stats import median_abs_deviation, norm
+from scipy.special import erfcx
+from scipy.stats import median_abs_deviation
 
 _SPIKE, _JUMP = 6.0, 4.5  # robust standard deviations; normal noise passes the second once in 150,000 readings
 _MEDIAN_OF, _WINDOWS = 7, (3, 12)  # readings
@@ -73,6 +74,6 @@ def imputed(y: np.ndarray, fitted: np.ndarray, ends: np.ndarray) -> np.ndarray:
     for end, side in ((end, side) for end, side in zip(ends, (-1, 1), strict=True) if np.isfinite(end)):
         at_end = y == end
         short = side * (end - expected[at_end]) / spread
-        beyond = expected[at_end] + side * spread * np.exp(norm.logpdf(short) - norm.logsf(short))
+        beyond = expected[at_end] + side * spread * np.sqrt(2 / np.pi) / erfcx(short / 2**0.5)  # Mills's ratio
         y[at_end] = np.where(short > -_FAR_BEYOND, beyond, np.nan)
     return y

@@ -34,7 +34,7 @@ class CausalRoles:
 
 def causal_roles(record: Record, columns: Columns, targets: tuple[str, ...], question: Question) -> CausalRoles:
     raw, roles = record.raw, CausalRoles()
-    numeric = [c for c in np.flatnonzero(~columns.text_sources).tolist() if np.nanstd(np.append(raw[:, c], np.nan)) > 0]
+    numeric = np.flatnonzero(~columns.text_sources & (np.fmax.reduce(raw) > np.fmin.reduce(raw))).tolist()
     if len(raw) < thresholds.CONSEQUENCE_MIN_ROWS or len(numeric) < 2:
         return roles
     decisions = [column for column in question.places(question.decisions, columns) if column in numeric]

@@ -57,9 +57,9 @@ class PlantModel:
 
     def as_now(self, raw: np.ndarray) -> np.ndarray:
         """In a log, the free conditions take their recent middle."""
-        return (
-            self.variability.free.under(raw, self.variability.free.usual) if self.variability and self.horizon else raw
-        )
+        if not (self.variability and self.horizon):
+            return raw
+        return self.variability.free.under(raw, self.variability.free.usual)
 
     def estimate(
         self, raw: np.ndarray, distance: np.ndarray | None = None, wanted: Sequence[int] | None = None
@@ -74,11 +74,9 @@ class PlantModel:
             low, high = mean - steady.half_width, mean + steady.half_width
             for target in range(len(self.targets)) if wanted is None else wanted:
                 lower, upper = self.variability.offsets(features, mean[:, target], steady.doubt[:, target], target)
-                centre = (mean - shift)[:, target]
-                low[:, target], high[:, target] = (
-                    np.fmin(low[:, target], centre + lower),
-                    np.fmax(high[:, target], centre + upper),
-                )
+                centre = mean[:, target] - shift[:, target]
+                low[:, target] = np.fmin(low[:, target], centre + lower)
+                high[:, target] = np.fmax(high[:, target], centre + upper)
         # Beyond an analyser's range, the reading is the end of that range, while a limit applies to the true value.
         expected = np.clip(np.clip(mean, *self._reading_ranges), *self.limits)
         low, high = np.clip(np.minimum(low, expected), *self.limits), np.clip(np.maximum(high, expected), *self.limits)
