@@ -7,7 +7,7 @@ from setpoint.effects.identification import Identified, identify
 from setpoint.effects.paths import usual_hold
 from setpoint.effects.response import Move, Response
 
-_BLOCKS_A_HOLD, _FEWEST_BLOCKS, _SHORTEST_BLOCK = 10, 120, 3
+_BLOCKS_A_HOLD, _FEWEST_BLOCKS, _SHORTEST_BLOCK = 5, 120, 3
 _SURER, _FAR_SURER = 0.85, 0.33  # ratios of standard errors
 _DIFFERENT = 2.0  # standard errors
 
