@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 HERE = Path(__file__).resolve()
@@ -16,6 +17,8 @@ if __name__ == "__main__":
         print(f"\n== {name}", flush=True)
         if name in NEED_PUBLIC_DATA and not os.environ.get("SETPOINT_DATA"):
             print("Skipped: SETPOINT_DATA is not set.")
+        elif name == "tennessee" and not find_spec("tep_studio"):
+            print("Skipped: tep-studio is not installed.")
         elif subprocess.run([sys.executable, HERE.with_name(f"{name}.py")]).returncode:
             failed.append(name)
     sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)

@@ -1,4 +1,4 @@
-"""Whether advice comes true on the Tennessee Eastman plant: `tennessee.py FOLDER [SEED...]`.
+"""Whether advice comes true on the Tennessee Eastman plant: `tennessee.py [FOLDER [SEED...]]`.
 
 The plant (Downs and Vogel, 1993) runs for 40 days under Ricker's (1996) decentralised controllers, at a constant
 production rate, while operators step six set points at random. `setpoint init` reads the log with all its tags,
@@ -9,6 +9,7 @@ The simulator needs a C compiler, and is no dependency of the project: use `uv r
 
 import argparse
 import re
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -148,7 +149,7 @@ def measure(folder: Path, seed: int) -> str:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
+    parser.add_argument("folder", type=Path, nargs="?", default=Path(tempfile.gettempdir()) / "setpoint-tennessee")
     parser.add_argument("seeds", type=int, nargs="*", default=[0, 1, UPSET_SEED])
     parser.add_argument("--best", action="store_true")
     arguments = parser.parse_args()

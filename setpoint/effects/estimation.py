@@ -56,7 +56,9 @@ def model_for_advice(predictor: Predictor, record: Record, question: Question, r
         findings += tuple(doubts.stale_findings(plant, question))
         plant = replace(plant, findings=findings, unknown=tuple(doubts.unknown_from_moves(plant, question)))
     else:
-        errors = [[PastErrors.of_sensor(plant.sample, target)] for target in range(len(plant.targets))]
+        # A limit needs the one tail that it cuts. For the rest, the soft sensor's interval knows the point better.
+        past = {name: PastErrors.of_sensor(plant.sample, target) for target, name in enumerate(plant.targets)}
+        errors = [[own] * (name in question.limited and own.show_a_shape) for name, own in past.items()]
         variability = Variability.of(
             plant.surface, replace(record, is_log=False), plant.columns, question, errors, plant.rmse
         )

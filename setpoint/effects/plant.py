@@ -73,7 +73,7 @@ class PlantModel:
             mean = mean + shift if self.horizon else mean
             low, high = mean - steady.half_width, mean + steady.half_width
             for target in range(len(self.targets)) if wanted is None else wanted:
-                lower, upper = self.variability.offsets(features, mean[:, target], steady.doubt[:, target], target)
+                lower, upper = self.variability.offsets(features, steady, target)
                 centre = mean[:, target] - shift[:, target]
                 low[:, target] = np.fmin(low[:, target], centre + lower)
                 high[:, target] = np.fmax(high[:, target], centre + upper)
@@ -89,7 +89,7 @@ class PlantModel:
         steady, features = self.surface.steady(setting[None], None), variability.variation.features(setting[None])
         for target, felt in enumerate(variability.felt):
             means = self.surface.mean(np.vstack([setting, variability.free.under(setting, felt[rows])]), target)
-            noise = variability.scatters[target][0](np.column_stack([features, steady.mean[:, target]]))[0]
+            noise = variability.noise(features, steady, target)[0][0]
             errors = np.resize(noise + steady.doubt[0, target] * NORMAL, len(rows))
             y[:, target] = steady.mean[0, target] + means[1:] - means[0] + errors
         return np.clip(y, *self.limits)

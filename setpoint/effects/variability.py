@@ -12,7 +12,7 @@ from setpoint.effects.conditions import FreeConditions, Variation, drifting, rec
 from setpoint.effects.disturbance import Level
 from setpoint.effects.question import Question
 from setpoint.effects.scatter import DRAWS, NORMAL, Scatter
-from setpoint.effects.surfaces import Surface
+from setpoint.effects.surfaces import Steady, Surface
 from setpoint.effects.target_effects import TargetEffects
 from setpoint.predictor.domain import Sample
 from setpoint.predictor.record import Record
@@ -44,8 +44,12 @@ class PastErrors:
         errors = level.errors[some] + level.added_to(fitted) - promised.added_to(fitted)
         return cls(errors, raw[level.rows[some]], effects.centre + promised.added_to(fitted))
 
+    @property
+    def show_a_shape(self) -> bool:
+        return len(self.errors) >= _FEWEST_ERRORS
+
     def scatter(self, variation: Variation, rmse: float) -> Scatter:
-        if len(self.errors) < _FEWEST_ERRORS:
+        if not self.show_a_shape:
             return Scatter.normal(rmse)
         return Scatter.fit(self.errors, np.column_stack([variation.features(self.raw), self.expected]))
 
@@ -83,12 +87,18 @@ class Variability:
         scatters = [[each.scatter(variation, size) for each in own] for own, size in zip(errors, rmse, strict=True)]
         return cls(free, variation, scatters, recent, felt)
 
-    def offsets(self, features: np.ndarray, expected: np.ndarray, doubt: np.ndarray, target: int) -> np.ndarray:
+    def offsets(self, features: np.ndarray, steady: Steady, target: int) -> np.ndarray:
         """(2, rows): from the target's value under the usual conditions to the ends of its readings' 90% interval."""
+        doubt = steady.doubt[:, target]
         known = self.variation.draws(features, target) + doubt[:, None] * NORMAL
-        where = np.column_stack([features, np.nan_to_num(expected)])
-        ends = np.array([np.sort(known + scatter(where), axis=1)[:, _ENDS] for scatter in self.scatters[target]])
+        ends = np.array([np.sort(known + each, axis=1)[:, _ENDS] for each in self.noise(features, steady, target)])
         low, high = ends[..., 0].min(axis=0), ends[..., 1].max(axis=0)
         # An error in the mean is the same for every reading, so it must not just average out among them.
         tolerance = np.minimum(doubt, TOLERANCE * (high - low))
         return np.array([low - tolerance, high + tolerance])
+
+    def noise(self, features: np.ndarray, steady: Steady, target: int) -> list[np.ndarray]:
+        """(rows, draws) for each period. Without past errors, it is as wide as the soft sensor's own interval."""
+        where = np.column_stack([features, np.nan_to_num(steady.mean[:, target])])
+        own = [scatter(where) for scatter in self.scatters[target]]
+        return own or [steady.half_width[:, [target]] * NORMAL / np.sort(NORMAL)[_ENDS[1]]]
