@@ -192,6 +192,8 @@ def test_a_longer_horizon_asks_for_a_wider_margin(rng):
     short, long = (advise(predictor, **LEAST_LIME, horizon=each).explained[0] for each in (2, "5d"))
     assert long.decisions["lime"] > short.decisions["lime"] + 0.2
     assert (short.replay.horizon, long.replay.horizon) == ("2 h", "5 days")
+    with pytest.raises(InputError, match=r"over 31\.2 days at most"):
+        advise(predictor, **LEAST_LIME, horizon="90d")
     unstamped = trained(fouling(rng).drop(columns="time"), {"targets": ["so2"], "ordered": True})
     with pytest.raises(InputError, match="a duration needs time stamps"):
         advise(unstamped, **LEAST_LIME, horizon="8h")

@@ -8,6 +8,7 @@ from setpoint.common.errors import InputError
 from setpoint.common.formula import formula
 from setpoint.common.names import matches
 from setpoint.decision.problem.spec import OptimizationSpec
+from setpoint.effects.doubts import time_span
 from setpoint.effects.plant import PlantModel
 from setpoint.effects.question import Question
 from setpoint.predictor.predictor import Predictor
@@ -57,10 +58,16 @@ def _horizon(section: Optimize, record: Record) -> int | None:
     if not record.is_log:
         raise InputError("optimize.horizon needs rows in time order: set data.time or data.ordered.")
     if isinstance(section.horizon, int):
-        return ceil(section.horizon / record.stride)
-    if not record.step:
+        rows = ceil(section.horizon / record.stride)
+    elif record.step:
+        rows = ceil(seconds(section.horizon) / record.step)
+    else:
         raise InputError("optimize.horizon: a duration needs time stamps. Set data.time, or give a number of rows.")
-    return ceil(seconds(section.horizon) / record.step)
+    if rows > (most := len(record.raw) // 2):
+        raise InputError(
+            f"optimize.horizon: the log shows how the plant drifts over {time_span(most, record)} at most."
+        )
+    return rows
 
 
 def without_consequences(spec: OptimizationSpec, plant: PlantModel) -> Optimize:
