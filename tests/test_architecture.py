@@ -19,9 +19,9 @@ SOURCES = [
 
 # Each imports only from those after it.
 LAYERS = [
-    *("__main__", "cli", "commands", "flows", "tasks", "examples", "expectations", "retraining", "experiments"),
-    *("tracking", "report", "results", "preflight", "decision", "effects", "training", "data", "study", "models"),
-    *("predictor", "evolution", "common"),
+    *("__main__", "cli", "commands", "flows", "tasks", "examples", "expectations", "following", "retraining"),
+    *("experiments", "tracking", "report", "results", "preflight", "decision", "effects", "training", "data"),
+    *("study", "models", "predictor", "evolution", "common"),
 ]
 
 
