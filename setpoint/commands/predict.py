@@ -10,9 +10,9 @@ import pandas as pd
 
 from setpoint.common.errors import Finding, InputError, suggestion
 from setpoint.common.names import matches
-from setpoint.common.timeline import to_seconds
 from setpoint.common.wording import count, quoted
 from setpoint.data.assembly import DIALECT, Assembly, put_together, read_source
+from setpoint.data.for_prediction import at_positions, expected_columns, table_positions
 from setpoint.data.reading.options import ExpectedColumns
 from setpoint.data.table import Table
 from setpoint.predictor.predictor import Predictor
@@ -24,20 +24,14 @@ def predict_file(predictor: Predictor, path: Path, join: Path | None = None) -> 
     if join and "join" not in predictor.reading:
         raise InputError("--join: this model was trained on one table, without data.join.")
     settings: dict[str, Any] = {"targets": predictor.targets} | predictor.reading
-    dialect, lab = settings.pop(DIALECT, {}), settings.pop("join", {})
+    settings.pop(DIALECT, None)
+    lab = settings.pop("join", {})
     settings |= {"path": str(path), "inputs": predictor.columns.sources, "join": join and lab | {"path": str(join)}}
-    data, expected = Data(**settings), _expected(predictor, dialect, joins=bool(join))
+    data, expected = Data(**settings), expected_columns(predictor, joins=bool(join))
     assembly = put_together(data, Path.cwd(), None, expected)
     _require_inputs(predictor, data, expected, assembly.table)
     predictions = _row_for_row(predictor.predict(assembly.table.frame), assembly)
     return predictions, [*assembly.table.findings, *_skipped_lines(assembly.as_read, len(predictions))]
-
-
-def _expected(predictor: Predictor, dialect: dict[str, str], joins: bool) -> ExpectedColumns:
-    levels, in_time = predictor.columns.levels, predictor.needs_history
-    used = [*predictor.columns.sources, *(predictor.targets[update.target] for update in predictor.bias_updates)]
-    numeric = [name for name in used if name not in levels]
-    return ExpectedColumns(predictor.targets, used, numeric, list(levels), used, dialect, needs_time=in_time or joins)
 
 
 def _require_inputs(predictor: Predictor, data: Data, expected: ExpectedColumns, table: Table) -> None:
@@ -60,13 +54,8 @@ def _skipped_lines(read: Table, written: int) -> Iterator[Finding]:
 
 def _row_for_row(predictions: pd.DataFrame, assembly: Assembly) -> pd.DataFrame:
     """Rows that were condensed into one step share its prediction. A row that could not be used gets none."""
-    read = assembly.as_read
-    positions = np.arange(len(read.frame))
-    if time := assembly.condensed_by:
-        ends, stamps = to_seconds(assembly.table.frame[time]), to_seconds(read.frame[time])
-        positions = np.searchsorted(ends, stamps - 1e-4)  # beyond the end for a row without a stamp
+    read, positions = assembly.as_read, table_positions(assembly)
     if read.places["file"].nunique() == 1:
         gaps = np.searchsorted(read.places["row"], read.rejected["row"].to_numpy(int))
         positions = np.insert(positions, gaps[(gaps > 0) & (gaps < len(positions))], -1)  # not titles or totals
-    predictions = predictions.reset_index(drop=True).reindex(positions).reset_index(drop=True)
-    return predictions.assign(in_domain=predictions["in_domain"].eq(True))
+    return at_positions(predictions, positions)

@@ -1,0 +1,30 @@
+"""Reading rows for a trained model, and giving each of them its prediction. `predict` and `live` share this."""
+
+import numpy as np
+import pandas as pd
+
+from setpoint.common.timeline import to_seconds
+from setpoint.data.assembly import DIALECT, Assembly
+from setpoint.data.reading.options import ExpectedColumns
+from setpoint.predictor.predictor import Predictor
+
+
+def expected_columns(predictor: Predictor, joins: bool) -> ExpectedColumns:
+    levels, in_time = predictor.columns.levels, predictor.needs_history
+    used = [*predictor.columns.sources, *(predictor.targets[update.target] for update in predictor.bias_updates)]
+    numeric, dialect = [name for name in used if name not in levels], predictor.reading.get(DIALECT, {})
+    return ExpectedColumns(predictor.targets, used, numeric, list(levels), used, dialect, needs_time=in_time or joins)
+
+
+def table_positions(assembly: Assembly) -> np.ndarray:
+    """For each row that was read, the table's row that holds it. Beyond the end for one that is in none."""
+    read = assembly.as_read.frame
+    if not (time := assembly.condensed_by):
+        return np.arange(len(read))
+    return np.searchsorted(to_seconds(assembly.table.frame[time]), to_seconds(read[time]) - 1e-4)
+
+
+def at_positions(predictions: pd.DataFrame, positions: np.ndarray) -> pd.DataFrame:
+    """A position that no prediction has gives a row without one."""
+    predictions = predictions.reset_index(drop=True).reindex(positions).reset_index(drop=True)
+    return predictions.assign(in_domain=predictions["in_domain"].eq(True))
