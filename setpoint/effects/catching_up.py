@@ -15,6 +15,7 @@ from setpoint.data.roles import Roles
 from setpoint.effects.narrowing import domain_of
 from setpoint.predictor.domain import Sample
 from setpoint.predictor.predictor import Predictor
+from setpoint.predictor.record import Record
 from setpoint.training.recording import record_of
 
 _LEAST_SHARE = 0.5  # of the saved readings: a much shorter table would tell less about the effects than those
@@ -40,8 +41,17 @@ def caught_up(predictor: Predictor, found: Inspection, roles: Roles) -> Predicto
         raise InputError("It has fewer than half the readings that the model was saved with.")
     if fingerprint(record) == fingerprint(saved):
         return predictor
+    return _with_rows(predictor, record, raw, y)
+
+
+def with_record(predictor: Predictor, record: Record) -> Predictor:
+    """With the rows of this record alone."""
+    return _with_rows(predictor, record, record.raw, record.y)
+
+
+def _with_rows(predictor: Predictor, record: Record, raw: np.ndarray, y: np.ndarray) -> Predictor:
     rows = Sample.choose(raw, np.isfinite(y))
-    domain, distance = domain_of(raw[rows], columns)
+    domain, distance = domain_of(raw[rows], predictor.columns)
     return replace(
         predictor, record=record, sample=Sample(raw[rows], y[rows]), domain=domain, neighbour_distance=distance
     )

@@ -9,6 +9,7 @@ import numpy as np
 from setpoint.common.columns import Columns
 from setpoint.common.errors import Finding
 from setpoint.effects.scatter import NORMAL
+from setpoint.effects.shift import Shift
 from setpoint.effects.surfaces import MoveSurface, SensorSurface, Surface
 from setpoint.effects.target_effects import TargetEffects
 from setpoint.effects.variability import Variability
@@ -50,6 +51,7 @@ class PlantModel:
     unknown: Sequence[Unknown] = ()
     consequences: dict[str, str] = field(default_factory=dict)  # each with a decision that it follows
     findings: Sequence[Finding] = ()
+    shifts: Sequence[Shift] = ()  # sudden changes since the record's readings
 
     @property
     def uses_sensor(self) -> bool:
@@ -77,10 +79,17 @@ class PlantModel:
                 centre = mean[:, target] - shift[:, target]
                 low[:, target] = np.fmin(low[:, target], centre + lower)
                 high[:, target] = np.fmax(high[:, target], centre + upper)
+        parts = np.array([mean, low, high, steady.standard_error])
+        for each in self.shifts:
+            parts[..., each.target] = each.applied(self.shift_features(raw), parts[..., each.target])
+        mean, low, high, error = parts
         # Beyond an analyser's range, the reading is the end of that range, while a limit applies to the true value.
         expected = np.clip(np.clip(mean, *self._reading_ranges), *self.limits)
         low, high = np.clip(np.minimum(low, expected), *self.limits), np.clip(np.maximum(high, expected), *self.limits)
-        return Estimate(expected, low, high), steady.standard_error
+        return Estimate(expected, low, high), error
+
+    def shift_features(self, raw: np.ndarray) -> np.ndarray:
+        return self.neighbour_distance.encoder(self.columns.to_inputs(raw))
 
     def replayed(self, setting: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """(rows, targets): the readings that this setting would give in these of the recent rows, from now on."""
@@ -92,6 +101,8 @@ class PlantModel:
             noise = variability.noise(features, steady, target)[0][0]
             errors = np.resize(noise + steady.doubt[0, target] * NORMAL, len(rows))
             y[:, target] = steady.mean[0, target] + means[1:] - means[0] + errors
+        for each in self.shifts:
+            y[:, each.target] += each.is_believed * each.at(self.shift_features(setting[None]))[0]
         return np.clip(y, *self.limits)
 
     def without_lattices(self) -> "PlantModel | None":

@@ -33,14 +33,14 @@ def question_of(spec: OptimizationSpec, predictor: Predictor, record: Record) ->
         steady=frozenset(names[column] for column in set_by_study),
         named=frozenset(names[column] for column in named),
         targets=tuple(spec.targets_used()),
-        limited={spec.targets[place]: _bounded_sides(spec, place) for place in spec.limited_targets},
+        limited={spec.targets[place]: bounded_sides(spec, place) for place in spec.limited_targets},
         signs={(names[gain.column], predictor.targets[gain.target]): gain.sign for gain in predictor.gains},
         eligible=eligible,
         horizon=_horizon(section, record),
     )
 
 
-def _bounded_sides(spec: OptimizationSpec, target: int) -> np.ndarray:
+def bounded_sides(spec: OptimizationSpec, target: int) -> np.ndarray:
     """Whether limits are broken more if the target is far lower than it was, and if it is far higher."""
 
     def excess(shift: float) -> float:

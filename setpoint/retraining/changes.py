@@ -1,0 +1,79 @@
+"""Sudden changes in how the targets follow the champion, and which of them are not believed until they are accepted."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+
+from setpoint.common.names import matches
+from setpoint.common.wording import count, number, quoted
+from setpoint.decision.problem.posing import bounded_sides
+from setpoint.decision.problem.spec import OptimizationSpec
+from setpoint.predictor.predictor import Predictor
+from setpoint.retraining.change_points import change_points
+from setpoint.retraining.free_run import FreeRun
+from setpoint.retraining.swaps import swapped_columns
+from setpoint.study.optimize import Optimize
+
+_TAIL, _BEYOND_NOISE = 0.1, 2.3  # so many errors lie so many RMSEs to one side: one more than noise would put them
+
+
+@dataclass(frozen=True)
+class Change:
+    target: str
+    start: int  # a row of the readings
+    end: int | None  # None while it lasts
+    readings: int  # in it
+    size: float  # their median's distance from what the champion expected
+    limited: np.ndarray  # whether the target has a lower and an upper limit
+    relaxes: bool  # a limit seems easier to keep, at some settings at least
+    swapped: tuple[str, ...] = ()  # two columns whose exchange explains it
+    accepted: bool = False
+
+    @property
+    def rows(self) -> slice:
+        return slice(self.start, self.end)
+
+    @property
+    def is_doubted(self) -> bool:
+        """The rule: a faulty instrument looks just like a better plant, and only an engineer can tell them apart."""
+        return (self.relaxes or bool(self.swapped)) and not self.accepted
+
+    def described(self, readings: FreeRun) -> str:
+        amount = count(self.readings, "reading")
+        when = f"In its last {amount}" if self.end is None else f"In {amount}"
+        if (seconds := readings.timeline.seconds) is not None:
+            when += (
+                f", from about {datetime.fromtimestamp(0, UTC) + timedelta(seconds=seconds[self.start]):%Y-%m-%d %H:%M}"
+            )
+        if self.swapped:
+            return f"{when}, '{self.target}' reads as if the columns {quoted(self.swapped)} were swapped."
+        way = "higher" if self.size > 0 else "lower"
+        return f"{when}, '{self.target}' has suddenly left the model, and is typically {number(abs(self.size))} {way}."
+
+
+def sudden_changes(
+    champion: Predictor, readings: FreeRun, section: Optimize | None, accept: Collection[str]
+) -> list[Change]:
+    """Those among the new readings, for each target in order."""
+    changes, past = [], champion.sample.errors
+    for place, target in enumerate(champion.targets if past.size else ()):
+        errors, known = readings.errors[:, place], past[np.isfinite(past[:, place]), place]
+        rows = np.flatnonzero(readings.new[:, place] & np.isfinite(errors))
+        for point in change_points(known, errors[rows]):
+            own, limited = rows[point.start : point.end], limited_sides(champion, section, place)
+            low, size, high = np.quantile(errors[own] - point.level, [_TAIL, 0.5, 1 - _TAIL])
+            noise = _BEYOND_NOISE * champion.rmse[place]
+            relaxes = bool((limited & [size > 0 or high > noise, size < 0 or low < -noise]).any())
+            swapped = swapped_columns(champion, readings, own, place)
+            accepted = any(matches(name, [target, *swapped]) for name in accept)
+            end = None if point.end is None else int(rows[point.end])
+            changes.append(Change(target, int(own[0]), end, len(own), size, limited, relaxes, swapped, accepted))
+    return changes
+
+
+def limited_sides(champion: Predictor, section: Optimize | None, target: int) -> np.ndarray:
+    if section is None:
+        return np.zeros(2, bool)
+    return bounded_sides(OptimizationSpec(section, champion.columns, champion.targets, champion.sample), target)
