@@ -16,6 +16,7 @@ from setpoint.common.timeline import to_seconds
 from setpoint.predictor.blend import Blend
 from setpoint.predictor.cores.narx import Narx
 from setpoint.predictor.onnx.model import to_onnx
+from setpoint.predictor.stream import Stream
 
 TYPES = {"tensor(float)": np.float32, "tensor(double)": float}
 NETWORK = {"kind": "mlp", "trainer": "adam", "hidden": [5], "epochs": 20}
@@ -52,13 +53,10 @@ def assert_same(outputs, predictor, frame, tolerance=1e-5):
 
 
 def stream(predictor, frame):
-    """The export's outputs, from `Predictor.step` on NumPy arrays."""
-    raw, measured = predictor.columns.raw(frame), predictor.columns.measured(frame, predictor.targets)
-    state, steps = predictor.initial_state(), []
-    for row in zip(raw[:, None], measured[:, None], to_seconds(frame["stamp"])[:, None], strict=True):
-        estimate, inside, state = predictor.step(state, *row)
-        steps.append([estimate.expected, estimate.low, estimate.high, inside[:, None]])
-    return [np.concatenate(parts) for parts in zip(*steps, strict=True)]
+    """The export's outputs, from a stream."""
+    found = Stream(predictor).run(frame)
+    parts = [found[[target + suffix for target in predictor.targets]] for suffix in ("", "_low", "_high")]
+    return [part.to_numpy() for part in (*parts, found[["in_domain"]])]
 
 
 def awkward(frame, columns):

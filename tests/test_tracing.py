@@ -95,6 +95,8 @@ def test_the_kalman_kernel_repeats_its_step():
     regressors[-5:, 2] = 1
     errors = rng.standard_t(2, 200)
     weights, covariance = filters.kalman_prior(3)
-    for row, expected in enumerate(filters.kalman_predictions(regressors, rows, errors, rows)):
-        assert weights @ regressors[row] == pytest.approx(expected, abs=1e-9)
+    in_place = filters.kalman_prior(3)
+    for row in rows:
         weights, covariance = filters.kalman_step(weights, covariance, regressors[row], errors[row])
+        filters.kalman_update(*in_place, regressors[row], errors[row])
+        assert in_place[0] == pytest.approx(weights, abs=1e-9)

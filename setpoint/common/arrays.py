@@ -9,6 +9,31 @@ from setpoint.common.tracing import Traced
 _SLICE_ROWS = 4096
 
 
+class RecentRows:
+    """A table that grows at its end, and whose old rows are let go. Rows keep their numbers."""
+
+    def __init__(self, width: int) -> None:
+        self.values, self.first, self.end = np.empty((0, width)), 0, 0
+
+    @classmethod
+    def of(cls, values: np.ndarray, first: int) -> "RecentRows":
+        rows = cls(values.shape[1])
+        rows.values, rows.first, rows.end = values, first, first + len(values)
+        return rows
+
+    def since(self, row: int) -> np.ndarray:
+        """A view."""
+        return self.values[max(row - self.first, 0) : self.end - self.first]
+
+    def append(self, rows: np.ndarray, keep_from: int) -> None:
+        if self.end + len(rows) - self.first > len(self.values):
+            kept = self.since(keep_from)
+            self.values = np.empty((2 * len(kept) + len(rows), rows.shape[1]))
+            self.values[: len(kept)], self.first = kept, self.end - len(kept)
+        self.values[self.end - self.first :][: len(rows)] = rows
+        self.end += len(rows)
+
+
 def in_blocks(function: Callable[[np.ndarray], np.ndarray], x: np.ndarray, rows: int = 2048) -> np.ndarray:
     if isinstance(x, Traced) or len(x) <= rows:
         return function(x)

@@ -86,6 +86,22 @@ class Columns:
             y[:, [name in given for name in targets]] = self._read(frame, given, self.limits_of(given), missing)
         return y
 
+    def row(self, cells: Sequence[Any], names: tuple[str, ...], missing: Sequence[float] = ()) -> np.ndarray:
+        """`raw` or `measured` for one row, from its cells under these names."""
+        values = np.empty((1, len(names)))
+        for place, (name, cell) in enumerate(zip(names, cells, strict=True)):
+            if type(cell) is not float and not pd.api.types.is_scalar(cell):
+                raise InputError(f"'{name}' must be one value. Give several rows as a DataFrame.")
+            try:
+                values[0, place] = self.codes(name, [cell])[0] if name in self.levels else cell
+            except (ValueError, TypeError) as error:
+                if not pd.isna(cell):
+                    raise InputError(f"Column '{name}' must hold numbers: {error}.") from None
+                values[0, place] = np.nan
+        self.blank_missing_codes(values, names, missing)
+        blank_out_of_range(values, self._source_limits if names is self.sources else self.limits_of(names))
+        return values
+
     def codes(self, name: str, cells: Any) -> np.ndarray:
         few, known = len(cells) <= _FEW_ROWS, self._codes[name]
         places, distinct = (slice(None), cells) if few else pd.factorize(pd.Series(cells), use_na_sentinel=False)
@@ -139,7 +155,7 @@ class Columns:
     def _read(
         self, frame: pd.DataFrame, names: Sequence[str], limits: np.ndarray, missing: Sequence[float]
     ) -> np.ndarray:
-        places = _places(tuple(names), tuple(map(str, frame.columns.tolist())))
+        places = places_of(tuple(names), tuple(map(str, frame.columns.tolist())))
         values = np.empty((len(frame), len(names)))
         for place, (name, cells) in enumerate(zip(names, _cells(frame, places), strict=True)):
             if name in self.levels:
@@ -164,7 +180,7 @@ def blank_out_of_range(values: np.ndarray, limits: np.ndarray) -> None:
 
 
 @lru_cache(16)
-def _places(names: tuple[str, ...], labels: tuple[str, ...]) -> np.ndarray:
+def places_of(names: tuple[str, ...], labels: tuple[str, ...]) -> np.ndarray:
     found = [find(name, labels, "The model's inputs") for name in names]
     if twice := [label for label in found if labels.count(label) > 1]:
         raise InputError(f"There is more than one column '{twice[0]}'.")

@@ -12,8 +12,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numba import njit
 from numba.core import caching
+from numba.extending import overload, register_jitable
 
 from setpoint.common.environment import scratch_folder
 
@@ -28,6 +30,23 @@ def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
         return kernel
 
     return decorate
+
+
+shared = register_jitable(error_model="numpy")
+"""Marks a rule that kernels call on numbers, and that runs as it is on arrays, traced ones too."""
+
+
+def pick(condition: Any, this: Any, other: Any) -> Any:
+    """`np.where`, for a `shared` rule."""
+    return np.where(condition, this, other)
+
+
+@overload(pick)
+def _pick_a_number(condition: Any, this: Any, other: Any) -> Any:
+    def chosen(condition: Any, this: Any, other: Any) -> Any:
+        return this if condition else other
+
+    return chosen
 
 
 class _ScratchLocator(caching.InTreeCacheLocator):

@@ -1,8 +1,9 @@
 """Where rows stand in time: their zone, which follows which, and where the record has a gap."""
 
 from dataclasses import dataclass
-from datetime import tzinfo
+from datetime import date, datetime, tzinfo
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from setpoint.common.names import matches
 from setpoint.common.storage import stored
 from setpoint.common.wording import number
 
-_LONGEST_WARM_UP = 80
+LONGEST_WARM_UP = 80
 GAP = 1.5  # steps between two stamps, above which rows are missing
 STEPS_TO_JUDGE = 10  # fewer say nothing about the usual step
 
@@ -73,7 +74,7 @@ class Timeline:
     def warmed_up(self) -> np.ndarray:
         """False for the first rows of each run, which depend on a state that nobody knows."""
         lengths = np.diff(np.flatnonzero(self.age == 0), append=len(self.starts))
-        return self.age >= np.repeat(np.minimum(lengths // 12, _LONGEST_WARM_UP), lengths)
+        return self.age >= np.repeat(np.minimum(lengths // 12, LONGEST_WARM_UP), lengths)
 
     def carry_forward(self, x: np.ndarray) -> np.ndarray:
         """A missing reading takes the last one since the start: a process seldom jumps to its median."""
@@ -112,6 +113,11 @@ def usual_step(seconds: np.ndarray) -> float:
     return float(np.quantile(steps[steps > 0], 0.5, method="lower")) if (steps > 0).any() else 1.0
 
 
+def is_other_step(steps: np.ndarray) -> np.ndarray:
+    """`steps` are in multiples of the usual one."""
+    return (steps > GAP) | (steps < 1 / GAP)
+
+
 @stored
 @dataclass(frozen=True)
 class Clock:
@@ -122,17 +128,54 @@ class Clock:
         """For stamps in rising order."""
         return Timeline(~(np.diff(seconds, prepend=-np.inf) <= GAP * self.step), seconds)
 
-    def read(self, frame: pd.DataFrame, zone: str | None = None) -> tuple[np.ndarray, Timeline]:
-        """The order that sorts new rows by time, and their timeline. Without stamps, rows are taken as they come."""
-        found = matches(self.column, [str(name) for name in frame.columns.tolist()])
-        if not found and not isinstance(frame.index, pd.DatetimeIndex):
-            return np.arange(len(frame)), Timeline.unbroken(len(frame))
-        stamps = frame[found[0]] if found else frame.index.to_series(name=self.column)
+    def stamps(self, frame: pd.DataFrame) -> pd.Series | None:
+        if found := matches(self.column, [str(name) for name in frame.columns.tolist()]):
+            return frame.iloc[:, [str(name) for name in frame.columns.tolist()].index(found[0])]
+        return frame.index.to_series(name=self.column) if isinstance(frame.index, pd.DatetimeIndex) else None
+
+    def seconds(self, stamps: pd.Series, zone: str | None) -> np.ndarray:
         try:
             stamps = stamps if stamps.dtype.kind == "M" else _parsed(stamps)
         except ValueError:
-            raise InputError(f"Column '{self.column}' must hold dates, or text like 2024-02-13 08:00.") from None
-        seconds = to_seconds(_in_zone(stamps, zone))
+            raise self._no_date from None
+        return to_seconds(_in_zone(stamps, zone))
+
+    def moment(self, stamp: Any, zone: str | None, after: float = -np.inf) -> float:
+        """`seconds` for one stamp. In the hour that comes twice, the first pass that lies later than `after`."""
+        if pd.isna(stamp):
+            return np.nan
+        try:
+            time = datetime.fromisoformat(stamp.strip()) if isinstance(stamp, str) else stamp
+            if not isinstance(time, date | np.datetime64):
+                raise ValueError
+        except ValueError:
+            raise self._no_date from None
+        if (time := pd.Timestamp(time)).tz or not zone:
+            return time.timestamp()
+        early, late = (time.tz_localize(zone, ambiguous=summer, nonexistent="NaT") for summer in (True, False))
+        if pd.isna(early):
+            raise InputError(f"Column '{self.column}' holds {time}, which never came in {zone}.")
+        return (early if early.timestamp() > after else late).timestamp()
+
+    @property
+    def _no_date(self) -> InputError:
+        return InputError(f"Column '{self.column}' must hold dates, or text like 2024-02-13 08:00.")
+
+    def runs(self, frame: pd.DataFrame, zone: str | None) -> Timeline | None:
+        """For a model that needs no stamps: the rows that follow each other at its step, as they come."""
+        try:
+            seconds = None if (stamps := self.stamps(frame)) is None else self.seconds(stamps, zone)
+        except InputError:
+            return None
+        if seconds is None or np.isnan(seconds).all():
+            return None
+        return Timeline(np.append(True, is_other_step(np.diff(seconds) / self.step)), seconds)
+
+    def read(self, frame: pd.DataFrame, zone: str | None = None) -> tuple[np.ndarray, Timeline]:
+        """The order that sorts new rows by time, and their timeline. Without stamps, rows are taken as they come."""
+        if (stamps := self.stamps(frame)) is None:
+            return np.arange(len(frame)), Timeline.unbroken(len(frame))
+        seconds = self.seconds(stamps, zone)
         order = np.argsort(seconds, kind="stable")
         step = usual_step(seconds[order])
         if len(np.unique(seconds)) > STEPS_TO_JUDGE and not 1 / GAP <= step / self.step <= GAP:

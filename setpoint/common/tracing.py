@@ -18,7 +18,7 @@ class Traced:
     graph: Any  # records the operations
 
 
-def possibly(values: np.ndarray) -> bool:
+def possibly(values: Any) -> bool:
     """`values.any()`, for skipping needless work. True for a traced array, whose graph must serve any values."""
     return isinstance(values, Traced) or bool(np.count_nonzero(values))
 

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from setpoint.common.compiling import shared
 from setpoint.common.storage import stored
 from setpoint.common.timeline import Timeline
-from setpoint.predictor.step import Step
 
 _ROUNDING = 1e-4  # seconds
 
@@ -43,13 +44,14 @@ class Delay:
             due = sampled + self.rows
         return Arrivals(sampled, np.searchsorted(due, np.arange(len(measured)), side="right"))
 
-    def is_due(self, row: np.ndarray, seconds: np.ndarray, now: Step) -> np.ndarray:
-        """`arrivals` for one measurement, which was sampled on an earlier row."""
-        by_time = np.isfinite(seconds) & bool(self.seconds)
-        in_time, in_rows = now.seconds >= seconds + self.seconds - _ROUNDING, now.row >= row + self.rows
-        return (by_time & in_time) | (~by_time & in_rows)
-
     @property
     def most_waiting(self) -> int:
-        """How many measurements a stream has room for. A delay in time may span more rows than it did in training."""
+        """How many measurements a graph has room for. A delay in time may span more rows than it did in training."""
         return 2 * self.rows + 16 if self.seconds else self.rows
+
+
+@shared
+def is_due(delay_rows: Any, delay_seconds: Any, rows: Any, seconds: Any) -> Any:
+    """`Delay.arrivals` for one measurement, which was sampled so many rows and seconds ago."""
+    by_time = np.isfinite(seconds) & (delay_seconds > 0)
+    return (by_time & (seconds >= delay_seconds - _ROUNDING)) | (~by_time & (rows >= delay_rows))

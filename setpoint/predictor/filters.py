@@ -1,8 +1,10 @@
-"""The bias update's recursive filters. Each is defined for one measurement, with a compiled twin for a whole record."""
+"""The bias update's recursive filters. Each is defined for one measurement."""
+
+from typing import Any
 
 import numpy as np
 
-from setpoint.common.compiling import compiled
+from setpoint.common.compiling import compiled, shared
 
 # The Kalman filters' variances are in units of the free run's mean squared error.
 DRIFTS = np.array([1e-2, 1e-3, 1e-4, 1e-5])  # process noise: a slope's added variance per measurement, for each filter
@@ -13,22 +15,10 @@ _MEASUREMENT_NOISE = 0.3
 OUTLIER = 3.0  # standard deviations: a larger error counts only as much as one of this size (Huber's weight)
 
 
-def smooth_step(smoothed: np.ndarray, value: np.ndarray, gain: np.ndarray | float) -> np.ndarray:
+@shared
+def smooth_step(smoothed: Any, value: Any, gain: Any) -> Any:
     """An exponentially weighted moving average."""
     return smoothed + gain * (value - smoothed)
-
-
-_smooth_step = compiled()(smooth_step)
-
-
-@compiled()
-def smooth(values: np.ndarray, gains: np.ndarray) -> np.ndarray:
-    """`smooth_step` over all values, from zero: (values, gains)."""
-    smoothed = np.zeros((len(values) + 1, len(gains)))
-    for row in range(len(values)):
-        for place in range(len(gains)):
-            smoothed[row + 1, place] = _smooth_step(smoothed[row, place], values[row], gains[place])
-    return smoothed[1:]
 
 
 def kalman_prior(size: int) -> tuple[np.ndarray, np.ndarray]:
@@ -51,33 +41,20 @@ def kalman_step(
 
 
 @compiled()
-def kalman_predictions(
-    regressors: np.ndarray, sampled: np.ndarray, errors: np.ndarray, known: np.ndarray
-) -> np.ndarray:
-    """(rows, drifts): each row's predicted error, after `kalman_step` on the `known` first errors."""
-    rows, size = regressors.shape
-    predicted, cross = np.zeros((rows, len(DRIFTS))), np.zeros(size)
+def kalman_update(weights: np.ndarray, covariance: np.ndarray, regressors: np.ndarray, error: float) -> None:
+    """The compiled twin of `kalman_step`, in place."""
+    size, cross = len(regressors), np.empty(len(regressors))
     for place, drift in enumerate(DRIFTS):
-        weights, covariance, used = np.zeros(size), np.zeros((size, size)), 0
+        own, innovation, variance = covariance[place], error, _MEASUREMENT_NOISE
         for i in range(size):
-            covariance[i, i] = _INTERCEPT_PRIOR if i == 0 else _SLOPE_PRIOR
-        for row in range(rows):
-            while used < known[row]:
-                source, innovation, variance = sampled[used], errors[used], _MEASUREMENT_NOISE
-                for i in range(size):
-                    process_noise = drift * (_INTERCEPT_DRIFT if i == 0 else 1)
-                    covariance[i, i] += process_noise * (covariance[i, i] < _MOST_VARIANCE)
-                    cross[i] = 0.0
-                    for j in range(size):
-                        cross[i] += covariance[i, j] * regressors[source, j]
-                    innovation -= weights[i] * regressors[source, i]
-                    variance += cross[i] * regressors[source, i]
-                variance *= max(1.0, abs(innovation) / (OUTLIER * np.sqrt(variance)))
-                for i in range(size):
-                    weights[i] += cross[i] * innovation / variance
-                    for j in range(size):
-                        covariance[i, j] -= cross[i] * cross[j] / variance
-                used += 1
-            for i in range(size):
-                predicted[row, place] += weights[i] * regressors[row, i]
-    return predicted
+            own[i, i] += drift * (_INTERCEPT_DRIFT if i == 0 else 1) * (own[i, i] < _MOST_VARIANCE)
+            cross[i] = 0.0
+            for j in range(size):
+                cross[i] += own[i, j] * regressors[j]
+            innovation -= weights[place, i] * regressors[i]
+            variance += cross[i] * regressors[i]
+        variance *= max(1.0, abs(innovation) / (OUTLIER * np.sqrt(variance)))
+        for i in range(size):
+            weights[place, i] += cross[i] * innovation / variance
+            for j in range(size):
+                own[i, j] -= cross[i] * cross[j] / variance

@@ -1,7 +1,7 @@
 """The whole model: from the user's columns to predictions with intervals, in the user's units."""
 
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -9,23 +9,27 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.internals import create_dataframe_from_blocks
 
 from setpoint.common import storage
 from setpoint.common.arrays import clip
 from setpoint.common.columns import Columns
 from setpoint.common.errors import InputError
-from setpoint.common.timeline import Clock, Timeline
+from setpoint.common.timeline import LONGEST_WARM_UP, Clock, Timeline
+from setpoint.common.tracing import possibly
 from setpoint.predictor.blend import Blend
 from setpoint.predictor.distance import NeighbourDistance
 from setpoint.predictor.domain import ApplicabilityDomain, Sample
 from setpoint.predictor.gains import DeclaredGain, FeedbackLoop, MonotoneLattice
 from setpoint.predictor.intervals import Forecast, Intervals
+from setpoint.predictor.layout import OutputColumns
+from setpoint.predictor.quality import INPUT_FAULT, MEASUREMENT_REJECTED, NOTICEABLE, OUTSIDE_DATA, WARMING_UP
 from setpoint.predictor.record import Record
-from setpoint.predictor.step import Step
+from setpoint.predictor.screening import Screened, Screening
+from setpoint.predictor.step import NO_STATE, Step
 
 if TYPE_CHECKING:
     from setpoint.predictor.bias_update import BiasUpdate  # it imports numba, which a static model does without
+    from setpoint.predictor.corrector import Corrector
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,19 @@ class Estimate:
     @property
     def half_width(self) -> np.ndarray:
         return np.maximum(self.high - self.expected, self.expected - self.low)
+
+
+@dataclass(frozen=True)
+class Prediction:
+    estimate: Estimate
+    in_domain: np.ndarray
+    quality: np.ndarray  # places in `quality.QUALITIES`
+    faults: np.ndarray  # (rows, sources)
+
+    def side_by_side(self) -> np.ndarray:
+        """All expected values, all lows, all highs, `in_domain` and `quality`."""
+        estimate, flags = self.estimate, [self.in_domain[:, None], self.quality[:, None]]
+        return np.concatenate([estimate.expected, estimate.low, estimate.high, *flags], axis=1)
 
 
 @storage.stored
@@ -66,26 +83,43 @@ class Predictor:
     lattices: tuple[MonotoneLattice, ...] = ()  # they make the gains hold that the data do not contradict
     feedback_loops: tuple[FeedbackLoop, ...] = ()  # only in models without a record
     record: Record | None = None
+    screening: Screening | None = None
 
     def predict(self, frame: pd.DataFrame | Mapping[str, Any]) -> pd.DataFrame:
-        """For each row, in the same order: `<target>`, `<target>_low`, `<target>_high` and `in_domain`.
+        """For each row, in the same order: `<target>`, `<target>_low`, `<target>_high`, `in_domain` and `quality`.
 
-        A mapping of names to values is one row.
+        Then come the time and `<target>_measured`, where the frame has them. A mapping of names to values is one row.
         """
         frame = _one_row(frame) if isinstance(frame, Mapping) else frame
-        raw = self.columns.raw(frame, self.missing_codes)
+        raw, measured = self.columns.raw(frame, self.missing_codes), self.measurements(frame)
         order: slice | np.ndarray = slice(None)
-        timeline = Timeline.unbroken(len(raw))
+        timeline = Timeline.unbroken(len(raw)) if self.needs_history else None
         if self.clock and self.needs_history:
             order, timeline = self.clock.read(frame, self.reading.get("timezone"))
-        measured = self.columns.measured(frame, self.targets, self.missing_codes)[order] if self.bias_updates else None
-        inside = np.empty((1, len(raw)), bool)
-        estimate, inside[0, order] = self.evaluate(raw := raw[order], timeline, measured)
-        values = np.empty((len(self.outputs), len(raw)))
-        for first, part in enumerate((estimate.expected, estimate.low, estimate.high)):
-            values[first::3, order] = part.T
-        blocks = [(values, np.arange(len(values))), (inside, np.array([len(values)]))]
-        return create_dataframe_from_blocks(blocks, frame.index.view(), self._header.view())
+        elif self.clock and len(raw) > 1:
+            timeline = self.clock.runs(frame, self.reading.get("timezone"))
+        results = np.empty((len(raw), len(self.outputs) + 2))
+        results[order] = self.evaluate(raw[order], timeline, measured[order]).side_by_side()
+        return self.layout.table(results, frame, measured)
+
+    def measurements(self, frame: pd.DataFrame) -> np.ndarray:
+        """(rows, targets). In a target that corrects nothing, and is only shown, text counts as no reading."""
+        labels = self.layout.labels(frame.columns)[1]
+        if all(label is None for label in labels):
+            return np.full((len(frame), len(self.targets)), np.nan)
+        for label in (labels[place] for place in self._only_shown if labels[place] is not None):
+            if getattr(frame[label], "dtype", np.dtype(float)).kind not in "fi":
+                frame = frame.copy(deep=False)
+                frame[label] = pd.to_numeric(frame[label], errors="coerce")
+        return self.columns.measured(frame, self.targets, self.missing_codes)
+
+    def measurements_in(self, cells: list[Any]) -> np.ndarray:
+        """The same for one row, from a cell for each target."""
+        for place in self._only_shown:
+            cells[place] = (
+                pd.to_numeric(cells[place], errors="coerce") if isinstance(cells[place], str) else cells[place]
+            )
+        return self.columns.row(cells, self.targets, self.missing_codes)
 
     def evaluate(
         self,
@@ -93,30 +127,49 @@ class Predictor:
         time: Timeline | Step | None = None,
         measured: np.ndarray | None = None,
         rounding: float = 0.0,
-    ) -> tuple[Estimate, np.ndarray]:
-        """All of inference: the estimate, and whether each row is in the domain. The export traces this.
+        correctors: "Sequence[Corrector]" = (),
+        screened: Screened | None = None,
+    ) -> Prediction:
+        """All of inference. The export traces this.
 
-        `measured` is (rows, targets), and `rounding` the inputs' relative error.
+        `measured` is (rows, targets), and `rounding` the inputs' relative error. A stream brings its `correctors`.
         """
-        forecast = self.forecast(raw, time)
-        estimate = self.with_intervals(forecast)
-        if time and measured is not None:
-            estimate = self.corrected(estimate, raw, measured, time)
-        return estimate, self.domain.excess(raw, forecast.distance, rounding) == 0
+        screened = screened or self.screen(raw, time)
+        forecast = self.forecast(screened.raw, time)
+        mean, half_width = forecast.mean, self.intervals(forecast)
+        doubt, is_rejecting = np.minimum(self.screen.doubt(screened), self._largest_doubt), False
+        if self.bias_updates and time and measured is not None:
+            free = Estimate.within(self.limits, mean, half_width)
+            mean, half_width, doubt, is_rejecting = self._corrected(
+                free, doubt, screened.raw, measured, time, correctors
+            )
+
+        is_inside = self.domain.excess(raw, forecast.distance, rounding) == 0
+        is_faulty, is_warming = screened.faults.any(axis=1), screened.age < self.screen.history
+        remembers = (screened.doubt > NOTICEABLE * half_width).any(axis=1)
+        quality = np.where(is_inside, remembers * INPUT_FAULT, OUTSIDE_DATA)
+        for flag, code in ((is_warming, WARMING_UP), (is_rejecting, MEASUREMENT_REJECTED), (is_faulty, INPUT_FAULT)):
+            quality = np.where(flag, code, quality) if possibly(flag) else quality
+        if self.screening:
+            is_inside = is_inside & ~(is_faulty | is_warming | remembers)
+        estimate = Estimate.within(self.limits, mean, np.hypot(half_width, doubt))
+        return Prediction(estimate, is_inside, quality, screened.faults)
+
+    def next_step(self, state: np.ndarray, seconds: np.ndarray) -> Step:
+        """`seconds` is (1,), and NaN without a stamp."""
+        return Step(state, seconds, self.clock, self.needs_history, self.blend.seasonal)
 
     def step(
         self, state: np.ndarray, raw: np.ndarray, measured: np.ndarray, seconds: np.ndarray, rounding: float = 0.0
-    ) -> tuple[Estimate, np.ndarray, np.ndarray]:
-        """`evaluate` for the next row of a run, and the state after it. `seconds` is (1,), NaN without a stamp."""
-        step = Step(state, seconds, self.clock if self.needs_history else None, self.blend.seasonal)
-        estimate, inside = self.evaluate(raw, step, measured, rounding)
-        given = (np.where(step.refused, np.nan, part) for part in (estimate.expected, estimate.low, estimate.high))
-        return Estimate(*given), inside & ~step.refused, step.next_state()
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """`evaluate` for the next row of a run, side by side, and the state after it, which is all that it needs."""
+        results = self.evaluate(raw, step := self.next_step(state, seconds), measured, rounding).side_by_side()
+        return np.where(step.refused, self.layout.refused, results), step.next_state()
 
     def initial_state(self) -> np.ndarray:
         """Zeros, as many as a step on a blank row turns out to use."""
         raw, measured = (np.zeros((1, len(names))) for names in (self.columns.sources, self.targets))
-        return np.zeros_like(self.step(np.broadcast_to(0.0, 2**31 - 1), raw, measured, np.zeros(1))[2])
+        return np.zeros_like(self.step(NO_STATE, raw, measured, np.zeros(1))[1])
 
     def estimate(self, raw: np.ndarray, timeline: Timeline | None = None) -> Estimate:
         """Without a timeline: the steady state under each row, or NaN where there is none."""
@@ -149,16 +202,48 @@ class Predictor:
     def with_intervals(self, forecast: Forecast) -> Estimate:
         return Estimate.within(self.limits, forecast.mean, self.intervals(forecast))
 
-    def corrected(self, free: Estimate, raw: np.ndarray, measured: np.ndarray, time: Timeline | Step) -> Estimate:
-        """The free run, corrected by each measurement from the moment that it is known."""
+    def corrected(self, free: Estimate, raw: np.ndarray, measured: np.ndarray, timeline: Timeline) -> Estimate:
+        """The free run of sound rows, corrected by each measurement from the moment that it is known."""
         if not self.bias_updates:
             return free
-        x, mean, half = self.columns.to_inputs(raw), free.expected.copy(), free.half_width.copy()
-        for update in self.bias_updates:
-            own = np.s_[:, update.target]
-            given = x, mean[own], half[own], measured[own]
-            mean[own], half[own] = update.step(*given, time) if isinstance(time, Step) else update.correct(*given, time)
-        return Estimate.within(self.limits, mean, half)
+        mean, half_width, doubt, _ = self._corrected(free, np.zeros(measured.shape), raw, measured, timeline, ())
+        return Estimate.within(self.limits, mean, np.hypot(half_width, doubt))
+
+    def _corrected(
+        self,
+        free: Estimate,
+        doubt: np.ndarray,
+        raw: np.ndarray,
+        measured: np.ndarray,
+        time: Timeline | Step,
+        correctors: "Sequence[Corrector]",
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, Any]:
+        """The means, half widths and doubts, and whether each row's newest measurement was rejected."""
+        from setpoint.predictor.correction import corrected  # it imports numba, which a static model does without
+
+        given = np.stack([free.expected, free.half_width, doubt, measured], axis=2)
+        return corrected(self.bias_updates, correctors, self.columns.to_inputs(raw), given, time)
+
+    @cached_property
+    def screen(self) -> Screening:
+        history = LONGEST_WARM_UP * self.blend.dynamic
+        return self.screening or Screening.absent(len(self.columns.sources), len(self.targets), history)
+
+    @cached_property
+    def identity(self) -> str:
+        """Equal for models that would leave a stream in the same state."""
+        return storage.fingerprint(
+            [self.targets, self.columns.inputs, self.blend, self.bias_updates, self.screening]
+        ).hex()
+
+    @cached_property
+    def _only_shown(self) -> set[int]:
+        return set(range(len(self.targets))) - {update.target for update in self.bias_updates}
+
+    @cached_property
+    def _largest_doubt(self) -> np.ndarray:
+        """From one end of the target's usual range to the other."""
+        return 2 * self.intervals.prior_half_width
 
     @property
     def needs_history(self) -> bool:
@@ -166,18 +251,18 @@ class Predictor:
         return self.blend.dynamic or bool(self.bias_updates)
 
     @cached_property
+    def layout(self) -> OutputColumns:
+        return OutputColumns(self.targets, self.clock.column if self.clock else None)
+
+    @property
     def outputs(self) -> list[str]:
-        return [target + suffix for target in self.targets for suffix in ("", "_low", "_high")]
+        return self.layout.numbers
 
     @cached_property
     def missing_codes(self) -> list[float]:
         """The numbers in the study's `data.missing`."""
         codes = pd.to_numeric(pd.Series(self.reading.get("missing", ()), dtype=object), errors="coerce")
         return codes.dropna().astype(float).tolist()
-
-    @cached_property
-    def _header(self) -> pd.Index:
-        return pd.Index([*self.outputs, "in_domain"])
 
     def save(self, folder: Path) -> None:
         storage.save(self, folder)

@@ -6,6 +6,13 @@ import numpy as np
 
 from setpoint.common.storage import stored
 
+_MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 12_000, 5000, 2_000_000
+
+
+def most_rows(sources: int) -> int:
+    """How many rows of a log are kept."""
+    return int(np.clip(_MOST_CELLS // sources, _FEWEST_ROWS, _MOST_ROWS))
+
 
 @stored
 @dataclass(frozen=True)

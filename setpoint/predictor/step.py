@@ -8,7 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from setpoint.common.timeline import GAP, STEPS_TO_JUDGE, Clock
+from setpoint.common.timeline import GAP, STEPS_TO_JUDGE, Clock, is_other_step
+from setpoint.common.tracing import possibly
+
+NO_STATE = np.broadcast_to(0.0, 2**31 - 1)  # before the first row: as many zeros as it may ask for
 
 
 @dataclass
@@ -21,25 +24,30 @@ class Slot:
 class Step:
     """The state is one flat vector, all zeros before the first row. Each row must ask for the same slots, in order."""
 
-    def __init__(self, state: np.ndarray, seconds: np.ndarray, clock: Clock | None, needs_stamps: bool) -> None:
+    def __init__(
+        self, state: np.ndarray, seconds: np.ndarray, clock: Clock | None, needs_order: bool, needs_stamps: bool = False
+    ) -> None:
         self.seconds, self.row = seconds, state[:1]  # (1,), like the flags below
         self._state, self._slots, self._size = state, [Slot(self.row + 1)], 1
         self.start = self._first = self.row == 0
+        self._may_be_first = possibly(self._first)
         self.refused = np.isnan(seconds) & needs_stamps  # the row gets no prediction
-        self._skipped = self.refused  # nor does it change the state
+        self.skipped = self.refused  # nor does it change the state
         if clock:
-            self._check_stamp(clock)
+            self._check_stamp(clock, needs_order)
+        age = self.slot(0.0)
+        self.age = age.value = np.where(self.start, 0.0, age.value + 1)
 
     def slot(self, initial: Any) -> Slot:
-        initial, first = np.atleast_1d(initial), self._size
+        initial, first = initial if type(initial) is np.ndarray else np.array([initial]), self._size
         self._size += initial.size
         inherited = self._state[first : self._size].reshape(*initial.shape)
-        self._slots.append(Slot(np.where(self._first, initial, inherited)))
-        return self._slots[-1]
+        self._slots.append(slot := Slot(np.where(self._first, initial, inherited) if self._may_be_first else inherited))
+        return slot
 
     def next_state(self) -> np.ndarray:
         state = np.concatenate([slot.value.reshape(-1) for slot in self._slots])
-        return np.where(self._skipped, self._state[: self._size], state)
+        return np.where(self.skipped, self._state[: self._size], state) if possibly(self.skipped) else state
 
     def carry_forward(self, x: np.ndarray) -> np.ndarray:
         """As `Timeline.carry_forward`."""
@@ -53,13 +61,16 @@ class Step:
         past.value = np.where(self.start, z, np.concatenate([z, past.value])[:rows])
         return past.value
 
-    def _check_stamp(self, clock: Clock) -> None:
+    def _check_stamp(self, clock: Clock, needs_order: bool) -> None:
         """`Clock.read` sorts its rows and refuses another step. Here such rows get no number."""
-        last, counts = self.slot(np.nan), self.slot(np.zeros(3))
-        steps = (self.seconds - last.value) / clock.step
+        last = self.slot(np.nan)
+        steps, is_first, last.value = (self.seconds - last.value) / clock.step, np.isnan(last.value), self.seconds
+        if not needs_order:
+            self.start = self.start | is_other_step(steps)
+            return
+        counts = self.slot(np.zeros(3))
         self.start = self.start | (steps > GAP)
-        self._skipped = self._skipped | (~np.isnan(last.value) & ~(steps >= 0))
-        last.value = self.seconds
-        counts.value = counts.value + np.hstack([steps > 0, (steps > 0) & (steps < 1 / GAP), steps > GAP])
+        self.skipped = self.skipped | ~(is_first | (steps >= 0))
+        counts.value = counts.value + np.concatenate([steps > 0, (steps > 0) & (steps < 1 / GAP), steps > GAP])
         total, short, long = counts.value
-        self.refused = self._skipped | ((total >= STEPS_TO_JUDGE) & ((2 * short >= total) | (2 * long > total)))
+        self.refused = self.skipped | ((total >= STEPS_TO_JUDGE) & ((2 * short >= total) | (2 * long > total)))

@@ -5,18 +5,32 @@ from dataclasses import replace
 import numpy as np
 
 from setpoint.common.arrays import evenly
+from setpoint.common.signals import run_lengths
+from setpoint.data.quality.frozen import TIMES_TRAINING_RUN
 from setpoint.models.linear import out_of_block_ridge
-from setpoint.predictor.bias_update import MEASUREMENT_SIGNALS, SMOOTHED_ERRORS, BiasUpdate
+from setpoint.predictor.bias_update import (
+    MEASUREMENT_SIGNALS,
+    SIGNALS,
+    SMOOTHED_ERRORS,
+    VERDICT,
+    BiasUpdate,
+    share_applied,
+)
+from setpoint.predictor.corrector import Corrector
 from setpoint.predictor.delay import Delay
 from setpoint.predictor.encoding import Encoder
 from setpoint.predictor.history import History
 from setpoint.predictor.intervals import COVERAGE
+from setpoint.predictor.measurement_check import ACCEPTED, REJECTED, MeasurementCheck
 from setpoint.training.blending import blend_weights
 from setpoint.training.data import TrainingData
 from setpoint.training.preparation import principal_axes
 
 MOST_ROWS, MOST_AXES, MOST_HISTORY, FEWEST_MEASUREMENTS = 40_000, 12, 240, 20
 _BLOCKS = 6
+_FADING, _ADAPTATION = (1.25, 1.5), 0.03
+_TIMES_RARE_CHANGE, _TIMES_MEDIAN_CHANGE = 2, 9  # the second is six standard deviations, for few measurements
+_OFTEN_EQUAL, _PILE = 0.05, 5
 _SHRUNK = 0.2  # a feature's scale, where the ridge penalty is to weigh more on it
 
 
@@ -33,7 +47,7 @@ def fit_bias_update(
         return None
     centre, sample = float(np.nanmean(measured)), dataset.x[np.flatnonzero(rows)[evenly(rows.sum(), MOST_ROWS)]]
     encoder = Encoder.fit(sample, dataset.columns.categorical)
-    z = encoder(sample)
+    z, seconds = encoder(sample), dataset.timeline.seconds
     axes = principal_axes(z, 0.999)[:, :MOST_AXES]
     update = BiasUpdate(
         target=target,
@@ -45,20 +59,39 @@ def fit_bias_update(
         encoder=encoder,
         axes=axes / np.sqrt(np.maximum((z @ axes).std(axis=0), 0.1)),
         history=_history(z.shape[1], delay.rows),
-        weights=np.empty(0),
+        weights=np.zeros(SIGNALS),
+        check=_check(measured, free, half_width, arrivals.sampled),
+        fading=_FADING,
+        adaptation=_ADAPTATION,
+        trained_until=None if seconds is None else float(seconds[arrivals.sampled[-1]]),
     )
     free = np.where(np.isfinite(free), free, centre)
-    fitted = np.isfinite(measured) & (update.fading(arrivals.age) > 0.9)
+    given = np.column_stack([free, np.nan_to_num(half_width), np.zeros(len(free)), measured])
+    signals = np.empty((len(free), SIGNALS))
+    verdicts = Corrector(update).extend(update.entries(dataset.x, given, dataset.timeline), signals)[:, VERDICT]
+    ages = delay.arrivals(np.where(verdicts == ACCEPTED, measured, np.nan), dataset.timeline).age
+    fitted = np.isfinite(measured) & (verdicts != REJECTED) & (share_applied(update.settings, ages) > 0.9)
     fitted[np.flatnonzero(fitted)[:-MOST_ROWS]] = False
     if fitted.sum() < FEWEST_MEASUREMENTS // 2:
         return None
     z = update.encoded(dataset.x, dataset.timeline)
-    signals = update.signals(z, free, measured, arrivals)[fitted]
     past = np.concatenate([block[fitted[own]] for own, block in update.history.blocks(z, dataset.timeline)])
     wanted = (measured - free)[fitted] / update.error
-    weights, left = _stack(np.hstack([signals, past]), wanted, signals.shape[1])
+    weights, left = _stack(np.hstack([signals[fitted], past]), wanted, SIGNALS)
     width_ratio = np.quantile(np.abs(left) * update.error / np.maximum(half_width[fitted], 1e-300), COVERAGE)
     return replace(update, weights=weights, width_ratio=float(width_ratio))
+
+
+def _check(measured: np.ndarray, free: np.ndarray, half_width: np.ndarray, sampled: np.ndarray) -> MeasurementCheck:
+    values, gap = measured[sampled], float(np.median(np.diff(sampled)))
+    changes = np.abs(np.diff(values - free[sampled])) / np.maximum(half_width[sampled[1:]], 1e-300)
+    largest = max(_TIMES_RARE_CHANGE * np.quantile(changes, 0.99), _TIMES_MEDIAN_CHANGE * np.median(changes))
+    rests = np.array([end if np.sum(values == end) >= _PILE else np.nan for end in (values.min(), values.max())])
+    runs = run_lengths(values)
+    runs = runs[~np.isin(values[runs.cumsum() - 1], rests)]
+    freeze_after = gap * max(TIMES_TRAINING_RUN, 2 * runs.max(initial=1))
+    repeats = np.sum(runs - 1) > _OFTEN_EQUAL * runs.sum()
+    return MeasurementCheck(float(largest), gap, float(freeze_after), bool(repeats), rests)
 
 
 def _history(inputs: int, delay: int) -> History:

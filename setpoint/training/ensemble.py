@@ -19,6 +19,7 @@ from setpoint.training.data import TrainingData
 from setpoint.training.declared_gains import with_gains
 from setpoint.training.fitting import Fit, Fitted, fit
 from setpoint.training.recording import record_of
+from setpoint.training.screening import fit_screening
 from setpoint.training.search.selection import Selection
 
 _PILE_SHARE, _PILE_ROWS, _CROWDED = 0.02, 5, 0.7
@@ -77,6 +78,7 @@ def train(
         bias_updates=tuple(filter(None, updates)),
         record=record_of(dataset, training_data.splitter.sequential, rows),
     )
+    predictor = replace(predictor, screening=fit_screening(predictor, dataset, rows))
     return with_gains(predictor, training_data.signs), fitted
 
 

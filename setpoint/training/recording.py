@@ -7,9 +7,8 @@ import numpy as np
 from setpoint.common.signals import SAMPLE, is_log
 from setpoint.data.dataset import Dataset
 from setpoint.predictor.domain import Sample
-from setpoint.predictor.record import Record
+from setpoint.predictor.record import Record, most_rows
 
-_MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 12_000, 5000, 2_000_000
 _UNSEEN_CHANGE = 0.2  # of an input's variance: the mean squared change that one stride may skip
 
 
@@ -20,7 +19,7 @@ def record_of(dataset: Dataset, sequential: bool, rows: np.ndarray) -> Record:
         chosen = Sample.choose(dataset.raw, rows[:, None] & np.isfinite(dataset.y))
         return Record(dataset.raw[chosen], dataset.y[chosen], groups[chosen], is_log=False)
 
-    most = int(np.clip(_MOST_CELLS // dataset.raw.shape[1], _FEWEST_ROWS, _MOST_ROWS))
+    most = most_rows(dataset.raw.shape[1])
     first, last = np.flatnonzero(rows)[[0, -1]]
     stride = _stride(dataset.raw[first : last + 1], most)
     chosen = np.arange(last, first - 1, -stride)[:most][::-1]

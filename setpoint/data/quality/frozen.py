@@ -74,11 +74,23 @@ def still_frozen(values: np.ndarray, before: ColumnProfile, is_target: bool) -> 
     return f"is frozen at {number(value)} in {runs[run]:,} of {len(values):,} new readings"
 
 
-def _is_noisy(readings: np.ndarray) -> bool:
+def freeze_length(readings: np.ndarray) -> float:
+    """From healthy readings: how many equal ones show that the sensor has frozen. Infinite for a setting."""
+    runs = run_lengths(readings)
+    levels = readings[runs.cumsum() - 1]
+    away = ~np.isin(levels, (readings.min(), readings.max(), 0))  # where it may rest
+    if away.sum() < MOST_LEVELS or not _is_noisy(np.repeat(levels[away], runs[away]), least_turns=0):
+        return np.inf
+    return float(max(TIMES_TRAINING_RUN * np.quantile(runs[away], 0.99, method="lower"), 2 * runs[away].max()))
+
+
+def _is_noisy(readings: np.ndarray, least_turns: float = 0.1) -> bool:
     """Whether it often moves and turns. A setpoint seldom moves, and a valve on its way does not turn."""
     steps = np.diff(readings)
     directions = np.sign(steps[steps != 0])
-    return len(directions) >= 0.4 * len(steps) and np.sum(directions[1:] != directions[:-1]) >= max(len(steps) / 10, 1)
+    return len(directions) >= 0.4 * len(steps) and np.sum(directions[1:] != directions[:-1]) >= max(
+        least_turns * len(steps), 1
+    )
 
 
 def _is_off_scale(value: float, readings: np.ndarray) -> bool:

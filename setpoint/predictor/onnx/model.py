@@ -12,7 +12,8 @@ from setpoint.common.errors import InputError
 from setpoint.predictor.onnx.functions import DOUBLE, FLOAT, INT, ROWS, Tensor
 from setpoint.predictor.onnx.graph import Graph, declare, names_read, needed
 from setpoint.predictor.onnx.operators import category_codes
-from setpoint.predictor.predictor import Estimate, Predictor
+from setpoint.predictor.predictor import Predictor
+from setpoint.predictor.screening import Screened
 
 _OPSETS, _IR_VERSION = {"": 18, "ai.onnx.ml": 3}, 8
 _BLOCK_ROWS = 512  # bounds the memory that distances to the training rows take
@@ -28,7 +29,7 @@ def to_onnx(predictor: Predictor, double: bool = False) -> ModelProto:
 class _Builder:
     def __init__(self, predictor: Predictor, kind: int) -> None:
         self.predictor, self.kind = predictor, kind
-        self.clock = predictor.clock if predictor.needs_history else None
+        self.clock = predictor.clock if predictor.needs_history or predictor.screening else None
         self.measured = [predictor.targets[update.target] for update in predictor.bias_updates]
         self.taken = [*predictor.columns.sources, *self.measured, *([self.clock.column] if self.clock else [])]
         prefix = "~"
@@ -43,10 +44,10 @@ class _Builder:
         graph, targets = self.graph, len(self.predictor.targets)
         raw = self._table(list(self.predictor.columns.sources))
         table, state = self._row_by_row(raw) if self.predictor.needs_history else (self._in_blocks(raw), None)
-        table = table.reshape(-1, 3 * targets + 1)[np.arange(ROWS, like=raw)]
+        table = table.reshape(-1, 3 * targets + 2)[np.arange(ROWS, like=raw)]
         for place, name in enumerate(("targets", "low", "high")):
             self._output(name, table[:, place * targets : (place + 1) * targets].cast(self.kind), ["n", targets])
-        self._output("in_domain", table[:, -1:] == 1, ["n", 1])
+        self._output("in_domain", table[:, -2:-1] == 1, ["n", 1])
         if state is not None:
             self._output("next_state", state, list(state.shape))
         used = names_read(nodes := needed(graph.nodes, self.outputs))
@@ -66,18 +67,44 @@ class _Builder:
         points = max((prod(map(len, lattice.knots)) for lattice in self.predictor.lattices), default=1)
         size = np.clip(rows := raw.length(), 1, max(_BLOCK_ROWS // points, 1))
         within = self.graph.op("Range", 0, size.cast(INT), 1, kind=INT, shape=[ROWS])
+        screened = self._screened(raw)
 
         def block(turn: Tensor) -> list[Tensor]:
-            own = raw[np.minimum(turn * size + within, rows - 1)]
-            return [_side_by_side(*self.predictor.evaluate(own, rounding=self.rounding))]
+            own = np.minimum(turn * size + within, rows - 1)
+            part = Screened(*(each[own] for each in screened))
+            return [self.predictor.evaluate(raw[own], rounding=self.rounding, screened=part).side_by_side()]
 
         return self.graph.loop(np.ceil(rows / size).cast(INT), block, [])[0]
 
+    def _screened(self, raw: Tensor) -> Screened:
+        """For a static model: if the rows of a call have stamps, they are screened as a run."""
+        predictor, alone = self.predictor, self.predictor.screen(raw, None)
+        if not self.clock:
+            return alone
+        seconds = self._seconds(raw)
+        has_stamps = np.isfinite(seconds).any()
+
+        def step(turn: Tensor, before: Tensor) -> list[Tensor]:
+            time = predictor.next_step(before, seconds[turn[None]])
+            found = predictor.screen(raw[turn[None]], time)
+            return [time.next_state(), *(part[0] for part in found[:3])]
+
+        turns = np.where(has_stamps, raw.length(), np.minimum(raw.length(), 1))
+        _, *in_time = self.graph.loop(turns.cast(INT), step, [predictor.initial_state()])
+        rows = np.minimum(np.arange(ROWS, like=raw), turns - 1)
+        in_time = [part.reshape(-1, part.shape[1])[rows] for part in in_time]
+        chosen = (np.where(has_stamps, *pair) for pair in zip(in_time, alone, strict=False))
+        return Screened(*chosen, alone.age)  # type: ignore[call-arg]
+
+    def _seconds(self, raw: Tensor) -> Tensor:
+        stamps = self._input(self.clock.column, DOUBLE, not self.predictor.blend.seasonal) if self.clock else np.nan
+        if self.clock:
+            self.metadata["time"] = {"input": self.clock.column, "step_seconds": self.clock.step}
+        return np.where(np.isfinite(stamps), np.zeros_like(raw[:, :1]) + stamps, np.nan)[:, 0]
+
     def _row_by_row(self, raw: Tensor) -> list[Tensor]:
         """The rows' results, and the state after the last."""
-        predictor, zeros = self.predictor, np.zeros_like(raw[:, :1])
-        stamps = self._input(self.clock.column, DOUBLE, not predictor.blend.seasonal) if self.clock else np.nan
-        seconds = np.where(np.isfinite(stamps), zeros + stamps, np.nan)[:, 0]
+        predictor, zeros, seconds = self.predictor, np.zeros_like(raw[:, :1]), self._seconds(raw)
         measured = np.full((ROWS, len(predictor.targets)), np.nan, like=raw)
         if self.measured:
             measured[:, [update.target for update in predictor.bias_updates]] = self._table(self.measured, zeros)
@@ -86,16 +113,14 @@ class _Builder:
 
         def step(turn: Tensor, before: Tensor) -> list[Tensor]:
             row = turn[None]
-            estimate, inside, after = predictor.step(before, raw[row], measured[row], seconds[row], self.rounding)
-            return [after, _side_by_side(estimate, inside)]
+            results, after = predictor.step(before, raw[row], measured[row], seconds[row], self.rounding)
+            return [after, results]
 
         after, table = self.graph.loop(raw.length(), step, [state])
         self.inputs.append(declare(state, initial.shape))
         self.defaults.append(numpy_helper.from_array(initial, state.name))
         self.metadata["state"] = {"input": state.name, "output": self._unused("next_state"), "size": len(initial)}
         self.metadata["measured"] = self.measured
-        if self.clock:
-            self.metadata["time"] = {"input": self.clock.column, "step_seconds": self.clock.step}
         return [table, after]
 
     def _table(self, names: list[str], zeros: Tensor = None) -> Tensor:
@@ -126,10 +151,6 @@ class _Builder:
     def _unused(self, name: str) -> str:
         """The user's columns keep their names."""
         return self._unused(name + "_") if name in self.taken else name
-
-
-def _side_by_side(estimate: Estimate, inside: Tensor) -> Tensor:
-    return np.column_stack([estimate.expected, estimate.low, estimate.high, inside])
 
 
 def _as_typed(single: Tensor) -> Tensor:
