@@ -96,7 +96,8 @@ def stored_fields(cls: type) -> dict[str, str]:
 
 
 def _stored_name(cls: type) -> str | None:
-    return _STORED_NAMES.get(f"{cls.__module__}.{cls.__name__}")
+    """A subclass that only adds methods is saved as the class that it extends."""
+    return next(filter(None, (_STORED_NAMES.get(f"{each.__module__}.{each.__name__}") for each in cls.__mro__)), None)
 
 
 def save(value: Any, folder: Path) -> None:

@@ -65,6 +65,16 @@ ONE_SIDED_95 = 1.645  # standard deviations, also the half-width of a 90% interv
 TOLERANCE = 0.07  # of an interval's width: at most so much of a response's standard error is added to each end [chosen]
 SHARED_ERROR = 0.3  # of a reading's standard deviation: the error that all members are taken to share [chosen]
 
+# When live advice changes (decision/ranking/standing.py, following/advice_problem.py; tests/test_advice_now.py).
+STANDING_MIN_MARGIN = (
+    0.8  # of a limit's margin: with less, under 90% of readings would meet it [the normal distribution]
+)
+STANDING_SPARE_MARGIN = 0.6  # of that margin: a move must gain more than giving up so much of it would [chosen]
+STANDING_MIN_GAIN = 0.02  # of the objective's standard deviation in the data [chosen]
+STANDING_MIN_RANK_GAP = 0.15  # of the range of Net Flow's scores, with several objectives [chosen]
+STANDING_MAX_EXCESS = 0.1  # how far it may lie outside the supported region, whose edge moves with noise [chosen]
+INPUT_MATTERS = 0.5  # of a target's RMSE: an input whose usual range does less to it may fail unheeded [chosen]
+
 # The band of a curved equality, or of one on a target (decision/problem/spec.py; tests/test_practical.py).
 EQUALITY_BAND_OF_SIZE, EQUALITY_BAND_OF_SPREAD = 0.005, 0.01  # of its sides, and of their gap's IQR: the less [chosen]
 EQUALITY_MIN_BAND = 1e-4  # of size plus spread [chosen]

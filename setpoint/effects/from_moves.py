@@ -17,6 +17,7 @@ from setpoint.effects.scaling import Scaling, with_ratios, without_properties
 from setpoint.effects.surfaces import MixedSurface, MoveSurface, SensorSurface, Surface
 from setpoint.effects.target_effects import DecisionEffect, EffectsJob, TargetEffects, estimate_effects
 from setpoint.effects.variability import PastErrors, Variability
+from setpoint.predictor.record import Record
 
 _USUAL = (0.05, 0.95)
 _NO_SKILL = "no input's moves show in it, beyond what chance would give"
@@ -44,10 +45,7 @@ def from_moves(plant: PlantModel, sensor: SensorSurface | None, question: Questi
         held = {c: _held(record.raw[:, c], [own.decisions[c] for own in used]) for c in numeric}
     moves = MoveSurface(scaling, effects, [each[0] for each in levels])
     rmse = np.array([each[-1].errors.std() for each in levels])
-    errors = [
-        [PastErrors.of_level(level, own[0], record.raw, each) for level in own]
-        for own, each in zip(levels, effects, strict=True)
-    ]
+    errors = _past_errors(levels, effects, record)
     surface: Surface = moves
     sample = replace(plant.sample, errors=np.empty((0, 0)))  # the soft sensor's, which say nothing of the responses
     if sensor and (sound := _sound_targets(plant, sensor, moves, list(ends.values()), rmse, horizon)).any():
@@ -66,6 +64,26 @@ def from_moves(plant: PlantModel, sensor: SensorSurface | None, question: Questi
         held_ranges=held,
         horizon=horizon,
     )
+
+
+def carried_on(plant: PlantModel, record: Record, question: Question) -> PlantModel:
+    """The same responses, with the disturbance and the conditions as a longer record shows them. Nothing is fitted."""
+    assert isinstance(plant.surface, MoveSurface)
+    scaling, batches = plant.surface.scaling, batches_of(record, question.asked_about(plant.columns))
+    u, starts = scaling(record.raw), np.flatnonzero(np.diff(batches)) + 1
+    effects = [own.run_through(u, y, scaling.reads) for own, y in zip(plant.effects, record.y.T, strict=True)]
+    levels = [levels_ahead(own.residual, own.fitted, np.union1d(own.jumps, starts), plant.horizon) for own in effects]
+    surface = MoveSurface(scaling, effects, [each[0] for each in levels])
+    rmse, errors = np.array([each[-1].errors.std() for each in levels]), _past_errors(levels, effects, record)
+    variability = Variability.of(surface, record, plant.columns, question, errors, rmse)
+    return replace(plant, record=record, surface=surface, rmse=rmse, variability=variability, effects=effects)
+
+
+def _past_errors(levels: list[list[Level]], effects: list[TargetEffects], record: Record) -> list[list[PastErrors]]:
+    return [
+        [PastErrors.of_level(level, own[0], record.raw, each) for level in own]
+        for own, each in zip(levels, effects, strict=True)
+    ]
 
 
 def _held(values: np.ndarray, effects: list[DecisionEffect]) -> tuple[float, float]:

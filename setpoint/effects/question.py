@@ -21,6 +21,9 @@ class Question:
     signs: dict[tuple[str, str], int]  # declared, by input and target
     eligible: np.ndarray  # a mask of the record's rows: those that meet `optimize.where`
     horizon: int | None = None  # rows of the record
+    # For advice that is revised as the plant changes: the least and the most rows before a new move acts. The
+    # conditions are then the present ones, and stray from those as they have done in that time.
+    answers_within: tuple[int, int] | None = None
 
     def places(self, names: tuple[str, ...] | frozenset[str], columns: Columns) -> list[int]:
         return [place for place, name in enumerate(columns.sources) if name in names]

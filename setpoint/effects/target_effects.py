@@ -6,12 +6,12 @@ from typing import Literal
 import numpy as np
 
 from setpoint.common import thresholds
-from setpoint.effects.breaks import reading_range
+from setpoint.effects.breaks import despiked, find_jumps, imputed, reading_range
 from setpoint.effects.evidence import Evidence
 from setpoint.effects.feedback import Loops, without_controllers
 from setpoint.effects.identification import Identified, identify
 from setpoint.effects.large_moves import without_misleading_moves
-from setpoint.effects.meter_noise import with_true_steps
+from setpoint.effects.meter_noise import steps_beneath, with_true_steps
 from setpoint.effects.response import HeldOutMoves, Move, Response
 from setpoint.effects.time_scale import on_the_better_scale
 
@@ -56,6 +56,20 @@ class TargetEffects:
     decisions: dict[int, DecisionEffect]
     held_out: HeldOutMoves
     has_skill: bool
+
+    def run_through(self, u: np.ndarray, y: np.ndarray, reads: np.ndarray) -> "TargetEffects":
+        """The same response, with the residual and the jumps of another record. `u` and `reads` are as in the job."""
+        u, terms, coefficients = u[self.inputs], self.response.terms, self.spread * self.response.coefficients
+        for column in (column for column, effect in self.decisions.items() if effect.is_metered):
+            place = reads[self.inputs, column].argmax()
+            u[place] = steps_beneath(u[place])
+        columns = terms.through(u)
+        fitted = coefficients @ columns
+        residual = imputed(y, self.centre + fitted, self.reading_range) - self.centre - fitted
+        rows = np.flatnonzero(np.isfinite(residual))
+        jumps = rows[find_jumps(despiked(residual[rows]), coefficients @ terms.steady(u[:, rows]))]
+        recent = columns[:, rows[-thresholds.LEVEL_MAX_READINGS :]]
+        return replace(self, fitted=fitted, residual=residual, jumps=jumps, recent_terms=recent)
 
 
 def estimate_effects(job: EffectsJob, target: int) -> TargetEffects:

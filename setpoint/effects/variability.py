@@ -10,6 +10,7 @@ from setpoint.common.columns import Columns
 from setpoint.common.thresholds import TOLERANCE
 from setpoint.effects.conditions import FreeConditions, Variation, drifting, recent_rows, uncontrolled
 from setpoint.effects.disturbance import Level
+from setpoint.effects.present import as_it_may_be
 from setpoint.effects.question import Question
 from setpoint.effects.scatter import DRAWS, NORMAL, Scatter
 from setpoint.effects.surfaces import Steady, Surface
@@ -61,6 +62,7 @@ class Variability:
     scatters: Sequence[Sequence[Scatter]]  # for each target, one for each period in which a limit must hold
     recent: np.ndarray  # the rows that a replay uses
     felt: Sequence[np.ndarray]  # for each target, those rows as they reached it
+    errors: Sequence[Sequence[PastErrors]]  # behind the scatters
 
     @classmethod
     def of(
@@ -76,16 +78,24 @@ class Variability:
         others = [column for column, name in enumerate(columns.sources) if name not in question.steady]
         varying = others if record.is_log else uncontrolled(record.raw, others, decisions)
         rows = recent_rows(question.eligible, record.is_log)
-        recent, felt = record.raw[rows], [surface.felt(record.raw, target)[rows] for target in range(len(errors))]
+        reached = [surface.felt(record.raw, target) for target in range(len(errors))]
+        recent, felt = record.raw[rows], [each[rows] for each in reached]
         for column in drifting(recent, varying) if record.is_log and varying else ():
             for each in (recent, *felt):
                 each[:, column] = np.resize(recent[-max(len(rows) // _PRESENT_PART, 1) :, column], len(rows))
+        if question.answers_within:
+            lags = np.random.default_rng(0).integers(*question.answers_within, len(rows), endpoint=True)
+            present = [column for column in given if not columns.text_sources[column]]
+            for column, now in zip(present, question.raw_row(columns)[present], strict=True):
+                for each, whole in zip((recent, *felt), (record.raw, *reached), strict=True):
+                    each[:, column] = as_it_may_be(now, record.raw[:, column], whole[:, column], rows, lags)
+            varying, given = varying + present, [column for column in given if column not in present]
         free = FreeConditions.of(recent, varying, given, columns.text_sources)
         settings = np.tile(question.raw_row(columns), (len(record.raw), 1))
         settings[:, decisions + given] = record.raw[:, decisions + given]
         variation = Variation.of(surface, free, settings, decisions + given, columns.text_sources, felt)
         scatters = [[each.scatter(variation, size) for each in own] for own, size in zip(errors, rmse, strict=True)]
-        return cls(free, variation, scatters, recent, felt)
+        return cls(free, variation, scatters, recent, felt, errors)
 
     def offsets(self, features: np.ndarray, steady: Steady, target: int) -> np.ndarray:
         """(2, rows): from the target's value under the usual conditions to the ends of its readings' 90% interval."""

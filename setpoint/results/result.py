@@ -12,6 +12,7 @@ from typing import Any
 
 import pandas as pd
 
+import setpoint
 from setpoint.common.wording import count
 from setpoint.predictor.predictor import Predictor
 from setpoint.results import terminal
@@ -61,7 +62,8 @@ class Result:
 
     @cached_property
     def model(self) -> Predictor:
-        return Predictor.load(Path(self.folder))
+        """As `setpoint.load` gives it: the advice of its stream comes from the layers above this one."""
+        return setpoint.load(Path(self.folder))
 
     def predict(self, frame: pd.DataFrame) -> pd.DataFrame:
         return self.model.predict(frame)

@@ -1,5 +1,6 @@
 """An optimisation put to a model: what all its scenarios share."""
 
+from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -55,6 +56,13 @@ class Problem:
             plant = as_the_sensor_has_it(predictor, record, question)
         if plant.consequences or plant.record.share < 1:
             spec = OptimizationSpec(without_consequences(spec, plant), plant.columns, plant.targets, plant.sample)
+        return cls.put_to(plant, spec, seed, SupportedRegion.of(spec, plant), refusal)
+
+    @classmethod
+    def put_to(
+        cls, plant: PlantModel, spec: OptimizationSpec, seed: int, support: SupportedRegion, refusal: str = ""
+    ) -> "Problem":
+        """For a plant whose effects have been estimated."""
         held = held_decisions(spec, plant) if spec.is_cautious else []
         notes = [f"'{each.variable.name}' is held: {each.reason}." for each in held]
         findings = [*plant.findings, *(Finding("decision_held", note) for note in notes)]
@@ -63,8 +71,13 @@ class Problem:
         reasons = [f"'{name}' is predicted no better than by chance: {plant.no_skill[name]}." for name in unskilled]
         if len(held) == len(spec.variables):
             reasons += ["No decision is left.", *notes, step_test(plant, spec.decision_columns)]
-        support = SupportedRegion.of(spec, plant)
         return cls(spec, plant, seed, support, held, tuple(findings), refusal or " ".join(reasons))
+
+    def with_margins(self, share: float) -> "Problem":
+        """With this share of the margin on every limit."""
+        spec = copy(self.spec)
+        spec.margin_share = share
+        return replace(self, spec=spec)
 
     def search_bounds(self) -> np.ndarray:
         """(2, decisions): the declared bounds, cut to where the plant has stayed, unless `trust` is `box`."""

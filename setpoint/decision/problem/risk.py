@@ -58,11 +58,12 @@ class RiskAdjustedPrediction:
         The margin is the 90% interval for `limits: on_readings`, or else 1.645 standard errors within that interval.
         With `trust: box` it is zero.
         """
-        estimate = self.estimate
-        if self.spec.is_cautious and self.spec.section.limits == "on_readings":
-            return estimate.low, estimate.high
-        margin, expected = ONE_SIDED_95 * self.standard_error, estimate.expected
-        return np.maximum(expected - margin, estimate.low), np.minimum(expected + margin, estimate.high)
+        expected, low, high = self.estimate.expected, self.estimate.low, self.estimate.high
+        if not (self.spec.is_cautious and self.spec.section.limits == "on_readings"):
+            margin = ONE_SIDED_95 * self.standard_error
+            low, high = np.maximum(expected - margin, low), np.minimum(expected + margin, high)
+        waived = 1 - self.spec.margin_share
+        return low + waived * (expected - low), high - waived * (high - expected)
 
     def excess(self, constraint: str) -> np.ndarray:
         """How far the constraint is broken at the worst corner of its targets' margins and of the free conditions."""
@@ -73,7 +74,8 @@ class RiskAdjustedPrediction:
             raw, y = self.raw.copy(), self.estimate.expected.copy()
             for side, target in zip(sides, used, strict=False):
                 y[:, target] = margins[side][:, target]
-            raw[:, free] += [self.free[column][side] for side, column in zip(sides[len(used) :], free, strict=True)]
+            swings = [self.free[column][side] for side, column in zip(sides[len(used) :], free, strict=True)]
+            raw[:, free] += self.spec.margin_share * np.array(swings)
             worst = np.maximum(worst, self.spec.excess(constraint, self.spec.values(raw, y), equalities=False))
         return worst
 

@@ -41,6 +41,7 @@ class OptimizationSpec:
         section = _with_known_categories(section, columns)
         self.section, self.columns, self.targets = section, columns, targets
         self.is_cautious = section.trust == "data"  # stay inside the data, and allow for the model's error
+        self.margin_share = 1.0  # of the margin that a limit keeps
         self.objectives: dict[str, Objective] = {}
         known = self.values(sample.raw, sample.y)
         chosen = self._rows_meeting_where(known)

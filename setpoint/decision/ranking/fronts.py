@@ -30,7 +30,7 @@ class Solution:
     stays: bool = False  # the only point is the present one
 
 
-def solve(problem: Problem, place: int) -> Solution:
+def solve(problem: Problem, place: int, may_stay: bool = True) -> Solution:
     spec = problem.spec
     scenario, section, nothing = spec.scenarios[place], spec.section, spec.raw[:0]
     if problem.refusal:
@@ -47,7 +47,7 @@ def solve(problem: Problem, place: int) -> Solution:
     raw = spec.rows(front.x, region.scenario)
     if not front.feasible:
         return Solution(scenario, nothing, *refusals.why_infeasible(region, raw))
-    if (present := present_if_as_good(region, raw)) is not None:
+    if may_stay and (present := present_if_as_good(region, raw)) is not None:
         return Solution(region.scenario, present, stays=True)
     # The search went by cautious estimates. What is shown are expected values, and none of those may be dominated.
     shown = RiskAdjustedPrediction.at(spec, problem.plant, raw, limits_only=True).objectives * spec.signs
