@@ -4,7 +4,7 @@ Given a timeline or a step, a model predicts rows as they follow each other. Giv
 under each row's inputs, or NaN where there is none.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
@@ -16,7 +16,7 @@ from setpoint.common.storage import fingerprint, stored
 from setpoint.common.timeline import Timeline
 from setpoint.common.tracing import possibly
 from setpoint.predictor.cores.network import Network, Stack
-from setpoint.predictor.cores.protocol import AutoregressiveCore, Core, RecurrentCore
+from setpoint.predictor.cores.protocol import AutoregressiveCore, Core, RecurrentCore, SteppingCores
 from setpoint.predictor.encoding import Encoder, Scale, level_off
 from setpoint.predictor.season import Season
 from setpoint.predictor.step import Step
@@ -70,10 +70,10 @@ class Member:
             scaled = (self.core.predict(z[rows]) for rows in slices(len(z)))
         return map(self._in_units, scaled)
 
-    def step(self, z: np.ndarray, step: Step) -> np.ndarray:
-        """One row of that run."""
+    def step(self, z: np.ndarray, step: Step, stack: SteppingCores | None) -> np.ndarray:
+        """One row of that run. A recurrent core takes it in a `stack`."""
         z = self.history.step(z, step) if self.history else z
-        return self._in_units(self.recurrent.step(z, step) if self.recurrent else self.core.predict(z))
+        return self._in_units(stack.step(z, step) if stack else self.core.predict(z))
 
     def one_step(self, x: np.ndarray, y: np.ndarray, timeline: Timeline) -> np.ndarray | None:
         """Predictions from the measured past in place of its own. None unless the core is autoregressive."""
@@ -116,6 +116,8 @@ class Blend:
         """The expected values, and how far the members stand from them."""
         if time is None or not self.dynamic:
             summary = in_blocks(lambda rows: self._summary(self._steady(rows)), x)
+        elif isinstance(time, Step):
+            summary = self._summary(self._step(x, time))
         else:
             summary = np.concatenate([self._summary(each) for each in self._through_time(x, time)])
         return summary[:, 0], summary[:, 1]
@@ -135,19 +137,25 @@ class Blend:
             each.append(predicted)
         return self.average(np.array(each))
 
-    def _through_time(self, x: np.ndarray, time: Timeline | Step) -> Iterator[np.ndarray]:
+    def _through_time(self, x: np.ndarray, time: Timeline) -> Iterator[np.ndarray]:
         """(members, rows, targets) for one block after another, so that no member's whole run is held."""
         dynamic = {place: member for place, member in enumerate(self.members) if member.dynamic}
         unlike = {member.preparation: member for member in dynamic.values()}
-        features, runs = {key: member.features(x, time) for key, member in unlike.items()}, {}
-        for place, member in dynamic.items():
-            z = features[member.preparation]
-            runs[place] = iter([member.step(z, time)]) if isinstance(time, Step) else member.blocks(z, time)
+        features = {key: member.features(x, time) for key, member in unlike.items()}
+        runs = {place: member.blocks(features[member.preparation], time) for place, member in dynamic.items()}
         for rows in slices(len(x)):
             each = self._steady(x[rows], static_only=True)
             for place, run in runs.items():
                 each[place] = next(run)
             yield each
+
+    def _step(self, x: np.ndarray, step: Step) -> np.ndarray:
+        each, features = self._steady(x, static_only=True), {}
+        for places, member, stack in self._stepping:
+            if member.preparation not in features:
+                features[member.preparation] = member.features(x, step)
+            each[places] = member.step(features[member.preparation], step, stack)
+        return each
 
     def _steady(self, x: np.ndarray, static_only: bool = False) -> np.ndarray:
         each, encoded = np.empty((len(self.members), x.shape[0], self.weights.shape[1]), like=x), {}
@@ -161,13 +169,27 @@ class Blend:
     @cached_property
     def _groups(self) -> list[tuple[np.ndarray | int, Member]]:
         """The members with their places. Networks that differ only in their weights act as one member."""
+        return [self._group(places) for places in self._alike(lambda _: None)]
+
+    @cached_property
+    def _stepping(self) -> list[tuple[np.ndarray | int, Member, SteppingCores | None]]:
+        """The same for the dynamic members, of which recurrent ones are stacked too."""
+        groups: list[tuple[np.ndarray | int, Member, SteppingCores | None]] = []
+        for places in self._alike(lambda member: member.recurrent and (type(member.core), member.recurrent.shape)):
+            if core := (first := self.members[places[0]]).recurrent:
+                groups.append((np.array(places), first, core.stacked([self.members[i].core for i in places])))
+            elif first.dynamic:
+                groups.append((*self._group(places), None))
+        return groups
+
+    def _alike(self, shape_of: Callable[[Member], Any]) -> list[list[int]]:
         alike: dict[Any, list[int]] = {}
         for place, member in enumerate(self.members):
             core = member.core
-            shape = (core.sizes, core.activation) if isinstance(core, Network) else place
+            shape = (core.sizes, core.activation) if isinstance(core, Network) else shape_of(member) or place
             rest = fingerprint([member.target_scale, member.history, member.seen])
             alike.setdefault((shape, member.preparation, rest), []).append(place)
-        return [self._group(places) for places in alike.values()]
+        return list(alike.values())
 
     def _group(self, places: list[int]) -> tuple[np.ndarray | int, Member]:
         first = self.members[places[0]]

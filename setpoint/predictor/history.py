@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -53,10 +54,14 @@ class History:
 
     def step(self, z: np.ndarray, step: Step) -> np.ndarray:
         """The features of one row."""
-        lagged = step.recent(z, self.lags.max() + 1).reshape(1, -1)[:, self.lags * z.shape[1] + self.columns]
+        lagged = step.recent(z, self._depth).reshape(1, -1)[:, self.lags * z.shape[1] + self.columns]
         filtered = step.slot(np.zeros(lagged.shape))
-        filtered.value = np.where(step.start, lagged, (1 - self.gains) * filtered.value + self.gains * lagged)
+        filtered.value = step.restarting(lagged, filtered.value + self.gains * (lagged - filtered.value))
         return filtered.value
+
+    @cached_property
+    def _depth(self) -> int:
+        return int(self.lags.max()) + 1
 
     def steady(self, z: np.ndarray) -> np.ndarray:
         return z[:, self.columns]

@@ -35,8 +35,8 @@ class Step:
         self.skipped = self.refused  # nor does it change the state
         if clock:
             self._check_stamp(clock, needs_order)
-        age = self.slot(0.0)
-        self.age = age.value = np.where(self.start, 0.0, age.value + 1)
+        self._may_start, age = possibly(self.start), self.slot(0.0)
+        self.age = age.value = self.restarting(0.0, age.value + 1)
 
     def slot(self, initial: Any) -> Slot:
         initial, first = initial if type(initial) is np.ndarray else np.array([initial]), self._size
@@ -52,14 +52,17 @@ class Step:
     def carry_forward(self, x: np.ndarray) -> np.ndarray:
         """As `Timeline.carry_forward`."""
         last = self.slot(np.zeros(x.shape))
-        last.value = np.where(np.isnan(x) & ~self.start, last.value, x)
+        last.value = np.where(missing & ~self.start, last.value, x) if possibly(missing := np.isnan(x)) else x
         return last.value
 
     def recent(self, z: np.ndarray, rows: int) -> np.ndarray:
         """(rows, features), the newest first. Before a start, each input counts as having stood still."""
         past = self.slot(np.zeros((rows, z.shape[1])))
-        past.value = np.where(self.start, z, np.concatenate([z, past.value])[:rows])
+        past.value = self.restarting(z, np.concatenate([z, past.value[:-1]]))
         return past.value
+
+    def restarting(self, afresh: Any, going_on: np.ndarray) -> np.ndarray:
+        return np.where(self.start, afresh, going_on) if self._may_start else going_on
 
     def _check_stamp(self, clock: Clock, needs_order: bool) -> None:
         """`Clock.read` sorts its rows and refuses another step. Here such rows get no number."""

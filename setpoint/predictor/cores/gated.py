@@ -1,7 +1,7 @@
 """A trained gated recurrent network. Its states stand for what the plant stores and nobody measures."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -42,12 +42,13 @@ class Gated:
             initial = self.steady_states(x[rows][starts[rows]])[0]
             yield self._read(x[rows], _run(self._drive(x[rows]), self.loop, starts[rows], initial, state))
 
-    def step(self, x: np.ndarray, step: Step) -> np.ndarray:
-        states = step.slot(np.zeros((1, len(self.loop))))
-        before = on_rows(step.start, lambda x: self.steady_states(x)[0], states.value, x)
-        move, gate = _move_and_gate(self._drive(x) * self._halved, self.loop * self._halved, before)
-        states.value = before + gate * move
-        return self._read(x, states.value)
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.loop.shape + self.hidden.shape
+
+    @staticmethod
+    def stacked(cores: Sequence["Gated"]) -> "GatedStack":
+        return GatedStack(cores)
 
     def steady(self, x: np.ndarray) -> np.ndarray:
         def block(rows: np.ndarray) -> np.ndarray:
@@ -58,7 +59,7 @@ class Gated:
 
     def steady_states(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The steady states by fixed-point iteration, and whether it converged."""
-        drive, loop = self._drive(x).astype(np.float32) * self._halved, self.loop.astype(np.float32) * self._halved
+        drive, loop = self._drive(x).astype(np.float32) * self.halved, self.loop.astype(np.float32) * self.halved
 
         def advance(states: np.ndarray, drive: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             for _ in range(_CHECK_EVERY):
@@ -71,26 +72,52 @@ class Gated:
         return states.astype(float), converged
 
     @cached_property
-    def _halved(self) -> np.ndarray:
+    def halved(self) -> np.ndarray:
         return np.repeat(np.array([1, 0.5], np.float32), len(self.loop))
 
     def _drive(self, x: np.ndarray) -> np.ndarray:
         return x @ self.entry[:-1] + self.entry[-1]
 
     def _read(self, x: np.ndarray, states: np.ndarray) -> np.ndarray:
-        r = with_ones(x, states)
-        return r @ self.skip + np.maximum(r @ self.hidden, 0) @ self.readout
+        return _read(self, with_ones(x, states))
+
+
+class GatedStack:
+    """Several cores of one shape that take one step together."""
+
+    def __init__(self, cores: Sequence[Gated]) -> None:
+        self.cores, halved = cores, cores[0].halved
+        self.entry, self.loop = np.array([c.entry * halved for c in cores]), np.array([c.loop * halved for c in cores])
+        self.skip, self.hidden, self.readout = map(
+            np.array, zip(*((c.skip, c.hidden, c.readout) for c in cores), strict=True)
+        )
+        self.blank, self.copies = np.zeros((1, self.loop[:, :, 0].size)), np.ones((len(cores), 1, 1))
+
+    def step(self, x: np.ndarray, step: Step) -> np.ndarray:
+        states = step.slot(self.blank)
+        before = on_rows(step.start, self._steady_states, states.value, x).reshape(len(self.cores), 1, -1)
+        inputs = np.concatenate([x * self.copies, self.copies], -1)
+        move, gate = _move_and_gate(inputs @ self.entry, self.loop, before)
+        states.value = before + gate * move
+        return _read(self, np.concatenate([inputs, states.value], -1))
+
+    def _steady_states(self, x: np.ndarray) -> np.ndarray:
+        return np.hstack([core.steady_states(x)[0] for core in self.cores])
+
+
+def _read(core: Gated | GatedStack, r: np.ndarray) -> np.ndarray:
+    return r @ core.skip + np.maximum(r @ core.hidden, 0) @ core.readout
 
 
 def _move_and_gate(drive: np.ndarray, loop: np.ndarray, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The gates' columns come halved, so that one tanh serves both: sigmoid(g) = (1 + tanh(g / 2)) / 2."""
     units = np.tanh(drive + states @ loop)
-    return units[:, : len(loop)] - states, 0.5 + 0.5 * units[:, len(loop) :]
+    return units[..., : loop.shape[-2]] - states, 0.5 + 0.5 * units[..., loop.shape[-2] :]
 
 
 @kernel
 def _run(drive: np.ndarray, loop: np.ndarray, starts: np.ndarray, initial: np.ndarray, state: np.ndarray) -> np.ndarray:
-    """The compiled twin of `Gated.step`: the states after each row. `state` carries them to the next block."""
+    """The compiled twin of `GatedStack.step`: the states after each row. `state` carries them to the next block."""
     size, used = len(state), 0
     states = np.empty((len(drive), size))
     for row in range(len(drive)):

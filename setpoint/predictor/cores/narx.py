@@ -1,6 +1,6 @@
 """A trained NARX: y(t) = linear(r) + nonlinear(r), where r holds lagged inputs and its own past outputs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from setpoint.common.arrays import slices
 from setpoint.common.storage import stored
 from setpoint.common.tracing import on_rows
+from setpoint.predictor.cores import recurrence
 from setpoint.predictor.cores.recurrence import CODES, Loop, next_state, read_taps, run, step_each
 from setpoint.predictor.cores.steady_state import constant_state, steady_state
 from setpoint.predictor.step import Step
@@ -86,27 +87,25 @@ class Narx:
         for rows in slices(len(x)):
             read = slice(max(rows.start - self.depth, 0), rows.stop)
             drive, own = self.drive(self.tapped(x[read], starts[read])[rows.start - read.start :]), starts[rows]
-            initial = self._initial_state(drive[own])
+            initial = constant_state(loop, self.resting(drive[own]))
             if not own[:1].all():  # the block begins within a run
                 initial = np.vstack([carried, initial])
             units, states = run(loop, drive, run_starts(len(own), own), initial)
             carried = next_state(loop, units[-1:], states[-1:])
             yield units[:, : self.targets].copy()
 
-    def step(self, x: np.ndarray, step: Step) -> np.ndarray:
-        loop, (column, age, width) = self.loop, self.taps.T
-        ages = np.arange((age + width).max())[:, None]
-        window = ((ages >= age) & (ages < age + width)) / width  # as in `read_taps`
-        drive = self.drive((step.recent(x, len(ages))[:, column] * window).sum(axis=0, keepdims=True))
-        state = step.slot(np.zeros((1, len(loop.feedback))))
-        before = on_rows(step.start, self._initial_state, state.value, drive)
-        units = step_each(loop, drive, before)
-        state.value = next_state(loop, units, before)
-        return units[:, : self.targets]
+    @property
+    def shape(self) -> str:
+        return self.activation
 
-    def _initial_state(self, drive: np.ndarray) -> np.ndarray:
-        steady = steady_state(loop := self.loop, drive)
-        return constant_state(loop, np.where(np.isnan(steady), (self.low + self.high) / 2, steady))
+    @staticmethod
+    def stacked(cores: Sequence["Narx"]) -> "NarxStack":
+        return NarxStack(cores)
+
+    def resting(self, drive: np.ndarray) -> np.ndarray:
+        """The outputs from which a run begins."""
+        steady = steady_state(self.loop, drive)
+        return np.where(np.isnan(steady), (self.low + self.high) / 2, steady)
 
     def steady(self, x: np.ndarray) -> np.ndarray:
         """The steady state under each row held constant. NaN if it oscillates, is clipped, or depends on its start."""
@@ -124,3 +123,40 @@ class Narx:
         """The state before each of `rows`, had its outputs been `y`."""
         earlier = np.maximum(rows[:, None] - np.arange(1, self.output_lags + 1), 0)
         return y[earlier].reshape(len(rows), self.output_lags * self.targets)
+
+
+class NarxStack:
+    """Several cores that take one step together. The smaller ones are filled up with zeros."""
+
+    def __init__(self, cores: Sequence[Narx]) -> None:
+        self.cores, targets = cores, cores[0].targets
+        self.lags, hidden = max(1, *(core.output_lags for core in cores)), max(core.hidden for core in cores)
+        taps, places = np.unique(np.concatenate([core.taps for core in cores]), axis=0, return_inverse=True)
+        spans, self.span_of_tap = np.unique(taps[:, 1:], axis=0, return_inverse=True)
+        ages, self.column_of_tap = np.arange(spans.sum(axis=1).max(initial=1)), taps[:, 0]
+        self.windows = ((ages >= spans[:, :1]) & (ages < spans.sum(axis=1)[:, None])) / spans[:, 1:]  # as `read_taps`
+
+        matrix = np.zeros((len(cores), len(taps) + 1 + self.lags * targets, targets + hidden))
+        readout = np.zeros((len(cores), hidden, targets))
+        for own, core in enumerate(cores):
+            tapped, places = np.split(places, [len(core.taps)])
+            rows = np.append(tapped, len(taps) + np.arange(1 + core.output_lags * targets))
+            np.add.at(matrix[own, :, : targets + core.hidden], rows, core.matrix)
+            readout[own, : core.hidden] = core.readout
+        self.entry, self.bias = np.hstack(list(matrix[:, : len(taps)])), matrix[:, len(taps), None].copy()
+        low, high = np.array([(core.low, core.high) for core in cores]).swapaxes(0, 1)[:, :, None]
+        self.loop = Loop(matrix[:, len(taps) + 1 :].copy(), readout, CODES[cores[0].activation], low, high)
+        self.blank = np.zeros((1, len(cores) * self.lags * targets))
+
+    def step(self, x: np.ndarray, step: Step) -> np.ndarray:
+        count, means = len(self.cores), (self.windows @ step.recent(x, self.windows.shape[1])).reshape(1, -1)
+        tapped = means[:, self.span_of_tap * x.shape[1] + self.column_of_tap]
+        drive, state = (tapped @ self.entry).reshape(count, 1, -1) + self.bias, step.slot(self.blank)
+        before = on_rows(step.start, self._initial_state, state.value, x).reshape(count, 1, -1)
+        units = recurrence.step(self.loop, drive, before)
+        state.value = next_state(self.loop, units, before)
+        return units[..., : self.cores[0].targets]
+
+    def _initial_state(self, x: np.ndarray) -> np.ndarray:
+        resting = [core.resting(core.drive(x[:, core.taps[:, 0]])) for core in self.cores]
+        return np.hstack([outputs for outputs in resting for _ in range(self.lags)])

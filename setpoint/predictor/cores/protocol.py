@@ -4,8 +4,8 @@ It is a frozen `@stored` dataclass, listed in `storage.CLASSES`, and need not in
 The ONNX export traces `predict`, `step` and `steady`, so write them as plain array code: see `common/tracing.py`.
 """
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Protocol, runtime_checkable
+from collections.abc import Hashable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -18,6 +18,11 @@ class Core(Protocol):
         """From (rows, features) to (rows, targets)."""
 
 
+class SteppingCores(Protocol):
+    def step(self, x: np.ndarray, step: "Step", /) -> np.ndarray:
+        """One row of each core's free run, as (cores, 1, targets), with their states in slots of `step`."""
+
+
 @runtime_checkable
 class RecurrentCore(Core, Protocol):
     """A core with a state of its own, so that each row's prediction depends on the rows before."""
@@ -25,8 +30,12 @@ class RecurrentCore(Core, Protocol):
     def blocks(self, x: np.ndarray, starts: np.ndarray, /) -> Iterator[np.ndarray]:
         """A free run, cut as `arrays.slices` cuts it. At each row marked in `starts`, it begins at a steady state."""
 
-    def step(self, x: np.ndarray, step: "Step", /) -> np.ndarray:
-        """One row of that run, with the core's state in slots of `step`."""
+    @property
+    def shape(self) -> Hashable:
+        """Equal for cores of this class that can be stacked."""
+
+    @staticmethod
+    def stacked(cores: Sequence[Any], /) -> "SteppingCores": ...
 
     def steady(self, x: np.ndarray, /) -> np.ndarray:
         """The steady state under each row held constant, or NaN where there is none."""

@@ -11,6 +11,7 @@ from setpoint.predictor.cores.network import ACTIVATIONS
 
 SIGMOID, TANH, RELU = range(3)
 CODES = {"sigmoid": SIGMOID, "tanh": TANH, "relu": RELU}
+_ACTIVATIONS = [ACTIVATIONS[name] for name in CODES]
 kernel = compiled(error_model="numpy", fastmath={"contract"})
 
 
@@ -40,14 +41,14 @@ def read_taps(x: np.ndarray, taps: np.ndarray, first_rows: np.ndarray) -> np.nda
 
 def step(loop: Loop, drive: np.ndarray, state: np.ndarray) -> np.ndarray:
     """The units' values, for each row from its own state. `drive` is what the inputs and biases add to each unit."""
-    targets, z = len(loop.low), drive + state @ loop.feedback
-    nodes = ACTIVATIONS[list(CODES)[loop.activation]](z[:, targets:])
-    y = z[:, :targets] + nodes @ loop.readout
-    return np.hstack([np.where(y > loop.low, np.minimum(y, loop.high), loop.low), nodes])  # NaN is clipped too
+    targets, z = loop.low.shape[-1], drive + state @ loop.feedback
+    nodes = _ACTIVATIONS[loop.activation](z[..., targets:])
+    y = z[..., :targets] + nodes @ loop.readout
+    return np.concatenate([np.where(y > loop.low, np.minimum(y, loop.high), loop.low), nodes], -1)  # NaN is clipped too
 
 
 def next_state(loop: Loop, units: np.ndarray, state: np.ndarray) -> np.ndarray:
-    return np.hstack([units[:, : len(loop.low)], state])[:, : len(loop.feedback)]
+    return np.concatenate([units[..., : loop.low.shape[-1]], state], -1)[..., : loop.feedback.shape[-2]]
 
 
 def step_each(loop: Loop, drive: np.ndarray, state: np.ndarray) -> np.ndarray:
