@@ -20,10 +20,12 @@ from setpoint.predictor.bias_update import (
     VERDICT,
     BiasUpdate,
     Memory,
+    adapted,
     clipped,
     noted,
     outcome,
     since_then,
+    tracked,
 )
 from setpoint.predictor.delay import is_due
 from setpoint.predictor.filters import kalman_step, smooth_step
@@ -49,7 +51,7 @@ def bias_step(update: BiasUpdate, entries: np.ndarray, step: Step) -> np.ndarray
     queue, waiting, *parts = repeat(room, receive, [slot.value for slot in slots], is_waiting)
     memory, entries = Memory(*parts), entries.copy()
     correction = (_signals(update, memory, entry, row) * update.weights[:SIGNALS]).sum()
-    found = outcome(update.settings, memory.latest, memory.smoothed, memory.judged[-1], entry, correction, row)
+    found = outcome(update.settings, memory, entry, correction, row)
     entries[:, CORRECTED:VERDICT], entries[:, _ROW] = np.stack(found), row
 
     joins = np.isfinite(entry[MEASURED] + entry[FREE])
@@ -62,22 +64,24 @@ def bias_step(update: BiasUpdate, entries: np.ndarray, step: Step) -> np.ndarray
 
 
 def _after(update: BiasUpdate, memory: Memory, entry: np.ndarray) -> Memory:
-    measured, free, row = entry[MEASURED], entry[FREE], entry[_ROW]
-    verdict, judged = judge(update.limits, memory.judged, measured, free, entry[HALF_WIDTH], entry[INPUT_DOUBT], row)
-    error, level = (measured - free)[None] / update.error, (measured - update.centre)[None] / update.error
+    free, row, doubts = entry[FREE], entry[_ROW], (entry[HALF_WIDTH], entry[INPUT_DOUBT])
+    verdict, jump, judged = judge(update.limits, memory.judged, memory.offset[0], entry[MEASURED], free, *doubts, row)
+    offset = np.stack(tracked(update.settings, memory.offset, entry, jump))
+    measured = entry[MEASURED] - offset[:1]
+    error, level = (measured - free) / update.error, (measured - update.centre) / update.error
     errors = np.where(np.arange(len(SMOOTHING)) < SMOOTHED_ERRORS, error, clipped(error))
     slopes, covariance = kalman_step(memory.slopes, memory.covariance, entry[REGRESSORS:], error)
     taken_in = memory._replace(
         smoothed=smooth_step(memory.smoothed, errors, SMOOTHING),
         errors=np.hstack([error, memory.errors[:-1]]),
         levels=np.where(memory.latest[1] == NEVER, level, np.hstack([level, memory.levels[:-1]])),
+        offset=offset,
+        widths=np.stack(adapted(update.settings, memory.widths, entry, offset[0])),
         slopes=slopes,
         covariance=covariance,
     )
     kept = Memory(*(np.where(verdict == ACCEPTED, new, old) for new, old in zip(taken_in, memory, strict=True)))
-    return kept._replace(
-        latest=np.stack(noted(update.settings, memory.latest, entry, row, verdict)), judged=np.stack(judged)
-    )
+    return kept._replace(latest=np.stack(noted(memory.latest, entry, row, verdict)), judged=np.stack(judged))
 
 
 def _signals(update: BiasUpdate, memory: Memory, entry: np.ndarray, row: np.ndarray) -> np.ndarray:

@@ -25,10 +25,12 @@ from setpoint.predictor.bias_update import (
     VERDICT,
     BiasUpdate,
     Memory,
+    adapted,
     clipped,
     noted,
     outcome,
     since_then,
+    tracked,
 )
 from setpoint.predictor.delay import is_due
 from setpoint.predictor.filters import DRIFTS, kalman_update, smooth_step
@@ -94,7 +96,7 @@ class Corrector:
 @compiled(error_model="numpy")
 def _follow(
     entries: np.ndarray,
-    offset: int,
+    dropped: int,
     first: int,
     last: int,
     waiting: int,
@@ -106,25 +108,30 @@ def _follow(
     *memory: Any,
 ) -> int:
     """The compiled twin of `bias_step.step`, over the rows from `first` to `last`. Gives the new `waiting`."""
-    smoothed, errors, levels, latest, judged, slopes, covariance = memory
+    smoothed, errors, levels, latest, judged, offset, widths, slopes, covariance = memory
     delay_rows, (delay_seconds, centre), unit, signals = settings[0], scales, settings[2], np.empty(SIGNALS)
     for row in range(first, last):
-        entry = entries[row - offset]
+        entry = entries[row - dropped]
         while waiting < row:
-            old = entries[waiting - offset]
+            old = entries[waiting - dropped]
             in_turn = is_due(delay_rows, delay_seconds, row - waiting, entry[SECONDS] - old[SECONDS])
             if not (in_turn or row >= old[KNOWN_AT]):
                 break
             if np.isfinite(old[MEASURED] + old[FREE]):
                 sampled = float(waiting)
-                old[VERDICT], judged[:] = judge(
-                    limits, judged, old[MEASURED], old[FREE], old[HALF_WIDTH], old[INPUT_DOUBT], sampled
+                old[VERDICT], jump, judged[:] = judge(
+                    limits, judged, offset[0], old[MEASURED], old[FREE], old[HALF_WIDTH], old[INPUT_DOUBT], sampled
                 )
                 if old[VERDICT] == ACCEPTED:
-                    error = (old[MEASURED] - old[FREE]) / unit
-                    _take_in(smoothed, errors, levels, error, (old[MEASURED] - centre) / unit, latest[1] == NEVER)
+                    offset[:] = tracked(settings, offset, old, jump)
+                    widths[:] = adapted(settings, widths, old, offset[0])
+                    error, level = (
+                        (old[MEASURED] - offset[0] - old[FREE]) / unit,
+                        (old[MEASURED] - offset[0] - centre) / unit,
+                    )
+                    _take_in(smoothed, errors, levels, error, level, latest[1] == NEVER)
                     kalman_update(slopes, covariance, old[REGRESSORS:], error)
-                latest[:] = noted(settings, latest, old, sampled, old[VERDICT])
+                latest[:] = noted(latest, old, sampled, old[VERDICT])
             waiting += 1
         recent, moved = since_then(settings, latest, smoothed, entry[FREE], row)
         _gather(signals, smoothed, errors, levels, recent, moved, slopes, entry[REGRESSORS:])
@@ -133,7 +140,7 @@ def _follow(
         correction = 0.0
         for place in range(SIGNALS):
             correction += signals[place] * weights[place]
-        entry[CORRECTED:VERDICT] = outcome(settings, latest, smoothed, judged[-1], entry, correction, row)
+        entry[CORRECTED:VERDICT] = outcome(settings, memory, entry, correction, row)
     return waiting
 
 

@@ -38,14 +38,19 @@ UNCHECKED = MeasurementCheck(1e100, 0.0, np.inf, True, np.full(2, np.nan))
 
 def nothing_judged() -> np.ndarray:
     """What `judge` remembers before the first measurement."""
-    return np.array([np.nan, NEVER, np.nan, 0.0, NEVER, 0.0, 0.0])
+    return np.array([np.nan, NEVER, np.nan, 0.0, NEVER, 0.0, 0.0, 0.0])
 
 
 @shared
-def judge(limits: Any, memory: Any, measured: Any, free: Any, half_width: Any, doubt: Any, row: Any) -> Any:
-    """The verdict, and the next memory. Its last entry is how wrong the correction may be, for all that is known."""
+def judge(
+    limits: Any, memory: Any, offset: Any, measured: Any, free: Any, half_width: Any, doubt: Any, row: Any
+) -> Any:
+    """The verdict, by how much the bias update's `offset` is to jump, and the next memory.
+
+    Its last two entries are doubts: that of the inputs when the last samples were taken, and a jump that may be true.
+    """
     largest_change, usual_gap, freeze_after, repeats, low_rest, high_rest = limits
-    last, changed_row, good, good_error, good_row, doubted, carried = memory
+    last, changed_row, good, good_error, good_row, doubted, carried, _ = memory
     error, expected = measured - free, free + good_error
     jump, is_repeat = error - good_error, measured == last
     is_stuck = is_repeat & (measured != low_rest) & (measured != high_rest)
@@ -64,14 +69,19 @@ def judge(limits: Any, memory: Any, measured: Any, free: Any, half_width: Any, d
     is_good = ~(is_frozen | is_held) & (is_plausible | is_confirmed)
     is_doubted = ~(is_good | is_held) & ~(is_frozen & (doubted == 0))
 
-    may_be_true = (is_good & ~is_near) | (is_doubted & ~is_dead & (count > 1))
-    fresh = np.maximum(pick(may_be_true, np.abs(jump), 0.0), pick(is_good, doubt, 0.0))
-    return pick(is_good, ACCEPTED, pick(is_held, 0.0, REJECTED)), (
-        measured,
-        pick(is_repeat, changed_row, row),
-        pick(is_good, measured, good),
-        pick(is_good, error, good_error),
-        pick(is_good, row, good_row),
-        pick(is_doubted, count * np.sign(jump), 0.0),
-        pick(is_held, carried, np.maximum(_DOUBT_DECAY * carried, fresh)),
+    back = np.minimum(np.maximum(jump, np.minimum(-offset, 0.0)), np.maximum(-offset, 0.0))  # needs no confirming
+    verdict = pick(is_good, ACCEPTED, pick(is_held, 0.0, REJECTED))
+    return (
+        verdict,
+        pick(is_good & ~is_near, pick(is_plausible, back, jump), 0.0),
+        (
+            measured,
+            pick(is_repeat, changed_row, row),
+            pick(is_good, measured, good),
+            pick(is_good, error, good_error),
+            pick(is_good, row, good_row),
+            pick(is_doubted, count * np.sign(jump), 0.0),
+            pick(is_held, carried, np.maximum(_DOUBT_DECAY * carried, pick(is_good, doubt, 0.0))),
+            pick(is_doubted & ~is_dead & (count > 1), np.abs(jump), 0.0),
+        ),
     )

@@ -10,6 +10,7 @@ from setpoint.data.quality.frozen import TIMES_TRAINING_RUN
 from setpoint.models.linear import out_of_block_ridge
 from setpoint.predictor.bias_update import (
     MEASUREMENT_SIGNALS,
+    OFFSET,
     SIGNALS,
     SMOOTHED_ERRORS,
     VERDICT,
@@ -28,7 +29,7 @@ from setpoint.training.preparation import principal_axes
 
 MOST_ROWS, MOST_AXES, MOST_HISTORY, FEWEST_MEASUREMENTS = 40_000, 12, 240, 20
 _BLOCKS = 6
-_FADING, _ADAPTATION = (1.25, 1.5), 0.03
+_FADING, _ADAPTATION = (1.0, 1.0), 0.06
 _TIMES_RARE_CHANGE, _TIMES_MEDIAN_CHANGE = 2, 9  # the second is six standard deviations, for few measurements
 _OFTEN_EQUAL, _PILE = 0.05, 5
 _SHRUNK = 0.2  # a feature's scale, where the ridge penalty is to weigh more on it
@@ -62,13 +63,13 @@ def fit_bias_update(
         weights=np.zeros(SIGNALS),
         check=_check(measured, free, half_width, arrivals.sampled),
         fading=_FADING,
-        adaptation=_ADAPTATION,
         trained_until=None if seconds is None else float(seconds[arrivals.sampled[-1]]),
     )
     free = np.where(np.isfinite(free), free, centre)
     given = np.column_stack([free, np.nan_to_num(half_width), np.zeros(len(free)), measured])
     signals = np.empty((len(free), SIGNALS))
-    verdicts = Corrector(update).extend(update.entries(dataset.x, given, dataset.timeline), signals)[:, VERDICT]
+    entries = Corrector(update).extend(update.entries(dataset.x, given, dataset.timeline), signals)
+    verdicts, offsets = entries[:, [VERDICT, OFFSET]].T
     ages = delay.arrivals(np.where(verdicts == ACCEPTED, measured, np.nan), dataset.timeline).age
     fitted = np.isfinite(measured) & (verdicts != REJECTED) & (share_applied(update.settings, ages) > 0.9)
     fitted[np.flatnonzero(fitted)[:-MOST_ROWS]] = False
@@ -76,10 +77,14 @@ def fit_bias_update(
         return None
     z = update.encoded(dataset.x, dataset.timeline)
     past = np.concatenate([block[fitted[own]] for own, block in update.history.blocks(z, dataset.timeline)])
-    wanted = (measured - free)[fitted] / update.error
+    wanted = (measured - free - offsets)[fitted] / update.error
     weights, left = _stack(np.hstack([signals[fitted], past]), wanted, SIGNALS)
     width_ratio = np.quantile(np.abs(left) * update.error / np.maximum(half_width[fitted], 1e-300), COVERAGE)
-    return replace(update, weights=weights, width_ratio=float(width_ratio))
+    # Measurements that are taken within one delay tell much the same, and count as one.
+    rate = min(float(np.median(np.diff(arrivals.sampled))) / delay.rows, 1.0)
+    return replace(
+        update, weights=weights, width_ratio=float(width_ratio), tracking=rate, adaptation=_ADAPTATION * rate
+    )
 
 
 def _check(measured: np.ndarray, free: np.ndarray, half_width: np.ndarray, sampled: np.ndarray) -> MeasurementCheck:
