@@ -21,6 +21,7 @@ _PUBLIC = {
     "rollback": "commands.retrain",
     "schedule": "commands.schedule",
     "init": "commands.init.command",
+    "live": "commands.live",
     "load": "commands.load",
     "net_flow": "decision.ranking.net_flow",
     "nsga2": "evolution.nsga2",

@@ -183,6 +183,18 @@ def schedule(
 
 
 @app.command()
+def live(
+    study: StudyFile,
+    once: Annotated[bool, typer.Option("--once", help="Catch up with the source, and end.")] = False,
+    every: Annotated[str, typer.Option(help="The time from one poll to the next.")] = "1min",
+    port: Annotated[int | None, typer.Option(min=1, max=65535, help="The page's. Default: a free one.")] = None,
+    overrides: Set = None,
+) -> None:
+    """Follow the source with the champion: log each prediction, advise, and serve a page on loopback."""
+    setpoint.live(study, once=once, every=every, port=port, overrides=overrides or ())
+
+
+@app.command()
 def compare(
     first: Annotated[str, typer.Argument(metavar="RUN", help="A results folder, or an MLflow run id.")],
     second: Annotated[str, typer.Argument(metavar="RUN")],

@@ -41,6 +41,15 @@ def project(project_folder, monkeypatch):
     return project_folder
 
 
+@pytest.fixture
+def postgres():
+    """A PostgreSQL that has not been started."""
+    from servers import postgresql
+
+    with postgresql() as server:
+        yield server
+
+
 @pytest.fixture(scope="session")
 def real_data():
     if not os.environ.get("SETPOINT_DATA"):

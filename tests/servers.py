@@ -1,12 +1,18 @@
 """Real servers on loopback, and what Prefect's has recorded."""
 
 import os
+import shutil
 import socket
+import subprocess
 import sys
+import tempfile
 import time
 from contextlib import contextmanager
+from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
+import pytest
 from prefect import get_client
 from prefect.client.schemas.filters import FlowRunFilter
 from prefect.client.schemas.sorting import FlowRunSort
@@ -32,6 +38,33 @@ def serving(port, *arguments):
     finally:
         for process in [server, *server.children(recursive=True)]:
             process.kill()
+
+
+@contextmanager
+def postgresql():
+    """Its `port`, and what will `start` and `stop` it."""
+    pytest.importorskip("psycopg")
+    if os.name == "nt" or not shutil.which("pg_ctl"):
+        pytest.skip("needs PostgreSQL's pg_ctl on a POSIX system")
+    port, user = free_port(), "nobody" if os.getuid() == 0 else None  # it refuses to run as root
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.chown(folder, user or os.getuid())
+
+        def control(*arguments):
+            subprocess.run(["pg_ctl", "-s", "-D", f"{folder}/data", *arguments], user=user, cwd=folder, check=True)
+
+        def start():
+            control("start", "-l", f"{folder}/log", "-o", f"-h 127.0.0.1 -p {port} -k {folder}")
+
+        def stop():
+            if Path(folder, "data", "postmaster.pid").exists():
+                control("stop", "-m", "immediate")
+
+        control("initdb", "-o", "--no-sync --auth=trust --username=plant")
+        try:
+            yield SimpleNamespace(port=port, start=start, stop=stop)
+        finally:
+            stop()
 
 
 @contextmanager

@@ -1,11 +1,7 @@
 """A database or an MLflow server that is down at first, and one whose answers get lost."""
 
 import io
-import os
-import shutil
 import sqlite3
-import subprocess
-import tempfile
 import threading
 from contextlib import closing, redirect_stderr
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -84,27 +80,9 @@ def test_retries_end_and_a_wrong_query_gets_none(project, locked):
         assert "wrong-at-once" not in {run.name for run in client.read_flow_runs()}
 
 
-@pytest.fixture
-def postgres():
-    """The port of a PostgreSQL that has not been started, and what starts it."""
-    pytest.importorskip("psycopg")
-    if os.name == "nt" or not shutil.which("pg_ctl"):
-        pytest.skip("needs PostgreSQL's pg_ctl on a POSIX system")
-    port, user = free_port(), "nobody" if os.getuid() == 0 else None  # it refuses to run as root
-    with tempfile.TemporaryDirectory() as folder:
-        shutil.chown(folder, user or os.getuid())
-
-        def control(*arguments):
-            subprocess.run(["pg_ctl", "-s", "-D", f"{folder}/data", *arguments], user=user, cwd=folder, check=True)
-
-        control("initdb", "-o", "--no-sync --auth=trust --username=plant")
-        yield port, lambda: control("start", "-l", f"{folder}/log", "-o", f"-h 127.0.0.1 -p {port} -k {folder}")
-        control("stop", "-m", "immediate")
-
-
 @pytest.mark.slow
 def test_a_postgresql_that_is_down_at_first(project, postgres):
-    port, start = postgres
+    port, start = postgres.port, postgres.start
     url = f"postgresql+psycopg://plant@127.0.0.1:{port}/postgres"
     query = "SELECT sin(n) AS x, 2 * sin(n) + cos(n * n) / 9 AS yield FROM generate_series(1, 120) AS n"
     with redirect_stderr(Operator(start)):

@@ -20,10 +20,10 @@ from setpoint.data.reading.options import ExpectedColumns, ReadOptions
 from setpoint.data.reading.spelling import is_below_limit
 from setpoint.data.resampling import is_coarser, resample
 from setpoint.data.table import Table
-from setpoint.study.data import Data, Source
+from setpoint.study.data import Data, Join, Source
 
-QUERY = "the query"  # stands where a file's name would
-ORIGIN = {"path", "url", "query", "password_env"}  # where a table is, and not what it holds
+QUERY, SERVER = "the query", "the server"  # each stands where a file's name would
+ORIGIN = {"path", "url", "query", "tags", "password_env"}  # where a table is, and not what it holds
 DIALECT = "habits"  # its key among a saved model's reading options
 _OF_TRAINING = {"inputs", "ignore", "group", "derived", "keep", "exclude", "match_case", "expectations"}
 
@@ -55,14 +55,21 @@ def put_together(data: Data, folder: Path, frame: pd.DataFrame | None, expected:
         time = find(data.time, list(table.frame), "data.time")
         table = resample(table, time, data.resample, data.targets, data.ranges)
     if data.join:
-        limits = data.detection_limit | data.join.detection_limit
-        source = data.join.model_copy(
-            update={"timezone": data.join.timezone or data.timezone, "detection_limit": limits}
-        )
-        lab = _load(source, folder, None, expected.in_full(), "data.join").table
+        lab = read_second_table(data, folder, None, expected)
         table = join(table, lab, data, expected.named, must_match=expected.only is None)
         table = replace(table, dialect=table.dialect | lab.dialect)
     return Assembly(table, first.as_read, time)
+
+
+def second_source(data: Data) -> Join:
+    """With the settings that it inherits."""
+    assert data.join
+    limits = data.detection_limit | data.join.detection_limit
+    return data.join.model_copy(update={"timezone": data.join.timezone or data.timezone, "detection_limit": limits})
+
+
+def read_second_table(data: Data, folder: Path, frame: pd.DataFrame | None, expected: ExpectedColumns) -> Table:
+    return _load(second_source(data), folder, frame, expected.in_full(), "data.join").table
 
 
 def _can_resample(table: Table, time: str, step: str) -> bool:
@@ -129,7 +136,11 @@ def _typed_by_tag(
 
 def _rows(source: Source, folder: Path, frame: pd.DataFrame | None, key: str) -> pd.DataFrame | None:
     """The rows that do not come from files."""
-    if not source.url:
+    if source.is_opc_ua and not source.path and frame is None:
+        from setpoint.data.opc_history import history_rows  # asyncua is an extra
+
+        return history_rows(source, key)
+    if not source.query:
         if frame is None and not source.path:
             raise InputError(f"{key}.path: this is required.")
         return frame
@@ -141,9 +152,10 @@ def _rows(source: Source, folder: Path, frame: pd.DataFrame | None, key: str) ->
 
 def _read(source: Source, folder: Path, rows: pd.DataFrame | None, expected: ExpectedColumns) -> Table:
     table = read_table(source, folder, rows, expected)
-    if not source.url:
+    if source.path or not source.url:
         return table
-    return replace(table, places=table.places.assign(file=QUERY), rejected=table.rejected.assign(file=QUERY))
+    label = SERVER if source.is_opc_ua else QUERY
+    return replace(table, places=table.places.assign(file=label), rejected=table.rejected.assign(file=label))
 
 
 def reading_options(data: Data, table: Table | None = None) -> dict[str, Any]:

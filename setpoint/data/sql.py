@@ -3,10 +3,23 @@
 import os
 import socket
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 import pandas as pd
-from sqlalchemy import URL, Connection, NullPool, create_engine, make_url
+from sqlalchemy import (
+    URL,
+    ColumnClause,
+    Connection,
+    NullPool,
+    Select,
+    column,
+    create_engine,
+    make_url,
+    quoted_name,
+    select,
+    text,
+)
 from sqlalchemy.exc import ArgumentError, DBAPIError, NoSuchModuleError, SQLAlchemyError
 
 from setpoint.common.credentials import SQL_PASSWORD, masked
@@ -30,6 +43,24 @@ def checked_url(source: Source, key: str) -> URL:
 
 
 def query_rows(source: Source, folder: Path, key: str) -> pd.DataFrame:
+    if (rows := fetch(source, folder, key)).empty:
+        raise InputError(f"{key}.query: it gives no rows.")
+    return rows
+
+
+def page_of(query: str, limit: int, time: str | None = None, since: Any = None) -> Select:
+    """The query's first rows; with `time`, in that column's order, from `since` on."""
+    # text() would take a colon for a parameter. The line break ends a comment.
+    inner = text(query.strip().rstrip(";").replace(":", r"\:") + "\n").columns().subquery("source")
+    page: Select = select(text("*")).select_from(inner).limit(limit)
+    if time is None:
+        return page
+    stamp: ColumnClause = column(quoted_name(time, quote=True))
+    return page.where(stamp.is_not(None) if since is None else stamp >= since).order_by(stamp)
+
+
+def fetch(source: Source, folder: Path, key: str, page: Select | None = None) -> pd.DataFrame:
+    """The rows of the source's query, or of this `page` of it. There may be none."""
     url = checked_url(source, key)
     password = os.environ.get(source.password_env or SQL_PASSWORD, "")
     if source.password_env and source.password_env not in os.environ:
@@ -41,7 +72,7 @@ def query_rows(source: Source, folder: Path, key: str) -> pd.DataFrame:
     connection = None
     try:
         with create_engine(url, poolclass=NullPool).connect() as connection:  # leaving it rolls back
-            return _fetch(connection, source.query or "", key)
+            return _fetch(connection, source.query or "" if page is None else page, key)
     except (NoSuchModuleError, ImportError) as error:
         kind, problem = InputError, f"{key}.url: the driver for {url.drivername} is not installed ({error})."
     except SQLAlchemyError as error:
@@ -90,8 +121,11 @@ def _read_only_file(url: URL, folder: Path, key: str) -> URL:
     return url.set(database=f"file:{quote(bytes(path), safe='')}").update_query_dict({"mode": "ro", "uri": "true"})
 
 
-def _fetch(connection: Connection, query: str, key: str) -> pd.DataFrame:
-    result = connection.execution_options(stream_results=True, no_parameters=True).exec_driver_sql(query)
+def _fetch(connection: Connection, query: str | Select, key: str) -> pd.DataFrame:
+    if isinstance(query, str):
+        result = connection.execution_options(stream_results=True, no_parameters=True).exec_driver_sql(query)
+    else:
+        result = connection.execute(query)
     if not result.returns_rows:
         raise InputError(f"{key}.query: it must be a SELECT.")
     parts, rows = [], 0
@@ -99,6 +133,4 @@ def _fetch(connection: Connection, query: str, key: str) -> pd.DataFrame:
         if (rows := rows + len(batch)) > MOST_ROWS:
             raise InputError(f"{key}.query: it gives more than the limit of {MOST_ROWS:,} rows. Narrow it.")
         parts.append(pd.DataFrame.from_records(batch, columns=list(result.keys()), coerce_float=True))
-    if not parts:
-        raise InputError(f"{key}.query: it gives no rows.")
-    return pd.concat(parts, ignore_index=True).infer_objects()
+    return pd.concat(parts, ignore_index=True).infer_objects() if parts else pd.DataFrame(columns=list(result.keys()))

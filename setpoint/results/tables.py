@@ -3,7 +3,7 @@
 import json
 import math
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -44,7 +44,7 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
         pyarrow.csv.write_csv(cells, file, pyarrow.csv.WriteOptions(include_header=False))
 
 
-def read_result_table(path: Path) -> pd.DataFrame:
+def read_result_table(path: Path | BinaryIO) -> pd.DataFrame:
     table = pd.read_csv(path, keep_default_na=False, na_values=[""])
     texts = table.select_dtypes(exclude=["number", "bool"])
     return table.assign(**{name: cells.map(_unescape_formula) for name, cells in texts.items()}).rename(

@@ -17,6 +17,11 @@ def _periods(given: Any) -> Any:
     return [given] if isinstance(given, list | tuple) and given and not isinstance(given[0], list | tuple) else given
 
 
+def _by_identifier(nodes: Any) -> Any:
+    """In a plain list, ns=2;s=feed gives the column feed."""
+    return {str(node).split("=", 2)[-1]: node for node in nodes} if isinstance(nodes, list | tuple) else nodes
+
+
 class Long(Section):
     """The columns of an export that has one row for each tag and time."""
 
@@ -30,10 +35,12 @@ class Source(Section):
     path: Several[str] = ()
     """A file, a list or a glob, relative to the study file."""
     url: str | None = None
-    """In place of `path`: an SQLAlchemy URL without a password."""
+    """In place of `path`: an SQLAlchemy URL without a password. Or an OPC UA server, as opc.tcp://host:4840."""
     query: str | None = None
+    tags: Annotated[dict[str, str], BeforeValidator(_by_identifier, json_schema_input_type=Any)] = {}
+    """For an OPC UA server: each column's node, such as ns=2;s=FIC101.PV."""
     password_env: str | None = None
-    """The environment variable that holds the database's password. Default: SETPOINT_SQL_PASSWORD."""
+    """The environment variable that holds the password. Default: SETPOINT_SQL_PASSWORD or SETPOINT_OPCUA_PASSWORD."""
     time: str | None = None
     """The column of time stamps."""
     time_format: str | None = None
@@ -61,9 +68,16 @@ class Source(Section):
         waits = [getattr(self, key, None) for key in ("resample", "delay", "target_delay")]
         return any(isinstance(w, str) for wait in waits for w in (wait.values() if isinstance(wait, dict) else [wait]))
 
+    @property
+    def is_opc_ua(self) -> bool:
+        return (self.url or "").startswith("opc.tcp://")
+
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
-        if bool(self.url) != bool(self.query) or (self.url and self.path):
+        if self.is_opc_ua or self.tags:  # a `path` beside them is the history to train on
+            if not (self.is_opc_ua and self.tags) or self.query:
+                raise ValueError("an OPC UA server needs a `url` like opc.tcp://host:4840 and `tags`, and no `query`")
+        elif bool(self.url) != bool(self.query) or (self.url and self.path):
             raise ValueError("give either `path`, or `url` and `query`")
         return self
 
@@ -75,6 +89,12 @@ class Join(Source):
     """From sampling until a result is known. Only then does it count as an input."""
     arrived: str | None = None
     """In place of `delay`: the column that says when each result was known."""
+
+    @model_validator(mode="after")
+    def _is_a_table(self) -> Self:
+        if self.is_opc_ua:
+            raise ValueError("this cannot be an OPC UA server. List a lab result's node under `data.tags`")
+        return self
 
 
 class Data(Source):

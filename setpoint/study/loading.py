@@ -9,13 +9,13 @@ from urllib.parse import urlsplit
 import yaml
 from pydantic import BaseModel, ValidationError
 
-from setpoint.common.credentials import SQL_PASSWORD, holds_secret
+from setpoint.common.credentials import OPCUA_PASSWORD, SQL_PASSWORD, holds_secret
 from setpoint.common.errors import InputError
 from setpoint.study.schema import Study, describe
 
 _REMEDY = (
     "which would be saved with every result. Take it out. A database's password goes in the environment variable "
-    f"{SQL_PASSWORD}, or in the one that password_env names."
+    f"{SQL_PASSWORD}, an OPC UA server's in {OPCUA_PASSWORD}, or either in the one that password_env names."
 )
 LARGEST_BYTES = 1_000_000
 _TYPED_TAGS = ("null", "merge")

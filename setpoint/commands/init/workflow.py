@@ -85,7 +85,7 @@ def _sources(data: Data) -> tuple[list[str], list[str]]:
         if source is None:
             continue
         files += source.path
-        url = checked_url(source, key) if source.url else None
+        url = checked_url(source, key) if source.query else None
         if url and url.get_backend_name() == "sqlite":
             files.append(url.database or "")
         elif url:

@@ -154,7 +154,7 @@ class _Numbers:
         are_status = words.sum() < np.isfinite(values).sum()
         are_status &= self.is_log or not self._is_result(name) or is_smooth(values)
         unread = failed & ~known & (~words if are_status else True)
-        if unread.any() and fold(name) in self.options.needed:
+        if unread.any() and fold(name) in self.options.needed and not self.options.lenient:
             raise self._error(name, cells, unread, f"is not a number. Correct it, or list it in {self._key('missing')}")
         self._count("unread_cells", name, cells, unread)
         self._count("status_words", name, cells, failed & ~unread & ~matching(cells.text, "(?i)^nan$"))

@@ -22,18 +22,18 @@ _DAMAGED = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, p
 
 
 def read_files(options: ReadOptions, folder: Path) -> list[Sheet]:
-    paths = _find(options, folder)
+    paths = find_files(options, folder)
     distinct = len({path.name for path in paths}) == len(paths)
     labels = {path: path.name if distinct else str(path) for path in paths}
     sheets: list[Sheet] = []
     rows = 0
     try:
         for path, label in labels.items():  # counted first, so that too many rows are refused before memory fills
-            if (reader := _format(path)) != "workbook":
+            if (reader := file_format(path)) != "workbook":
                 rows += parquet_rows(path) if reader == "parquet" else count_lines(path) - 1
             require_within_limits(label, rows)
         for path, label in labels.items():
-            read = {"workbook": read_workbook, "parquet": read_parquet, "text": read_delimited}[_format(path)]
+            read = {"workbook": read_workbook, "parquet": read_parquet, "text": read_delimited}[file_format(path)]
             sheets += (tables := read(path, label, options))
             if rejected := sorted(row for table in tables for row in table.rejected):
                 where = (
@@ -54,7 +54,7 @@ def read_files(options: ReadOptions, folder: Path) -> list[Sheet]:
     return filled
 
 
-def _find(options: ReadOptions, folder: Path) -> list[Path]:
+def find_files(options: ReadOptions, folder: Path) -> list[Path]:
     if not options.source.path:
         raise InputError(f"{options.section}.path: this is required.")
     paths: list[Path] = []
@@ -74,7 +74,7 @@ def _natural_order(name: str) -> list[int | str]:
     return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"(\d+)", name.casefold()))]
 
 
-def _format(path: Path) -> str:
+def file_format(path: Path) -> str:
     """By content, since many an export named .xls is text."""
     with path.open("rb") as file:
         magic = file.read(4)

@@ -12,6 +12,8 @@ from setpoint.data.reading.heading import name_columns
 from setpoint.data.reading.options import ReadOptions, require_within_limits
 from setpoint.data.reading.sheet import TEXT, Cells, Sheet
 
+SEPARATOR = "separator"  # among the `attrs` of a frame whose cells come from a text file
+
 
 def parquet_rows(path: Path) -> int:
     metadata = pq.read_metadata(path)
@@ -37,7 +39,25 @@ def from_frame(frame: pd.DataFrame, label: str, options: ReadOptions) -> Sheet:
     names, units, findings = name_columns(header, [True] * frame.shape[1], label, options)
     wanted = options.worth_reading(list(names.values()))
     columns = {name: _cells(frame.iloc[:, place]) for place, name in names.items() if name in wanted}
-    return Sheet([label], columns, np.arange(len(frame)) + 2, units, findings=findings)
+    separator = frame.attrs.get(SEPARATOR, "")
+    return Sheet([label], columns, np.arange(len(frame)) + 2, units, findings=findings, separator=separator)
+
+
+def to_frame(sheet: Sheet) -> pd.DataFrame:
+    """The cells as they were written, not typed yet. `from_frame` gives the sheet back."""
+    frame = pd.DataFrame({name: _column(cells) for name, cells in sheet.columns.items()}, range(len(sheet.rows)))
+    frame.attrs[SEPARATOR] = sheet.separator
+    return frame
+
+
+def _column(cells: Cells) -> np.ndarray | pd.Series:
+    if not len(cells.at):
+        return cells.numbers
+    if np.isnan(cells.numbers).all():
+        return cells.as_text().to_pandas().astype("str")
+    mixed = cells.numbers.astype(object)
+    mixed[cells.at] = cells.text.to_pylist()
+    return mixed
 
 
 def _cells(column: pd.Series) -> Cells:

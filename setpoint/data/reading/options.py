@@ -23,6 +23,7 @@ class ExpectedColumns:
     only: Collection[str] | None = None  # if given, the other columns are left out
     dialect: Mapping[str, str] | None = None  # for rows to predict: how the training table spelt what reads two ways
     needs_time: bool = True
+    lenient: bool = False  # an illegible number or stamp counts as missing, where it would otherwise stop the reading
 
     def in_full(self) -> "ExpectedColumns":
         return replace(self, only=None)
@@ -38,7 +39,7 @@ class ReadOptions:
 
     def __init__(self, source: Source, expected: ExpectedColumns) -> None:
         self.source, self.dialect = source, expected.dialect or {}
-        self.to_predict, self.needs_time = expected.to_predict, expected.needs_time
+        self.to_predict, self.needs_time, self.lenient = expected.to_predict, expected.needs_time, expected.lenient
         self.section = "data.join" if isinstance(source, Join) else "data"
         self.stamps = {fold(name) for name in (source.time, getattr(source, "arrived", None)) if name}
         self.numeric, self.text = set(map(fold, expected.numeric)), set(map(fold, expected.text))

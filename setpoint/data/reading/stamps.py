@@ -45,7 +45,7 @@ def in_zone(clock: np.ndarray, offsets: np.ndarray, name: str, sheet: Sheet, opt
     except (ZoneInfoNotFoundError, ValueError, OSError):
         raise InputError(f"{key}: '{options.source.timezone}' is not known. Write it like Europe/Berlin.") from None
     local, unsure = localise(np.where(unstated, clock, np.datetime64("NaT")), zone)
-    if (skipped := unstated & local.isna().to_numpy()).any():
+    if (skipped := unstated & local.isna().to_numpy()).any() and not options.lenient:
         row = int(skipped.argmax())
         raise InputError(
             f"{sheet.place(row)}: {pd.Timestamp(clock[row])} in '{name}' never came in {zone.key}, as the clocks went "
@@ -198,7 +198,8 @@ class _Reader:
             raise InputError(f"'{name}' seems not to count seconds. Set {self.key} to one of {', '.join(SECONDS_IN)}.")
         per_second = next((size for size in (1e9, 1e6, 1e3) if low > 1e8 * size and not self.format), 1)
         seconds = (values - EXCEL_1970 * (unit == "excel")) * SECONDS_IN[unit] / per_second
-        self._require_legible(name, self._text(name), np.abs(seconds) > 7e9)
+        self._require_legible(name, self._text(name), beyond := np.abs(seconds) > 7e9)
+        seconds[beyond] = np.nan
         if not self.format and len(values):
             meaning = "Excel's days" if unit == "excel" else "time since 1970" if low > 1e8 else "seconds"
             choices = f"{self.key} may be {', '.join(SECONDS_IN)}"
@@ -225,7 +226,7 @@ class _Reader:
         return pa.array(cells.numbers, from_pandas=True).cast(pa.int64(), safe=False).cast(cells.text.type)
 
     def _require_legible(self, name: str, text: pa.Array, failed: np.ndarray) -> None:
-        if (failed := failed & text.is_valid().to_numpy(zero_copy_only=False)).any():
+        if (failed := failed & text.is_valid().to_numpy(zero_copy_only=False)).any() and not self.options.lenient:
             row = int(failed.argmax())
             problem = f"does not fit {self.key}" if self.format else "is not a time in the column's format"
             advice = "" if self.format else f" Correct the cell, or set {self.key}."
