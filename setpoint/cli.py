@@ -110,16 +110,17 @@ def predict(
     from setpoint.results.ranks import warning_records
     from setpoint.results.replacing import Output
     from setpoint.results.tables import write_table
-    from setpoint.results.terminal import warning_lines
+    from setpoint.results.terminal import history_lines, quality_line, warning_lines
 
     target = Output(output, "predictions", files_named([str(file) for file in (table, join) if file], Path.cwd()))
     target.require_replaceable()
-    predictions, findings = predict_file(setpoint.load(model), table, join)
-    for line in warning_lines(warning_records(findings)):
+    predictions, findings = predict_file(predictor := setpoint.load(model), table, join)
+    for line in (*history_lines(predictor.history_needed), *warning_lines(warning_records(findings))):
         print(line)
     with target.writing() as file:
         write_table(predictions, file)
-    print(f"{len(predictions):,} rows written to {output}; {(~predictions['in_domain']).sum():,} are outside the data.")
+    qualities = quality_line(predictions[predictor.layout.quality].tolist())
+    print(f"{len(predictions):,} rows written to {output}: {qualities}.")
 
 
 @app.command()

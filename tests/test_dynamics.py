@@ -40,7 +40,9 @@ def test_it_beats_a_static_model_in_free_run(trained):
 def test_predictions_ignore_measured_targets_and_the_order_of_the_file(trained):
     frame = tank(200, seed=1)
     expected = trained.predictor.predict(frame)
-    pd.testing.assert_frame_equal(trained.predictor.predict(frame.assign(level=99.0)), expected)
+    pd.testing.assert_frame_equal(
+        trained.predictor.predict(frame.assign(level=99.0)), expected.assign(level_measured=99.0)
+    )
     pd.testing.assert_frame_equal(trained.predictor.predict(frame[::-1]), expected[::-1])
 
 

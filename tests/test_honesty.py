@@ -100,5 +100,5 @@ def test_measurements_correct_drift_once_they_have_arrived_and_no_sooner(every, 
     assert (informed["waste"] - frame["waste"]).std() < 0.5 * (free["waste"] - frame["waste"]).std()
     assert 0.8 < frame["waste"].between(informed["waste_low"], informed["waste_high"]).sum() * every / 3000 < 0.98
     frame.loc[1000:, "waste"] += 5
-    changed = (predictor.predict(frame) != informed).any(axis=1)
+    changed = (predictor.predict(frame) != informed).drop(columns="waste_measured").any(axis=1)
     assert changed.idxmax() == 1008

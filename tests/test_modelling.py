@@ -77,7 +77,7 @@ def test_a_saved_model_is_plain_and_predicts_the_same(trained, tmp_path):
 def test_what_training_never_saw_is_finite_and_outside_the_domain(trained):
     rows = pd.DataFrame({"T": [350, 350, 900, None], "P": 5, "feed": 15, "catalyst": ["a ", "Z", "A", "A"]})
     predicted = trained.predictor.predict(rows)
-    assert np.isfinite(predicted.drop(columns="in_domain")).all(axis=None)
+    assert np.isfinite(predicted.iloc[:, :3]).all(axis=None)
     assert predicted["in_domain"].tolist() == [True, False, False, False]
 
 
@@ -92,7 +92,7 @@ def test_an_empty_category_cell_is_a_level_of_its_own():
 def test_no_prediction_or_interval_leaves_a_declared_range():
     frame = reactor().assign(conversion=lambda f: (2 * f["T"] - 650).clip(0, 100))
     done = model(frame, {"inputs": ["T", "P"], "targets": ["conversion"], "ranges": {"conversion": [0, 100]}})
-    predicted = done.predictor.predict(pd.DataFrame({"T": np.linspace(0, 900, 200), "P": 5})).drop(columns="in_domain")
+    predicted = done.predictor.predict(pd.DataFrame({"T": np.linspace(0, 900, 200), "P": 5})).iloc[:, :3]
     assert (predicted.min(axis=None), predicted.max(axis=None)) == (0, 100)
 
 

@@ -16,6 +16,7 @@ from setpoint.common.timeline import Timeline
 from setpoint.data.assembly import reading_options
 from setpoint.predictor.blend import Blend
 from setpoint.predictor.cores.trees import Trees
+from setpoint.predictor.stream import Stream
 
 TANK = {"targets": ["level"], "time": "stamp"}
 
@@ -45,7 +46,7 @@ def test_a_row_alone_or_as_a_mapping_gets_what_it_gets_among_many(static):
         named = static.predict(rows.iloc[row].to_dict())
         pd.testing.assert_frame_equal(named.set_axis([row]), together[row : row + 1], rtol=1e-10)
     pd.testing.assert_frame_equal(rows, given)
-    assert static.predict(rows[:0]).shape == (0, 7)
+    assert static.predict(rows[:0]).shape == (0, 10)
 
 
 def test_stacked_networks_keep_their_places(static):
@@ -81,8 +82,9 @@ def test_stamps_without_a_zone_are_in_the_studys(start, tmp_path):
         stamp=pd.date_range(start, periods=200, freq="min", tz="UTC").tz_convert("Europe/Berlin")
     )
     naive = rows.assign(stamp=rows["stamp"].dt.tz_localize(None))
-    pd.testing.assert_frame_equal(predictor.predict(naive), predictor.predict(rows))
-    pd.testing.assert_frame_equal(predictor.predict(naive), by_command(predictor, naive, tmp_path))
+    for zoned in (predictor.predict(rows), by_command(predictor, naive, tmp_path)):
+        pd.testing.assert_frame_equal(predictor.predict(naive).drop(columns="stamp"), zoned.drop(columns="stamp"))
+    pd.testing.assert_frame_equal(Stream(predictor).run(naive), predictor.predict(naive))
     with pytest.raises(InputError, match="never came in Europe/Berlin"):
         predictor.predict(rows[:1].assign(stamp="2024-03-31 02:30"))
 

@@ -54,7 +54,7 @@ def rows():
 def test_pyfunc_reads_stamps_and_measurements_if_they_are_there(predictor, folder, rows):
     served = mlflow.pyfunc.load_model(str(folder))
     pd.testing.assert_frame_equal(served.predict(rows), whole := predictor.predict(rows))
-    pd.testing.assert_frame_equal(served.predict(rows.set_index("stamp")), whole.set_index(rows["stamp"]))
+    pd.testing.assert_frame_equal(served.predict(rows.set_index("stamp")), whole.set_index("stamp"))
     for optional in ("stamp", "level"):
         fewer = rows.drop(columns=optional)
         pd.testing.assert_frame_equal(served.predict(fewer), predictor.predict(fewer))

@@ -13,7 +13,8 @@ def expected_columns(predictor: Predictor, joins: bool) -> ExpectedColumns:
     levels, in_time = predictor.columns.levels, predictor.needs_history
     used = [*predictor.columns.sources, *(predictor.targets[update.target] for update in predictor.bias_updates)]
     numeric, dialect = [name for name in used if name not in levels], predictor.reading.get(DIALECT, {})
-    return ExpectedColumns(predictor.targets, used, numeric, list(levels), used, dialect, needs_time=in_time or joins)
+    read = list(dict.fromkeys([*used, *predictor.targets]))  # measurements are shown, even where they are not used
+    return ExpectedColumns(predictor.targets, used, numeric, list(levels), read, dialect, needs_time=in_time or joins)
 
 
 def table_positions(assembly: Assembly) -> np.ndarray:
@@ -27,4 +28,5 @@ def table_positions(assembly: Assembly) -> np.ndarray:
 def at_positions(predictions: pd.DataFrame, positions: np.ndarray) -> pd.DataFrame:
     """A position that no prediction has gives a row without one."""
     predictions = predictions.reset_index(drop=True).reindex(positions).reset_index(drop=True)
-    return predictions.assign(in_domain=predictions["in_domain"].eq(True))
+    quality = predictions.iloc[:, list(predictions).index("in_domain") + 1].fillna("input_fault")
+    return predictions.assign(in_domain=predictions["in_domain"].eq(True), **{str(quality.name): quality})

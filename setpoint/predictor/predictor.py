@@ -4,6 +4,7 @@ import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import ceil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -249,6 +250,14 @@ class Predictor:
     def needs_history(self) -> bool:
         """Whether a row's prediction depends on the rows before it."""
         return self.blend.dynamic or bool(self.bias_updates)
+
+    @property
+    def history_needed(self) -> dict[str, float] | None:
+        """For a dynamic model: how many `rows` must come before a prediction, and how many `seconds` they span."""
+        if not self.needs_history:
+            return None
+        rows = max([self.screen.history, *(ceil(update.usual_age) - 1 for update in self.bias_updates)])
+        return {"rows": rows} | ({"seconds": rows * self.clock.step} if self.clock else {})
 
     @cached_property
     def layout(self) -> OutputColumns:

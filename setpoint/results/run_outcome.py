@@ -46,6 +46,7 @@ def summarise(
     if training:
         summary = replace(summary, data_hash=training.data_hash, rows=training.rows, split=training.split)
         summary = replace(summary, metrics=training.assessment.metrics, baselines=training.assessment.baselines)
+        summary = replace(summary, history=training.predictor.history_needed)
     if advice is None:
         return summary
     scenarios = [{"scenario": each.scenario, "status": each.status} for each in advice.setpoints if each.scenario]

@@ -26,6 +26,7 @@ class Summary:
     split: str | None = None
     metrics: dict[str, dict[str, float]] | None = None  # by target
     baselines: dict[str, dict[str, float]] | None = None
+    history: dict[str, float] | None = None  # that a dynamic model needs
     # The recommendation
     scenarios: list[JsonObject] | None = None  # each with its status
     refusal: str | None = None

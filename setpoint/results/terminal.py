@@ -1,10 +1,10 @@
 """A summary as lines of text, for the terminal, a notebook and the run's description in MLflow."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from setpoint.common.wording import assignments, count, number, quoted
+from setpoint.common.wording import assignments, count, duration, number, quoted
 
 MOST_CHAMPIONS, MOST_HELD = 5, 8
 
@@ -28,6 +28,17 @@ def model_lines(summary: Mapping[str, Any]) -> Iterator[str]:
             yield f"  with no measurements to correct it, the RMSE is {number(scores['free_run_rmse'])}"
         if scores.get("one_step_rmse"):
             yield f"  one step ahead, from the measured past, it would be {number(scores['one_step_rmse'])}"
+    yield from history_lines(summary.get("history"))
+
+
+def history_lines(history: Mapping[str, float] | None) -> Iterator[str]:
+    if history and history["rows"]:
+        span = f" ({duration(history['seconds'])})" if "seconds" in history else ""
+        yield f"The model is dynamic: a prediction needs the {count(int(history['rows']), 'row')}{span} before it."
+
+
+def quality_line(qualities: Iterable[str]) -> str:
+    return ", ".join(f"{rows:,} {quality}" for quality, rows in Counter(qualities).most_common())
 
 
 def warning_lines(warnings: list[dict[str, Any]]) -> Iterator[str]:

@@ -20,8 +20,9 @@ _REQUIREMENTS = f"""\
 
 
 def describe_for_mlflow(predictor: Predictor, folder: Path, run_id: str) -> None:
-    outputs = Schema([*(ColSpec("double", name) for name in predictor.outputs), ColSpec("boolean", "in_domain")])
-    model = Model(artifact_path="model", run_id=run_id, signature=ModelSignature(_inputs(predictor), outputs))
+    model = Model(
+        artifact_path="model", run_id=run_id, signature=ModelSignature(_inputs(predictor), _outputs(predictor))
+    )
     mlflow.pyfunc.add_to_model(model, loader_module="setpoint.tracking.loader")
     model.save(str(folder / "MLmodel"))
     environment = {"python": platform.python_version(), "dependencies": ["-r requirements.txt"]}
@@ -31,9 +32,16 @@ def describe_for_mlflow(predictor: Predictor, folder: Path, run_id: str) -> None
 
 def _inputs(predictor: Predictor) -> Schema:
     """Every column that `predict` reads, because MLflow drops the others."""
-    required = {predictor.targets[update.target]: False for update in predictor.bias_updates}
-    if predictor.clock and predictor.needs_history:
-        required[predictor.clock.column] = False
-    required = dict.fromkeys(predictor.columns.sources, True) | required
+    optional = [*predictor.targets, *([predictor.clock.column] if predictor.clock else [])]
+    required = dict.fromkeys(predictor.columns.sources, True)
+    required |= {name: False for name in optional if name not in required}
     # A `double` input would refuse a column of whole numbers. The predictor checks the types itself.
     return Schema([ColSpec(AnyType(), name, required=needed) for name, needed in required.items()])
+
+
+def _outputs(predictor: Predictor) -> Schema:
+    layout = predictor.layout
+    always = [*(ColSpec("double", name) for name in layout.numbers), ColSpec("boolean", "in_domain")]
+    echoed = [ColSpec(AnyType(), layout.time, required=False)] if layout.time else []
+    echoed += [ColSpec("double", name, required=False) for name in layout.measured]
+    return Schema([*always, ColSpec("string", layout.quality), *echoed])
