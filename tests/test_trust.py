@@ -184,7 +184,8 @@ def test_rows_that_were_learnt_from_narrow_no_interval(corrected):
     exact = PAST.assign(so2_out=replace(corrected, bias_updates=()).predict(PAST)["so2_out"])
     later = exact.assign(time=exact["time"] + pd.Timedelta(days=400))
     widths = [
-        (found["so2_out_high"] - found["so2_out_low"])[1500:2000].mean() for found in map(corrected.predict, (exact, later))
+        (found["so2_out_high"] - found["so2_out_low"])[1500:2000].mean()
+        for found in map(corrected.predict, (exact, later))
     ]
     assert widths[0] > 2 * widths[1]
 
