@@ -215,13 +215,13 @@ def test_a_model_from_before_screening_streams(dense):
     assert_equal(Stream(old).run(rows := troubled(NEW)), old.predict(rows))
 
 
-@pytest.mark.slow
-def test_a_long_stream_keeps_no_more_than_its_newest_rows(dense, tmp_path):
-    rows, stream, sizes = scrubber(39_000), Stream(dense), []
-    for first in range(0, len(rows), 13_000):
-        found = stream.run(rows[first : first + 13_000])
+def test_a_long_stream_keeps_no_more_than_its_newest_rows_and_still_agrees(dense, tmp_path):
+    rows, stream, sizes, found = scrubber(39_020), Stream(dense), [], []
+    for first in range(0, 39_000, 13_000):
+        found.append(stream.run(rows[first : first + 13_000]))
         stream.save(tmp_path / "state")
+        stream = Stream.opened(dense, tmp_path / "state")
         sizes.append((tmp_path / "state").stat().st_size)
     assert max(sizes) < 1.1 * min(sizes) and len(stream.recent()) == most_rows(3)
     stream.measure(rows["time"][5], {"so2_out": 1.0})  # too old to matter
-    assert_equal(found.reset_index(drop=True), dense.predict(rows)[26_000:])
+    assert_equal(pd.concat([*found, stream.run(rows[39_000:])]), dense.predict(rows))

@@ -113,7 +113,7 @@ def usual_step(seconds: np.ndarray) -> float:
     return float(np.quantile(steps[steps > 0], 0.5, method="lower")) if (steps > 0).any() else 1.0
 
 
-def is_other_step(steps: np.ndarray) -> np.ndarray:
+def is_other_step(steps: Any) -> Any:
     """`steps` are in multiples of the usual one."""
     return (steps > GAP) | (steps < 1 / GAP)
 
@@ -140,7 +140,7 @@ class Clock:
             raise self._no_date from None
         return to_seconds(_in_zone(stamps, zone))
 
-    def moment(self, stamp: Any, zone: str | None, after: float = -np.inf) -> float:
+    def moment(self, stamp: Any, zone: str | None, after: float = np.nan) -> float:
         """`seconds` for one stamp. In the hour that comes twice, the first pass that lies later than `after`."""
         if pd.isna(stamp):
             return np.nan
@@ -155,7 +155,7 @@ class Clock:
         early, late = (time.tz_localize(zone, ambiguous=summer, nonexistent="NaT") for summer in (True, False))
         if pd.isna(early):
             raise InputError(f"Column '{self.column}' holds {time}, which never came in {zone}.")
-        return (early if early.timestamp() > after else late).timestamp()
+        return (late if early.timestamp() <= after else early).timestamp()
 
     @property
     def _no_date(self) -> InputError:
@@ -169,6 +169,10 @@ class Clock:
             return None
         if seconds is None or np.isnan(seconds).all():
             return None
+        return self.loose_timeline(seconds)
+
+    def loose_timeline(self, seconds: np.ndarray) -> Timeline:
+        """For stamps in any order, or none."""
         return Timeline(np.append(True, is_other_step(np.diff(seconds) / self.step)), seconds)
 
     def read(self, frame: pd.DataFrame, zone: str | None = None) -> tuple[np.ndarray, Timeline]:

@@ -1,6 +1,6 @@
 """All of a model's bias updates, each by the way that suits the rows: a record, a stream or a graph."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from setpoint.predictor.step import Step
 
 def corrected(
     updates: Sequence[BiasUpdate],
-    correctors: Sequence[Corrector],
+    correctors: Sequence[Callable[[np.ndarray], np.ndarray]],
     x: np.ndarray,
     given: np.ndarray,
     time: Timeline | Step,
@@ -27,7 +27,7 @@ def corrected(
         if isinstance(time, Step) and not correctors:
             entries = bias_step(update, entries, time)
         else:
-            entries = (correctors[place] if correctors else Corrector(update)).extend(entries)
+            entries = (correctors[place] if correctors else Corrector(update).extend)(entries)
         own = np.s_[:, update.target]
         mean[own], half_width[own], doubt[own] = entries[:, CORRECTED], entries[:, ISSUED], entries[:, DOUBT]
         rejecting = rejecting + entries[:, IS_REJECTING]

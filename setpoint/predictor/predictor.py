@@ -1,7 +1,7 @@
 """The whole model: from the user's columns to predictions with intervals, in the user's units."""
 
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import ceil
@@ -30,7 +30,8 @@ from setpoint.predictor.step import NO_STATE, Step
 
 if TYPE_CHECKING:
     from setpoint.predictor.bias_update import BiasUpdate  # it imports numba, which a static model does without
-    from setpoint.predictor.corrector import Corrector
+
+Correcting = Callable[[np.ndarray], np.ndarray]  # fills in a bias update's entries, as `Corrector.extend` does
 
 
 @dataclass(frozen=True)
@@ -128,7 +129,7 @@ class Predictor:
         time: Timeline | Step | None = None,
         measured: np.ndarray | None = None,
         rounding: float = 0.0,
-        correctors: "Sequence[Corrector]" = (),
+        correctors: Sequence[Correcting] = (),
         screened: Screened | None = None,
     ) -> Prediction:
         """All of inference. The export traces this.
@@ -155,6 +156,12 @@ class Predictor:
             is_inside = is_inside & ~(is_faulty | is_warming | remembers)
         estimate = Estimate.within(self.limits, mean, np.hypot(half_width, doubt))
         return Prediction(estimate, is_inside, quality, screened.faults)
+
+    def timeline(self, seconds: np.ndarray) -> Timeline:
+        """That of the rows of a stream. Without stamps, they follow each other."""
+        if not self.clock or np.isnan(seconds).all():
+            return Timeline.unbroken(len(seconds))
+        return self.clock.timeline(seconds) if self.needs_history else self.clock.loose_timeline(seconds)
 
     def next_step(self, state: np.ndarray, seconds: np.ndarray) -> Step:
         """`seconds` is (1,), and NaN without a stamp."""
@@ -217,7 +224,7 @@ class Predictor:
         raw: np.ndarray,
         measured: np.ndarray,
         time: Timeline | Step,
-        correctors: "Sequence[Corrector]",
+        correctors: Sequence[Correcting],
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, Any]:
         """The means, half widths and doubts, and whether each row's newest measurement was rejected."""
         from setpoint.predictor.correction import corrected  # it imports numba, which a static model does without

@@ -4,8 +4,9 @@
 """
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from setpoint.common.arrays import RecentRows
 from setpoint.common.columns import places_of
 from setpoint.common.errors import InputError
 from setpoint.common.names import find
+from setpoint.common.timeline import is_other_step, usual_step
 from setpoint.common.wording import number
 from setpoint.predictor import stream_file
 from setpoint.predictor.bias_update import IN_SAMPLE, VERDICT
@@ -21,30 +23,24 @@ from setpoint.predictor.corrector import Corrector
 from setpoint.predictor.measurement_check import REJECTED
 from setpoint.predictor.predictor import Predictor
 from setpoint.predictor.quality import FAULTS
-from setpoint.predictor.record import most_rows
 from setpoint.predictor.step import NO_STATE
+from setpoint.predictor.stream_file import SavedStream
+from setpoint.predictor.stream_rows import KeptRows, StreamRows
 
-
-class KeptRows(NamedTuple):
-    """The newest rows, oldest first."""
-
-    seconds: np.ndarray  # NaN without stamps
-    raw: np.ndarray
-    measured: np.ndarray
-    faulty: np.ndarray  # a mask like `raw`
-    rejected: np.ndarray  # a mask like `measured`
+_MEMORY = 5000  # rows; longer than any model's memory
+_FEW = 100  # rows, which take less time one by one than a batch with that much history
 
 
 class Stream:
+    """Many rows at once go through the batch code. The state for `step` is then derived when it is next needed."""
+
     def __init__(self, predictor: Predictor) -> None:
-        sources, targets = len(predictor.columns.sources), len(predictor.targets)
-        self.predictor, self._most = predictor, most_rows(sources)
+        self.predictor = predictor
         self.extra: dict[str, Any] = {}  # what the caller saved with the state
         self.refusal = ""  # why the last row got no prediction
-        self._state: np.ndarray = NO_STATE
-        self._correctors = [Corrector(update, self._most) for update in predictor.bias_updates]
-        self._rows = RecentRows(1 + 2 * sources + targets)  # the seconds, `raw`, the faults and `measured`
-        self._ahead: list[list] = []  # results whose rows have yet to come: the time, the target and the value
+        self._rows = StreamRows(len(predictor.columns.sources), len(predictor.targets))
+        self._state: np.ndarray | None = None
+        self._correctors = [Corrector(update, self._rows.most) for update in predictor.bias_updates]
 
     @classmethod
     def opened(cls, predictor: Predictor, path: str | Path | None, any_model: bool = False) -> Self:
@@ -70,7 +66,9 @@ class Stream:
         raw = columns.row([cells[place] for place in places], columns.sources, codes)
         time, targets = predictor.layout.labels(row)
         measured = predictor.measurements_in([None if label is None else row[label] for label in targets])
-        results = self._advance(raw, measured, np.nan if time is None else self._moment(row[time], self._last))
+        results = self._advance(
+            raw, measured, np.nan if time is None else self._moment(row[time], self._rows.last_seconds)
+        )
         if self.refusal:
             raise InputError(self.refusal)
         return predictor.layout.mapping(results, row, measured[0])
@@ -80,10 +78,14 @@ class Stream:
         predictor = self.predictor
         raw, measured = predictor.columns.raw(frame, predictor.missing_codes), predictor.measurements(frame)
         stamps = predictor.clock.stamps(frame) if predictor.clock else None
+        seconds, last = np.full(len(frame), np.nan), self._rows.last_seconds
+        for place, stamp in enumerate(() if stamps is None else stamps):
+            seconds[place] = last = self._moment(stamp, last)
+        if len(frame) > (_FEW if self._state is None and self._rows.end else _MEMORY) and self._are_in_order(seconds):
+            return predictor.layout.table(self._advance_many(raw, measured, seconds), frame, measured)
         results, refusal = np.empty((len(frame), len(predictor.outputs) + 2)), ""
-        for place, stamp in enumerate([None] * len(frame) if stamps is None else stamps):
-            own = slice(place, place + 1)
-            results[place] = self._advance(raw[own], measured[own], self._moment(stamp, self._last))
+        for place in range(len(frame)):
+            results[place] = self._advance(raw[place : place + 1], measured[place : place + 1], seconds[place])
             refusal = self.refusal or refusal
         self.refusal = refusal
         return predictor.layout.table(results, frame, measured)
@@ -97,15 +99,15 @@ class Stream:
         for name, value in values.items():
             cells[find(name, targets, "measure", "target")] = value
         measured = self.predictor.columns.row(list(cells.values()), tuple(cells), self.predictor.missing_codes)[0]
-        if self._counts_rows(time):
+        has_no_stamps = np.isnan(self._rows.last_seconds)
+        if has_no_stamps and isinstance(time, int | np.integer):
             when = float(time)
-        elif self.predictor.clock and not (self.rows and np.isnan(self._last)) and not pd.isna(time):
+        elif self.predictor.clock and not (self.rows and has_no_stamps) and not pd.isna(time):
             when = self._moment(time)
         else:
             raise InputError("measure: give the time of the sample, or its row's number if the rows have no stamps.")
-        self._ahead += [
-            [when, name, value] for name, value in zip(cells, measured.tolist(), strict=True) if value == value
-        ]
+        results = zip(cells, measured.tolist(), strict=True)
+        self._rows.ahead += [[when, name, value] for name, value in results if not np.isnan(value)]
         self._place_results()
 
     def save(self, path: str | Path, extra: Mapping[str, Any] | None = None) -> None:
@@ -122,18 +124,17 @@ class Stream:
 
     @property
     def rows(self) -> int:
-        return self._rows.end + self._rows_before
+        return self._rows.end + self._rows.before
 
     @property
     def kept(self) -> KeptRows:
-        first, sources = max(self._rows.end - self._most, self._rows.first), len(self.predictor.columns.sources)
-        seconds, raw, faults, measured = np.split(self._rows.since(first).copy(), [1, 1 + sources, 1 + 2 * sources], 1)
+        seconds, raw, faults, measured = self._rows.newest(self._rows.most)
         rejected = np.zeros(measured.shape, bool)
         for corrector in self._correctors:
             corrector.catch_up()
-            verdicts = corrector.entries.since(first)[:, VERDICT]
+            verdicts = corrector.entries.since(self._rows.first)[:, VERDICT]
             rejected[len(rejected) - len(verdicts) :, corrector.update.target] = verdicts == REJECTED
-        return KeptRows(seconds[:, 0], raw, measured, faults > 0, rejected)
+        return KeptRows(seconds, raw, measured, faults > 0, rejected)
 
     def recent(self) -> pd.DataFrame:
         """The kept rows' time, inputs and measurements, late ones included."""
@@ -152,86 +153,100 @@ class Stream:
         names = self.predictor.columns.sources
         if not self._rows.end:
             return dict.fromkeys(names, "missing")
-        raw, faults = self._rows.since(self._rows.end - 1)[0, 1 : 1 + 2 * len(names)].reshape(2, -1)
+        _, raw, faults, _ = (part[0] for part in self._rows.newest(1))
         outside = self.predictor.domain.beyond_range(raw[None])[0] > 0
         found = zip(names, faults.astype(int), outside & np.isfinite(raw), strict=True)
         return {name: "outside_data" if beyond and not fault else FAULTS[fault] for name, fault, beyond in found}
 
-    _rows_before = 0  # that another model's stream had let go
-
     def _advance(self, raw: np.ndarray, measured: np.ndarray, seconds: float) -> np.ndarray:
         predictor = self.predictor
-        step = predictor.next_step(self._state, stamp := np.array([seconds]))
+        self._state = self._derived_state() if self._state is None else self._state
+        step = predictor.next_step(self._state, np.array([seconds]))
         if step.skipped[0]:
             self.refusal = "The row has no stamp." if np.isnan(seconds) else "The row is older than the one before."
             return predictor.layout.refused
-        prediction = predictor.evaluate(raw, step, measured, correctors=self._correctors)
+        prediction = predictor.evaluate(raw, step, measured, correctors=[each.extend for each in self._correctors])
         self._state, self.refusal = step.next_state(), ""
-        row = np.concatenate([stamp[None], raw, prediction.faults, measured], axis=1)
-        self._rows.append(row, keep_from=self._rows.end - self._most)
-        if self._ahead:
-            self._place_results()
+        self._rows.append(step.seconds, raw, prediction.faults, measured)
+        self._place_results()
         if step.refused[0] and predictor.clock:
             self.refusal = f"Most rows are not {number(predictor.clock.step)} s apart, as this dynamic model needs."
             return predictor.layout.refused
         return prediction.side_by_side()[0]
 
-    @property
-    def _last(self) -> float:
-        return self._rows.since(self._rows.end - 1)[0, 0] if self._rows.end else np.nan
+    def _advance_many(
+        self, raw: np.ndarray, measured: np.ndarray, seconds: np.ndarray, in_sample: bool = False
+    ) -> np.ndarray:
+        earlier_seconds, earlier_raw, _, earlier_measured = self._rows.newest(_MEMORY)
+        new = slice(len(earlier_raw), None)
+
+        def extend(corrector: Corrector, entries: np.ndarray) -> np.ndarray:
+            entries[:, IN_SAMPLE] += in_sample
+            entries[new] = corrector.extend(entries[new])
+            return entries
+
+        prediction = self.predictor.evaluate(
+            np.vstack([earlier_raw, raw]),
+            self.predictor.timeline(np.append(earlier_seconds, seconds)),
+            np.vstack([earlier_measured, measured]),
+            correctors=[partial(extend, each) for each in self._correctors],
+        )
+        self._state, self.refusal = None, ""
+        self._rows.append(seconds, raw, prediction.faults[new], measured)
+        return prediction.side_by_side()[new]
+
+    def _are_in_order(self, seconds: np.ndarray) -> bool:
+        """Whether `step` would refuse none of these rows, and no result waits for one."""
+        predictor, rows = self.predictor, self._rows
+        if rows.ahead or not (predictor.clock and predictor.needs_history):
+            return not rows.ahead
+        if np.isnan(seconds := np.append(rows.newest(1)[0], seconds)).all():
+            return not predictor.blend.seasonal
+        return bool((np.diff(seconds) >= 0).all() and not is_other_step(usual_step(seconds) / predictor.clock.step))
+
+    def _derived_state(self) -> np.ndarray:
+        """By steps through the newest rows. The correctors keep their own state, and are left out."""
+        predictor, state = self.predictor, NO_STATE
+        unchanged = [lambda entries: entries] * len(self._correctors)
+        for seconds, raw, _, measured in zip(*(part[:, None] for part in self._rows.newest(_MEMORY)), strict=True):
+            predictor.evaluate(raw, step := predictor.next_step(state, seconds), measured, correctors=unchanged)
+            state = step.next_state()
+        return state
 
     def _moment(self, stamp: Any, after: float = np.nan) -> float:
         if not (clock := self.predictor.clock):
             return np.nan
-        return clock.moment(stamp, self.predictor.reading.get("timezone"), -np.inf if np.isnan(after) else after)
-
-    def _counts_rows(self, time: Any) -> bool:
-        return bool(isinstance(time, int | np.integer) and time >= 0 and np.isnan(self._last))
+        return clock.moment(stamp, self.predictor.reading.get("timezone"), after)
 
     def _place_results(self) -> None:
-        """As in training, a result belongs to the nearest row within a step."""
-        rows, clock = self._rows, self.predictor.clock
-        if not rows.end:
-            return
-        kept, by_time = rows.since(rows.first), clock and np.isfinite(self._last)
-        times = kept[:, 0] if by_time else np.arange(rows.first, rows.end) + self._rows_before
-        step = clock.step if clock and by_time else 0.0
-        arrived = [result for result in self._ahead if result[0] <= times[-1] + step / 2]
-        self._ahead = [result for result in self._ahead if result[0] > times[-1] + step / 2]
-        for when, name, value in arrived:
-            if abs(times[place := int(np.nanargmin(np.abs(times - when)))] - when) <= step:
-                target = self.predictor.targets.index(name)
-                kept[place, target - len(self.predictor.targets)] = value
-                for corrector in self._correctors:
-                    if corrector.update.target == target:
-                        corrector.measure(rows.first + place, value)
+        step = self.predictor.clock.step if self.predictor.clock else 0.0
+        for row, target, value in self._rows.place_results(step, self.predictor.targets):
+            for corrector in self._correctors:
+                if corrector.update.target == target:
+                    corrector.measure(row, value)
 
-    def _saved(self) -> stream_file.SavedStream:
-        predictor, first = self.predictor, max(self._rows.end - self._most, self._rows.first)
-        arrays = {"state": self._state if self._rows.end else np.empty(0), "rows": self._rows.since(first)}
+    def _saved(self) -> SavedStream:
+        predictor, rows = self.predictor, self._rows
+        arrays = {"rows": rows.table.since(rows.first)}
+        arrays |= {} if self._state is None or not rows.end else {"state": self._state}
         for place, corrector in enumerate(self._correctors):
             arrays |= {f"{place}.{name}": part for name, part in corrector.saved().items()}
         columns = {name: list(predictor.columns.levels.get(name, ())) for name in predictor.columns.sources}
-        counts = [self._rows_before, first]
-        return stream_file.SavedStream(
-            predictor.identity, columns, predictor.targets, counts, self._ahead, self.extra, arrays
-        )
+        counts = [rows.before, rows.first]
+        return SavedStream(predictor.identity, columns, predictor.targets, counts, rows.ahead, self.extra, arrays)
 
-    def _restore(self, saved: stream_file.SavedStream) -> None:
-        (self._rows_before, first), self._ahead, arrays = saved.counts, saved.ahead, saved.arrays
-        self._rows = RecentRows.of(arrays["rows"], first)
-        self._state = arrays["state"] if self._rows.end else NO_STATE
+    def _restore(self, saved: SavedStream) -> None:
+        rows, arrays = self._rows, saved.arrays
+        (rows.before, first), rows.ahead, self._state = saved.counts, saved.ahead, arrays.get("state")
+        rows.table = RecentRows.of(arrays["rows"], first)
         for place, corrector in enumerate(self._correctors):
             corrector.restore({key.partition(".")[2]: arrays[key] for key in arrays if key.startswith(f"{place}.")})
 
-    def _take_over(self, saved: stream_file.SavedStream) -> None:
+    def _take_over(self, saved: SavedStream) -> None:
         """The new model has probably been fitted to these rows, so their errors narrow no interval."""
         predictor, (seconds, frame) = self.predictor, saved.table()
         frame = frame.reindex(columns=list(dict.fromkeys([*predictor.columns.sources, *predictor.targets])))
-        raw, measured = predictor.columns.raw(frame), predictor.measurements(frame)
-        for place in range(len(frame)):
-            self._advance(raw[place : place + 1], measured[place : place + 1], seconds[place])
-            for corrector in self._correctors:
-                corrector.entries.since(self._rows.end - 1)[:, IN_SAMPLE] = 1
-        self._rows_before, self.refusal = sum(saved.counts) + len(frame) - self._rows.end, ""
-        self._ahead = [result for result in saved.ahead if result[1] in predictor.targets]
+        if len(frame):
+            self._advance_many(predictor.columns.raw(frame), predictor.measurements(frame), seconds, in_sample=True)
+        self._rows.before = sum(saved.counts)
+        self._rows.ahead = [result for result in saved.ahead if result[1] in predictor.targets]
