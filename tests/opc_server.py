@@ -6,16 +6,19 @@ from datetime import UTC
 
 import pandas as pd
 from asyncua import Server, ua
+from asyncua.crypto.cert_gen import setup_self_signed_certificate
 from asyncua.crypto.permission_rules import User, UserRole
+from asyncua.crypto.validator import CertificateValidator, CertificateValidatorOptions
+from cryptography.x509.oid import ExtendedKeyUsageOID
 from servers import free_port
 
 
 class OpcServer:
-    """With a `login`, it lets in only that user with that password."""
+    """With a `login`, it lets in only that user with that password. With a folder for `keys`, it encrypts."""
 
-    def __init__(self, names, login=None, history=False):
+    def __init__(self, names, login=None, history=False, keys=None):
         self.url, self.tags = f"opc.tcp://127.0.0.1:{free_port()}", {name: f"ns=2;s={name}" for name in names}
-        self._login, self._history, self._server = login, history, None
+        self._login, self._history, self._keys, self._server = login, history, keys, None
         self._loop = asyncio.new_event_loop()
 
     def __enter__(self):
@@ -46,6 +49,15 @@ class OpcServer:
         await server.init()
         server.set_endpoint(self.url)
         server.set_security_policy([ua.SecurityPolicyType.NoSecurity])
+        if self._keys:
+            for name, use in (("server", ExtendedKeyUsageOID.SERVER_AUTH), ("client", ExtendedKeyUsageOID.CLIENT_AUTH)):
+                files = self._keys / f"{name}.pem", self._keys / f"{name}.der"
+                await setup_self_signed_certificate(*files, f"urn:{name}", "localhost", [use], {})
+            await server.set_application_uri("urn:server")
+            await server.load_certificate(self._keys / "server.der")
+            await server.load_private_key(self._keys / "server.pem")
+            server.set_security_policy([ua.SecurityPolicyType.Basic256Sha256_SignAndEncrypt])
+            server.set_certificate_validator(CertificateValidator(CertificateValidatorOptions.URI))
         await server.register_namespace("urn:plant")
         waiting = ua.DataValue(ua.Variant(), ua.StatusCode(ua.StatusCodes.BadWaitingForInitialData))
         for name, node in self.tags.items():

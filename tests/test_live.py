@@ -182,6 +182,31 @@ def test_rows_without_stamps_are_known_by_their_contents(tmp_path, monkeypatch, 
     assert_same(site.table(), site.predicted(LINES))
 
 
+@pytest.mark.slow
+def test_rows_that_share_a_stamp_are_not_taken_for_each_other(tmp_path):
+    rows = rounded(reactor(60, seed=2)).assign(day="2024-03-01")
+    site, lines = Site(tmp_path, unstamped(), time="day"), lines_of(rows)
+    for part in (lines[1:21], lines[21:41], lines[31:]):
+        site.file.write_text("".join([lines[0], *part]))
+        site.catch_up()
+    assert_same(site.table().drop(columns="day"), site.predicted(lines))
+
+
+@pytest.mark.slow
+def test_files_that_never_rest_are_caught_up_with(tmp_path):
+    site = Site(tmp_path, dynamic(), path="rows*.csv")
+    tags = {tag: lines_of(rows) for tag, rows in long_export(ROWS).groupby("tag") if tag != "level"}
+    follower, behind = site.follower(), []
+    for row in range(12):
+        for tag, lines in tags.items():
+            append(tmp_path / f"rows-{tag}.csv", lines[row])
+        assert follower.poll() is None
+        behind.append(follower.is_behind)
+    assert not all(behind[-3:])
+    site.catch_up(site.catch_up(follower))
+    assert len(site.table()) == 22 and "input_fault" not in set(site.table()["quality"])
+
+
 @pytest.mark.parametrize("name", quick_and_slow(["rows.parquet", "rows.xlsx", "rows.csv.gz"], 1))
 def test_files_that_are_saved_whole(tmp_path, name):
     site, path = Site(tmp_path, dynamic(), path=name), tmp_path / name
@@ -214,6 +239,9 @@ def test_a_source_without_an_input_or_in_other_units_logs_nothing(tmp_path):
     site = Site(tmp_path, dynamic())
     append(site.file, lines_of(ROWS.drop(columns="feed")))
     with pytest.raises(InputError, match=r"rows\.csv has no column 'feed'"):
+        site.catch_up()
+    site.file.write_text("".join(lines_of(ROWS.assign(stamp="day 3"))))
+    with pytest.raises(InputError, match="no stamp in 'stamp'"):
         site.catch_up()
     site.file.write_text("".join([LINES[0], ",%,t/h,m\n", *LINES[1:30]]))
     site.catch_up()
@@ -364,6 +392,8 @@ def test_rows_that_were_committed_are_finished_after_a_crash(tmp_path, monkeypat
     append(site.file, LINES[51:101])
 
     def dying(self):
+        if self.path.name != "log.csv":
+            return
         append(self.path, self.pending[: int(written * len(self.pending))])
         raise KeyboardInterrupt
 
@@ -410,7 +440,7 @@ def test_rows_wait_while_a_spreadsheet_locks_the_log(tmp_path, monkeypatch):
         assert (site.catch_up(follower).stream.rows, len(site.table())) == (60, 50)
     site.catch_up()
     assert_same(site.table(), site.predicted())
-    assert site.events() == ["file_locked"]
+    assert "Rows wait" in site.said[0]
 
 
 def test_one_live_in_a_folder(tmp_path):

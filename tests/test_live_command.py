@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
+import numpy as np
 import pandas as pd
 import pytest
 from live_support import RIDGE, append, lines_of, wait_for
@@ -32,7 +33,8 @@ def test_what_is_refused_leaves_nothing(tmp_path, monkeypatch, options, complain
 @pytest.mark.slow
 def test_it_logs_advises_serves_and_follows_the_champion(project):
     rows, port, stop = tank(1000), free_port(), threading.Event()
-    optimize = {"decisions": ["valve"], "objectives": {"level": "max"}, "population": 20, "generations": 10}
+    rows["level"] = 2 * rows["valve"] + rows["feed"] ** 0.5 + np.random.default_rng(0).normal(0, 0.05, 1000)
+    optimize = {"decisions": {"valve": [1.2, 2.8]}, "objectives": {"level": "max"}, "population": 20, "generations": 10}
     data, settings = {"targets": ["level"], "time": "stamp"}, {"search": {"folds": 2}, "optimize": optimize}
     study = write_study(project / "live", rows[:900], data, "live-tank", model=RIDGE, compare=[], **settings)
     table, folder = study.with_name("table.csv"), project / "results/live-tank/live"

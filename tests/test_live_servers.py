@@ -80,6 +80,24 @@ def test_what_a_servers_readings_mean(tmp_path):
 
 
 @pytest.mark.slow
+def test_an_encrypted_server_whose_polls_are_averaged(tmp_path, monkeypatch):
+    with OpcServer(TAGS, keys=tmp_path) as server:
+        site = Site(tmp_path, corrected(), {"resample": "1min"}, url=server.url, tags=server.tags)
+        follower = site.follower()
+        assert "SETPOINT_OPCUA_SECURITY" in str(follower.poll())
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setenv("SETPOINT_OPCUA_SECURITY", "Basic256Sha256,SignAndEncrypt,lost.der,client.pem")
+        assert "write it like" in str(follower.poll())
+        monkeypatch.setenv("SETPOINT_OPCUA_SECURITY", "Basic256Sha256,SignAndEncrypt,client.der,client.pem")
+        rows = ROWS[:7].assign(stamp=pd.date_range("2024-03-01 00:00:20", periods=7, freq="20s"))
+        play(server, site, follower, rows)
+    assert follower.pause == 20
+    assert follower.stream.recent()["level"].tolist() == pytest.approx(
+        [rows["level"][:3].mean(), rows["level"][3:6].mean()]
+    )
+
+
+@pytest.mark.slow
 def test_a_servers_history_is_a_table_to_train_on(tmp_path):
     with OpcServer(TAGS, history=True) as server:
         for place, row in enumerate(ROWS.to_dict("records")):

@@ -87,6 +87,8 @@ def _follow(follower: Follower, room: ControlRoom | None, stop: threading.Event)
         if follower.is_behind:
             continue
         if not room:
+            if follower.folder.locked:
+                raise follower.folder.locked
             return
         due = max(due + follower.pause, time.monotonic())
         while (left := due - time.monotonic()) > 0 and not stop.wait(min(left, _LONGEST_WAIT)):

@@ -20,6 +20,7 @@ from setpoint.study.data import Source
 
 try:
     from asyncua import Client, ua
+    from cryptography import x509  # asyncua's own
 except ImportError:
     raise InputError("data.url: an OPC UA server needs asyncua. Install setpoint with its extra `opcua`.") from None
 
@@ -98,6 +99,13 @@ def _nodes(source: Source) -> dict[str, ua.NodeId]:
     return nodes
 
 
+def _application_of(certificate: bytes) -> str | None:
+    """A server refuses a client that goes by another URI than its certificate."""
+    extensions = x509.load_der_x509_certificate(certificate).extensions
+    names = [each.value for each in extensions if isinstance(each.value, x509.SubjectAlternativeName)]
+    return next((uri for each in names for uri in each.get_values_for_type(x509.UniformResourceIdentifier)), None)
+
+
 def _in_session(source: Source, read: Callable[[Client], Awaitable[T]]) -> T:
     """A session lasts for one reading, so there is none to mend when a server has stopped."""
     if source.password_env and source.password_env not in os.environ:
@@ -114,6 +122,8 @@ def _in_session(source: Source, read: Callable[[Client], Awaitable[T]]) -> T:
             await client.set_security_string(os.environ.get(SECURITY, ""))
         except (FileNotFoundError, KeyError, AttributeError, ValueError, ua.UaError):
             raise InputError(f"{SECURITY}: write it like Basic256Sha256,SignAndEncrypt,cert.der,key.pem.") from None
+        if client.security_policy.host_certificate:
+            client.application_uri = _application_of(client.security_policy.host_certificate) or client.application_uri
         async with client:
             return await read(client)
 
@@ -121,12 +131,14 @@ def _in_session(source: Source, read: Callable[[Client], Awaitable[T]]) -> T:
     try:
         with ThreadPoolExecutor(1) as thread:  # a notebook's thread has an event loop already
             return thread.submit(lambda: asyncio.run(session())).result()
-    except (OSError, EOFError, asyncio.CancelledError) as error:
-        kind, problem = SourceDownError, f"does not answer ({error or type(error).__name__})."
+    except InputError:
+        raise
     except ua.UaError as error:
         login = (
             f"The login comes from {USER} and {source.password_env or OPCUA_PASSWORD}, and security from {SECURITY}."
         )
         kind, problem = SourceConnectionError, f"refuses: {error}. {login}"
+    except (Exception, asyncio.CancelledError) as error:  # a connection that breaks may raise a bare Exception
+        kind, problem = SourceDownError, f"does not answer ({str(error) or type(error).__name__})."
     # Raised out here, so that the library's own error is not chained to it.
     raise kind(masked(f"data.url: the OPC UA server at {host} {problem}", password))

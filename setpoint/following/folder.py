@@ -1,5 +1,6 @@
 """`results/NAME/live`: the three logs, and the one state file that commits them together with the stream."""
 
+import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -47,11 +48,12 @@ def saved_stream(folder: Path, predictor: Predictor) -> Stream:
 
 class LiveFolder:
     def __init__(self, path: Path, saved: dict[str, Any], say: Say) -> None:
-        self.path, self._say, self._is_locked = path, say, False
+        self.path, self._say, self._saved = path, say, ""
+        self.locked: PermissionError | None = None
         self._journals = {
-            name: Journal(path / f"{name}.csv", **saved.get(name, {})) for name in ("log", "advice", "events")
+            name: Journal(path / f"{name}.csv", **saved.get(name, {})) for name in ("events", "advice", "log")
         }
-        self.log, self.advice, self._events = self._journals.values()
+        self._events, self.advice, self.log = self._journals.values()
         for journal in self._journals.values():
             if not saved and journal.path.exists():
                 raise ClashError(f"{journal.path} has no {STATE} beside it, so `live` cannot go on with it. Move it.")
@@ -71,25 +73,22 @@ class LiveFolder:
 
     def commit(self, stream: Stream, remembered: dict[str, Any]) -> None:
         """Once the state is saved, the rows count as written: the next start would finish writing them."""
-        for journal in self._journals.values():
-            journal.begin_anew_if_moved()
-        self._save(stream, remembered)
-        if not any(journal.pending for journal in self._journals.values()):
-            return
-        locked = [journal.path.name for journal in self._journals.values() if not _flushed(journal)]
-        if locked and not self._is_locked:
-            self.tell("file_locked", f"{locked[0]} cannot be written. Its rows wait until it is closed elsewhere.")
-        self._is_locked = bool(locked)
-        self._save(stream, remembered)  # so that a log which is moved away now leaves no row to write again
+        try:
+            for journal in self._journals.values():
+                journal.begin_anew_if_moved()
+            self._save(stream, remembered)
+            for journal in self._journals.values():
+                journal.flush()
+            self._save(stream, remembered)  # so that a log which is moved away now leaves no row to write again
+        except PermissionError as error:  # on Windows, a spreadsheet or a backup locks the file that it has open
+            if not self.locked:
+                self.tell("file_locked", f"A file in {self.path} cannot be written. Rows wait until it is closed.")
+            self.locked = error
+        else:
+            self.locked = None
 
     def _save(self, stream: Stream, remembered: dict[str, Any]) -> None:
-        journals = {name: journal.remembered for name, journal in self._journals.items()}
-        stream.save(self.path / STATE, remembered | {"journals": journals})
-
-
-def _flushed(journal: Journal) -> bool:
-    try:
-        journal.flush()
-    except PermissionError:  # on Windows, a spreadsheet locks the file that it shows
-        return False
-    return True
+        extra = remembered | {"journals": {name: journal.remembered for name, journal in self._journals.items()}}
+        if (text := json.dumps(extra)) != self._saved:  # a poll that finds nothing writes nothing
+            stream.save(self.path / STATE, extra)
+            self._saved = text

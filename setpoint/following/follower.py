@@ -19,7 +19,7 @@ from setpoint.following.advice_now import AdviceNow
 from setpoint.following.champion import Champions, ServingModel
 from setpoint.following.control_room import LiveView
 from setpoint.following.feeds.batch import Position, SourceBatch
-from setpoint.following.feeds.choice import feed_for, origin_of
+from setpoint.following.feeds.choice import feed_for, origin_of, pause_for
 from setpoint.following.folder import LiveFolder, Say, saved_stream
 from setpoint.following.lab import LabTable, as_stamps
 from setpoint.following.late_results import hand_in, nearest_rows
@@ -60,15 +60,16 @@ class Follower:
         self.advice: AdviceNow | None = None
         self.is_behind = False  # more rows are known to be waiting
         self._said: set[str] = set()  # the codes of the last batch's findings
-        self._serve(model)
+        self._serve(model, Reader.of(study, model.predictor))
         if (origin := origin_of(self.reader)) != self.progress.origin:
             # A position that is not empty makes a feed expect rows that are in the log already.
             self.progress.origin, self.progress.position = origin, {"moved": True} if self.progress.rows else {}
 
-    def _serve(self, model: ServingModel) -> None:
-        self.model, self.reader = model, Reader.of(self.study, model.predictor)
+    def _serve(self, model: ServingModel, reader: Reader) -> None:
+        self.model, self.reader = model, reader
         self.step = model.predictor.clock.step if model.predictor.clock else None
-        self.feed = feed_for(self.reader, model.predictor, self.every)
+        self.pause = pause_for(reader, model.predictor, self.every)
+        self.feed = feed_for(reader, model.predictor, self.pause)
         self.lab = LabTable(self.reader, self.step or self.every) if self.reader.data.join else None
         self._time = model.predictor.layout.time or self.reader.source.time
         self.trend = Trend(self.folder.log, self.stream, self._time, self.reader.source.timezone)
@@ -92,11 +93,6 @@ class Follower:
     def commit(self) -> None:
         remembered = {"progress": asdict(self.progress), "window": self.window.remembered}
         self.folder.commit(self.stream, remembered | {"adviser": self.adviser.remembered})
-
-    @property
-    def pause(self) -> float:
-        """Seconds from poll to poll. A server is sampled, so at least once in each of the model's steps."""
-        return min(self.every, self.step or self.every) if self.reader.source.is_opc_ua else self.every
 
     @property
     def is_stale(self) -> bool:
@@ -134,8 +130,9 @@ class Follower:
 
     def _take_over(self) -> None:
         if (model := self._champion(self.model)) is not self.model:
+            reader = Reader.of(self.study, model.predictor)
             self.stream = self.stream.handed_to(model.predictor)
-            self._serve(model)
+            self._serve(model, reader)
 
     def _read_lab(self) -> None:
         assert self.lab
@@ -154,14 +151,14 @@ class Follower:
         self.progress.position = batch.position if new else batch.position_if_known or batch.position
 
     def _log(self, finished: Finished, batch: SourceBatch) -> None:
-        stream, rows, time_column = self.stream, finished.table.frame, self.reader.source.time
+        stream, rows = self.stream, finished.table.frame
         if self.lab and len(rows):
             rows = self.lab.joined(rows, stream.kept.seconds)
         # Only a part of an earlier step may have come again, and the mean of that corrects nothing.
         for late, may_correct in ((finished.revised, not finished.is_condensed), (batch.results, True)):
             if late is not None and len(late):
                 late = late.drop(columns=self.lab.targets_among(late)) if self.lab else late
-                hand_in(stream, late, nearest_rows(stream, late, time_column), may_correct)
+                hand_in(stream, late, nearest_rows(stream, late, finished.time), may_correct)
         if not len(finished.positions):
             return
         predictions = self._predict(rows, finished.is_condensed)

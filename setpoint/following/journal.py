@@ -75,9 +75,14 @@ class Journal:
         return len(found) - len(ending)
 
     def set_aside(self) -> Path:
-        """For rows with other columns. Nothing may be pending."""
+        """For rows with other columns."""
         names = (f"{self.path.stem}-until-{datetime.now():%Y%m%d-%H%M%S}{f'-{n}' * (n > 1)}.csv" for n in count(1))
-        kept = self.path.rename(next(path for path in map(self.path.with_name, names) if not path.exists()))
+        try:
+            self.begin_anew_if_moved()
+            self.flush()
+            kept = self.path.rename(next(path for path in map(self.path.with_name, names) if not path.exists()))
+        except OSError as error:
+            raise ClashError(f"The columns have changed, and {self.path} cannot be set aside: {error}") from None
         self.columns, self.size, self.ending = [], 0, ""
         return kept
 

@@ -26,6 +26,7 @@ KEPT_ROWS, KEPT_STEPS, KEPT_OF_A_TAG = 200, 3, 12  # a slow tag's usual interval
 SECONDS, TAG, WAITING = "\0seconds", "\0tag", "\0waiting"
 _NOTES = [SKIPPED, SECONDS, TAG, WAITING]  # columns beside the cells
 _ROUNDING = 1e-4  # seconds
+_SHARED_STAMPS = 0.4  # above this share of repeats, stamps are too coarse to tell rows apart
 _WORTH_SAYING = ("unread_cells", "sentinels", "repeated_hour")
 
 
@@ -37,6 +38,7 @@ class Finished:
     positions: np.ndarray  # for each new row of the source, its row in `table`, or -1
     earlier: np.ndarray  # for each, the stamp of its step if that was finished before; else NaN
     revised: pd.DataFrame  # earlier rows of the table that came again, perhaps with a measurement
+    time: str | None  # the column of stamps in both
     is_condensed: bool
     findings: list[Finding]
 
@@ -68,7 +70,7 @@ class Window:
         if rows.empty or not (touched.any() or rows[WAITING].any()):
             return window, None, new
         rows = rows.assign(**window._keys(rows, reader))
-        for time in matches(reader.source.time or "", list(rows)) if rows[SECONDS].notna().any() else ():
+        for time in matches(reader.source.time or "", list(rows)):
             rows[time] = rows[time].mask(rows[SECONDS].isna())
         return (*window._finish(rows, touched, batch, reader), new)
 
@@ -84,13 +86,20 @@ class Window:
         return cells
 
     def _keys(self, rows: pd.DataFrame, reader: Reader) -> dict[str, Any]:
-        keys = reader.stamps_and_tags(self._cells(rows))
+        keys, time = reader.stamps_and_tags(self._cells(rows)), reader.source.time
+        if time and not matches(time, list(rows)):
+            raise InputError(f"data.time: {reader.label} has no column '{time}'.")
+        if time and keys["seconds"].isna().all():
+            raise InputError(f"data.time: no stamp in '{time}' of {reader.label} is legible. Set data.time_format.")
         return {SECONDS: keys["seconds"].to_numpy(), TAG: keys["tag"].to_numpy()}
 
     def _merged_by_stamp(self, cells: pd.DataFrame, reader: Reader) -> tuple[pd.DataFrame, np.ndarray, int]:
         """The rows, each in its newest version; which of them the batch holds; and how many are new."""
         cells = cells.assign(**self._keys(cells, reader))
-        ours, theirs = identities(self.rows[SECONDS], self.rows[TAG]), identities(cells[SECONDS], cells[TAG])
+        labels = [part[TAG] for part in (self.rows, cells)]
+        if not self.rows[TAG].any() and self.rows[SECONDS].duplicated().mean() > _SHARED_STAMPS:
+            labels = [*map(pd.Series, self._hashes(reader, self.rows, cells))]
+        ours, theirs = identities(self.rows[SECONDS], labels[0]), identities(cells[SECONDS], labels[1])
         is_new = ~theirs.isin(ours) & (cells[SECONDS] > self.whole_from)
         cells[WAITING] = is_new | theirs.isin(ours[self.rows[WAITING]])
         cells = cells[cells[SECONDS].notna()]  # such a row cannot be told from one that was given before
@@ -100,18 +109,22 @@ class Window:
     def _merged_by_content(
         self, cells: pd.DataFrame, batch: SourceBatch, reader: Reader
     ) -> tuple["Window", pd.DataFrame, np.ndarray]:
-        """For rows without stamps. A target does not count as content, since a lab may fill it in later."""
+        """For rows without stamps."""
         known = 0
         if batch.repeats and len(self.first):
-            shared = [name for name in self._cells(cells) if name in self.first and name in self.rows]
-            names = [name for name in shared if not matches(name, reader.expected.targets)]
-            start, last, own = (content_hashes(part[names]) for part in (self.first, self.rows, cells))
+            start, last, own = self._hashes(reader, self.first, self.rows, cells)
             known = first_new_row(own, last, start[0], self.count)
         if known > len(cells):  # the file is being written afresh
             return self, self.rows, np.zeros(len(self.rows), bool)
         rows = cells.assign(**{WAITING: np.arange(len(cells)) >= known}) if known else _stacked(self.rows, cells)
         first, count = (self._cells(cells[:1]), 0) if batch.from_start else (self.first, self.count)
         return replace(self, first=first, count=count + len(cells)), rows, np.arange(len(rows))[::-1] < len(cells)
+
+    def _hashes(self, reader: Reader, *parts: pd.DataFrame) -> list[np.ndarray]:
+        """Of the model's inputs alone, since a lab may fill a target in later."""
+        shared = [name for name in self._cells(parts[0]) if all(name in part for part in parts)]
+        names = [name for name in shared if matches(name, reader.data.inputs)] or shared
+        return [content_hashes(part[names]) for part in parts]
 
     def _finish(
         self, rows: pd.DataFrame, touched: np.ndarray, batch: SourceBatch, reader: Reader
@@ -143,6 +156,7 @@ class Window:
             np.insert(positions, gaps, -1),
             np.insert(np.where(positions < 0, own_end[leaving], np.nan), gaps, np.nan),
             table.frame[revised],
+            time,
             bool(assembly.condensed_by),
             _findings(table, len(gaps), int(np.isnan(own_end[leaving]).sum()) * has_stamps, reader),
         )

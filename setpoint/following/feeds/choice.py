@@ -1,6 +1,7 @@
 """The feed for a study's source."""
 
 import hashlib
+from math import ceil
 
 from setpoint.following.feeds.batch import Feed
 from setpoint.following.feeds.files import FileFeed
@@ -9,6 +10,16 @@ from setpoint.following.reader import Reader
 from setpoint.predictor.predictor import Predictor
 
 LOOK_BACK_STEPS, LOOK_BACK_DELAYS = 50, 4  # how far back a query is read again, for rows and results that come late
+_FEWEST_TO_AVERAGE = 3  # polls in a step; with one, a little jitter would leave steps empty
+
+
+def pause_for(reader: Reader, predictor: Predictor, every: float) -> float:
+    """Seconds from poll to poll. A server is sampled, so a whole number of polls must fill the model's step."""
+    if not (reader.source.is_opc_ua and predictor.clock and (predictor.needs_history or reader.data.resample)):
+        return every
+    return predictor.clock.step / max(
+        ceil(predictor.clock.step / every), _FEWEST_TO_AVERAGE * bool(reader.data.resample)
+    )
 
 
 def feed_for(reader: Reader, predictor: Predictor, every: float) -> Feed:

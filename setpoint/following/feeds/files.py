@@ -61,15 +61,21 @@ class FileFeed:
         after = replace(after, next_stamp=float(stamps.max()) if len(stamps) else before.next_stamp)
         # A file that is being written afresh goes on repeating itself. Without stamps, only the whole of it shows that.
         if_known = after if self.reader.source.time else Cursor(version=after.version, repeats=True)
-        waiting = [cursors[other] for other in unread if other != path] + ([] if after.version else [after])
+        waiting = {other: cursors[other] for other in unread if other != path} | (
+            {} if after.version else {path: after}
+        )
+        # Files that grow all the time are never all read. It is enough that each has been read to its end once.
+        ended = {*position.get("ended", []), *([str(path)] if after.version else [])}
+        more = any(str(other) not in ended for other in waiting)
+        turn = {"ended": sorted(ended) if more else []}
         return SourceBatch(
             cells,
-            _position(cursors | {path: replace(after, repeats=False)}),
-            more=bool(waiting),
-            unread_from=min((cursor.next_or(np.inf) for cursor in waiting), default=np.inf),
+            _position(cursors | {path: replace(after, repeats=False)}) | turn,
+            more=more,
+            unread_from=min((cursor.next_or(np.inf) for cursor in waiting.values()), default=np.inf),
             from_start=not before.offset,
             repeats=before.repeats,
-            position_if_known=_position(cursors | {path: if_known}) if before.repeats else None,
+            position_if_known=_position(cursors | {path: if_known}) | turn if before.repeats else None,
             units=units,
         )
 
