@@ -7,6 +7,7 @@ from prefect import flow
 from setpoint.flows.request import FlowRequest
 from setpoint.flows.running import FLOW_OPTIONS, resumable, started, store_retries
 from setpoint.predictor.predictor import Predictor
+from setpoint.retraining.belief import Belief
 from setpoint.tasks.artifacts import publish_setpoints
 from setpoint.tasks.effects import catch_up, effects
 from setpoint.tasks.optimise import optimise, rank
@@ -32,7 +33,7 @@ def run_study(request: FlowRequest) -> Path:
         with resumable(run, loaded) as run:
             prepared = clean_and_split(run, loaded)
             modelled = finish_model(run, prepared, *begin_model(run, prepared))
-            folder = report(run, modelled, decide(run, modelled.delivered.predictor), request.out)
+            folder = report(run, modelled, decide(run, Belief(modelled.delivered.predictor)), request.out)
             register(run, loaded, modelled.assessment)
     return folder
 
@@ -43,7 +44,8 @@ def run_study(request: FlowRequest) -> Path:
 def optimize_study(request: FlowRequest) -> Path:
     with started(request, "optimize") as run:
         record_study(run)
-        return report(run, None, decide(run, request.predictor and catch_up(run, request.predictor)), request.out)
+        belief = catch_up(run, request.predictor) if request.predictor else None
+        return report(run, None, decide(run, belief), request.out)
 
 
 def begin_model(run: Run, prepared: Prepared) -> tuple[Searched, list[Predictor]]:
@@ -58,10 +60,10 @@ def finish_model(run: Run, prepared: Prepared, searched: Searched, predictors: l
     return Modelled(prepared, searched, assessment, refit(run, prepared, searched, assessment))
 
 
-def decide(run: Run, predictor: Predictor | None) -> Decided | None:
-    if not (run.study.optimize and predictor):
+def decide(run: Run, belief: Belief | None) -> Decided | None:
+    if not (run.study.optimize and belief):
         return None
-    problem = effects(run, run.study.optimize, predictor)
+    problem = belief.guarded(effects(run, run.study.optimize, belief.predictor))
     advice = rank(run, problem, optimise(run, problem))
     publish_setpoints(problem.spec, advice)
     return Decided(problem.spec, advice)

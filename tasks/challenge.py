@@ -6,21 +6,30 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from setpoint.common.errors import Finding
+from setpoint.common.errors import Finding, InputError
+from setpoint.common.statistics import r2, rmse
+from setpoint.data.cleaning import dataset_of
+from setpoint.effects.catching_up import is_of_a_log, old_picture
 from setpoint.expectations.runner import SuiteRunner, saved_checks
 from setpoint.predictor.predictor import Predictor
 from setpoint.preflight import LoadedTable
 from setpoint.results.manifest import summary_in
 from setpoint.results.tables import write_table
-from setpoint.retraining.challenger import ChallengerVerdict, hold_back, judge
+from setpoint.retraining.belief import Belief
+from setpoint.retraining.challenger import ChallengerVerdict, hold_back, judge, reason_not_good
 from setpoint.retraining.champion_suite import ChampionSuite, learn_checks
-from setpoint.retraining.review import Review, predictions, review
+from setpoint.retraining.drift import with_drift_from_the_model
+from setpoint.retraining.following import Following
+from setpoint.retraining.free_run import FreeRun
+from setpoint.retraining.policy import RetrainingPolicy
+from setpoint.retraining.review import Review, measurements, predictions, review, with_enough
+from setpoint.retraining.rollback import after_a_rollback
 from setpoint.retraining.training_record import TrainingRecord
 from setpoint.tasks.prepare import Prepared, validate_once
 from setpoint.tasks.stage import Run, stage
 from setpoint.tracking.champion import RegistryState, fetch_results, fetched_model
 
-_STILL_POOR = 2  # times the champion's test error
+_FREE_RUN = "{} (free run)"
 
 
 @dataclass(frozen=True)
@@ -29,29 +38,47 @@ class Champion:
     predictor: Predictor
     record: TrainingRecord | None
     errors: dict[str, float]  # its test RMSE
+    withdrawn: "Champion | None" = None  # the model that a rollback took back
+
+    @property
+    def decided_on(self) -> TrainingRecord | None:
+        """The rows that are not new: its own, and those of a withdrawn model."""
+        later = self.withdrawn and self.withdrawn.record
+        if self.record and later and set(later.targets) == set(self.record.targets):
+            return self.record.with_rows_of(later)
+        return self.record
 
 
 @stage
 def fetch_champion(registry: RegistryState, scratch: Path) -> Champion:
-    folder = fetch_results(registry.run_id, scratch / "champion")
-    record = TrainingRecord.load(folder / "model")
-    if record and registry.record.withdrawn:
-        later = TrainingRecord.load(fetch_results(registry.record.withdrawn, scratch / "withdrawn") / "model")
-        if later and set(later.targets) == set(record.targets):
-            record = replace(later, profiles=record.profiles)
+    champion, withdrawn = _fetched(registry.run_id, scratch / "champion"), registry.record.withdrawn
+    return replace(champion, withdrawn=_fetched(withdrawn, scratch / "withdrawn")) if withdrawn else champion
+
+
+def _fetched(run_id: str, folder: Path) -> Champion:
+    fetch_results(run_id, folder)
     errors = {name: scores["rmse"] for name, scores in summary_in(folder).get("metrics", {}).items() if scores["rmse"]}
-    return Champion(folder, fetched_model(registry.run_id, folder), record, errors)
+    return Champion(folder, fetched_model(run_id, folder), TrainingRecord.load(folder / "model"), errors)
 
 
 @stage
-def review_new_rows(run: Run, loaded: LoadedTable, champion: Champion, changed: bool) -> Review:
+def review_new_rows(
+    run: Run, loaded: LoadedTable, champion: Champion, policy: RetrainingPolicy
+) -> tuple[Review, Following | None]:
+    """There is no `Following` if the champion cannot be held against this table."""
     validate_once(run, loaded)
     runner = SuiteRunner(f"{run.study.name}, new rows against the champion's")
     checks = saved_checks(champion.folder / "model")
     if not checks:  # models of earlier releases have only the profiles to learn a suite from
         profiles = champion.record.profiles if champion.record else {}
         checks = learn_checks(champion.predictor.columns.sources, champion.predictor.targets, profiles)
-    reviewed = review(run.study, loaded, champion.predictor, champion.record, changed, ChampionSuite(checks, runner))
+    suite = ChampionSuite(checks, runner)
+    reviewed = review(run.study, loaded, champion.predictor, champion.decided_on, policy.recipe_changed, suite)
+    following = _following(run, loaded, champion, policy.accept) if reviewed.new.size else None
+    if following and reviewed.drift is not None:
+        table = with_drift_from_the_model(reviewed.drift, champion.predictor, following.readings)
+        reviewed = replace(reviewed, drift=table)
+        run.findings.extend(following.standing_acceptances())
     if reviewed.drift is not None:
         write_table(reviewed.drift, run.draft / "drift.csv")
     if reviewed.recent is not None:
@@ -61,7 +88,39 @@ def review_new_rows(run: Run, loaded: LoadedTable, champion: Champion, changed: 
     findings = [Finding("faulty_new_rows", reviewed.fault), *reviewed.findings] if reviewed.fault else reviewed.findings
     runner.write(run.draft, "champion-", [finding.message for finding in findings])
     run.findings.extend(findings)
-    return reviewed
+    return reviewed, following
+
+
+def _following(run: Run, loaded: LoadedTable, champion: Champion, accept: list[str]) -> Following | None:
+    if (own := _free_run(champion, loaded)) is None:
+        return None
+    following, withdrawn = Following(champion.predictor, own, run.study.optimize, accept), champion.withdrawn
+    if not withdrawn or set(withdrawn.predictor.targets) != set(champion.predictor.targets):
+        return following
+    its = _free_run(withdrawn, loaded)
+    return after_a_rollback(following, withdrawn.predictor, its) if its else following
+
+
+def _free_run(model: Champion, loaded: LoadedTable) -> FreeRun | None:
+    """None if it cannot read the table."""
+    found, predictor = loaded.inspection, model.predictor
+    if found.error or not (model.record and model.record.can_read(loaded.table.frame)):
+        return None
+    try:
+        raw = predictor.columns.raw(found.table.frame[found.kept])
+    except InputError:
+        return None
+    y, new = measurements(loaded, model.record, predictor.targets)
+    return FreeRun.of(predictor, raw, y, new, dataset_of(found, loaded.roles).timeline)
+
+
+def review_of_part(run: Run, part: LoadedTable, champion: Champion) -> Review:
+    """The new rows of a part of the table that was reviewed."""
+    assert champion.decided_on
+    if part.inspection.error:
+        return Review(waiting=f"Waiting for more rows of the process as it is now. {part.inspection.error}")
+    measured, new = measurements(part, champion.decided_on, champion.predictor.targets)
+    return with_enough(Review(new), run.study, part, measured)
 
 
 def hold_back_new_rows(run: Run, prepared: Prepared, reviewed: Review) -> Prepared:
@@ -82,18 +141,36 @@ def has_enough_test_rows(held_back: Prepared, ordinary: Prepared) -> bool:
 def compare_with_champion(
     run: Run, prepared: Prepared, reviewed: Review, champion: Champion, challenger: Predictor
 ) -> ChallengerVerdict:
+    """As soft sensors; and where measurements correct those, also as free runs, which advice has to go by."""
     dataset, (part,), targets = prepared.training_data.dataset, prepared.plan.tests, champion.predictor.targets
-    y = pd.DataFrame(dataset.y, columns=dataset.targets)[list(targets)]
-    predicted, units = predictions(challenger, prepared.loaded, targets), prepared.plan.splitter.position
-    judged = y.where(reviewed.new & part.unseen[:, None])
-    verdict = judge(judged, reviewed.predicted, predicted, units, y[part.seen].mean().to_numpy())
+    y, models = pd.DataFrame(dataset.y, columns=dataset.targets)[list(targets)], (champion.predictor, challenger)
+    judged, means = y.where(reviewed.new & part.unseen[:, None]), y[part.seen].mean()
+    old, new = (predictions(model, prepared.loaded, targets) for model in models)
+    errors, shares = (dict(zip(targets, score(judged.to_numpy(), new), strict=True)) for score in (rmse, r2))
+    corrected = [dataset.targets[place] for place in prepared.training_data.delays]
+    if corrected:
+        free = (predictions(replace(model, bias_updates=()), prepared.loaded, tuple(corrected)) for model in models)
+        old, new = map(np.hstack, zip((old, new), free, strict=True))
+        judged = judged.join(judged[corrected].rename(columns=_FREE_RUN.format))
+    verdict = judge(judged, old, new, prepared.plan.splitter.position, means[[*targets, *corrected]].to_numpy())
+    keys = {name: f"rmse.{run.tracker.key(name)}" for name in targets}
+    keys |= {_FREE_RUN.format(name): f"free_run_rmse.{run.tracker.key(name)}" for name in corrected}
     for row in [] if verdict.scores is None else verdict.scores.itertuples():
-        key = run.tracker.key(row.target)
-        run.tracker.log({f"duel.champion.rmse.{key}": row.champion, f"duel.challenger.rmse.{key}": row.challenger})
-        if min(row.champion, row.challenger) > _STILL_POOR * champion.errors.get(row.target, np.inf):
-            message = (
-                f"On the newest rows, both models miss '{row.target}' by more than twice the usual error. "
-                "If the process has changed for good, set retrain.window so that the old rows are left out."
-            )
-            run.findings.append(Finding("process_changed", message))
-    return verdict
+        key = keys[row.target]
+        run.tracker.log({f"duel.champion.{key}": row.champion, f"duel.challenger.{key}": row.challenger})
+    return verdict.unless(reason_not_good(errors, shares, champion.errors))
+
+
+@stage
+def catch_up_champion(
+    run: Run, loaded: LoadedTable, champion: Champion, reviewed: Review, following: Following | None
+) -> Belief:
+    """What the advice of a champion that stays is to rest on."""
+    predictor = champion.predictor
+    if following:
+        belief = following.belief(loaded, reviewed.refused)
+    else:
+        why = "The champion could not be held against the table as it is now."
+        belief = Belief(predictor, (old_picture(predictor, why),) * is_of_a_log(predictor))
+    run.findings.extend(each for each in belief.findings if run.study.optimize or each.code != "old_picture")
+    return belief

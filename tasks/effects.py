@@ -5,27 +5,30 @@ from setpoint.decision.problem.problem import Problem
 from setpoint.effects.catching_up import caught_up, is_of_a_log, old_picture
 from setpoint.predictor.predictor import Predictor
 from setpoint.preflight import load_table
+from setpoint.retraining.belief import Belief, believed
 from setpoint.study.optimize import Optimize
 from setpoint.tasks.stage import Run, stage
 from setpoint.training.declared_gains import declared_signs, gain_findings, with_gains
 
 
 @stage
-def catch_up(run: Run, predictor: Predictor) -> Predictor:
+def catch_up(run: Run, predictor: Predictor) -> Belief:
     """For a saved model of a log: the study's table as it is now, or else a warning of how old the picture is."""
     if not is_of_a_log(predictor) or (run.study.optimize and run.study.optimize.trust == "box"):
-        return predictor
+        return Belief(predictor)
     why = "Give the study its table, under `data`, for advice that is current."
     if run.study.data:
         try:
             loaded = load_table(run.study)
             if (present := caught_up(predictor, loaded.inspection, loaded.roles)) is not predictor:
                 run.findings.extend(loaded.inspection.findings)
-            return present
+            belief = believed(predictor, present, run.study.optimize, run.study.retrain.accept)
+            run.findings.extend(belief.findings)
+            return belief
         except InputError as error:
             why = f"The study's table was not used. {error}"
     run.findings.append(old_picture(predictor, why))
-    return predictor
+    return Belief(predictor)
 
 
 @stage

@@ -1,12 +1,14 @@
 """Enter a model in the registry. A retraining stores its results first, and only then changes the champion."""
 
 import shutil
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 
 from setpoint.common.errors import InputError
 from setpoint.preflight import LoadedTable
 from setpoint.results.folder import publish
+from setpoint.results.manifest import copy_files, summary_in, write_summary
 from setpoint.results.replacing import ClashError
 from setpoint.retraining.current import Current
 from setpoint.retraining.fingerprints import fingerprints
@@ -17,6 +19,8 @@ from setpoint.tasks.stage import Run, stage
 from setpoint.tracking import registry
 from setpoint.tracking.champion import DecisionRecord, RegistryState
 from setpoint.training.evaluation import Assessment
+
+_BRIEF = ("study-as-run.yaml", "metric_names.json", "drift.csv", "setpoints.csv")
 
 
 @stage
@@ -35,15 +39,22 @@ def deliver_champion(run: Run, champion: Champion) -> None:
 
 
 @stage
-def record_outcome(run: Run, modelled: Modelled | None, decided: Decided | None, summary: RetrainingSummary) -> None:
+def record_outcome(
+    run: Run, modelled: Modelled | None, decided: Decided | None, summary: RetrainingSummary, in_brief: bool
+) -> None:
+    """`in_brief`: the store gets the decision and the set points alone, or a frequent schedule would fill it."""
     write_report(run, modelled, decided, summary)
-    run.tracker.log_results(run.draft)
+    with tempfile.TemporaryDirectory() as scratch:
+        if in_brief:
+            copy_files((name for name in _BRIEF if (run.draft / name).exists()), run.draft, Path(scratch))
+            write_summary(summary_in(run.draft), Path(scratch))
+        run.tracker.log_results(Path(scratch) if in_brief else run.draft)
     run.tracker.log(params={"decision": summary.decision, "reason": summary.verdict.reason})
 
 
 @stage
 def apply_decision(run: Run, state: RegistryState, record: DecisionRecord, promoted: bool, out: Path | None) -> Path:
-    """`record.results` is this run, if its recommendation is to be the current one."""
+    """`record` names this run, if its recommendation is to be the current one."""
     model = registry.Registered(run.tracker.store, run.study.name)
     if model.state().version != state.version:
         raise InputError(f"The champion of '{model.name}' was changed meanwhile, and stays. Retrain again.")
@@ -64,7 +75,7 @@ def _change_registry(
     elif state.version is None:
         registry.register(run.tracker, record)
         model.write_record(None, record)
-    elif record.results == run.tracker.run_id:
+    elif run.tracker.run_id in (record.results, record.waiting):
         with current.replaced(run.draft):
             model.write_record(state.version, record)
     else:

@@ -59,11 +59,10 @@ def rollback(study: str | Path | Study | None = None) -> str:
         with tempfile.TemporaryDirectory() as scratch:  # a model that does not load must not be promoted
             fetched_model(earlier.run_id, fetch_results(earlier.run_id, Path(scratch)))
         # The data and the study have been decided on. Only the recommendation may be out of date.
-        decided = {key: getattr(now.record, key) for key in ("data", "recipe", "rules", "tried", "place")}
+        decided = {key: getattr(now.record, key) for key in ("data", "recipe", "rules", "tried", "place", "accepted")}
+        withdrawn = now.record.withdrawn or now.run_id
         with current.replaced(earlier.results):
-            model.write_record(
-                earlier.version, replace(earlier.record, **decided, withdrawn=now.record.withdrawn or now.run_id)
-            )
+            model.write_record(earlier.version, replace(earlier.record, **decided, withdrawn=withdrawn, waiting=""))
             model.promote(now.record.previous)
     return (
         f"Version {earlier.version} of '{model.name}' is the champion again, in place of version {now.version}. "

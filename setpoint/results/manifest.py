@@ -3,6 +3,8 @@
 import hashlib
 import json
 import re
+import shutil
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -65,6 +67,12 @@ def damaged_files(folder: Path) -> list[str]:
     names = [*summary["files"], *(MODEL_FILES if "model" in summary["files"] else ())]
     # An old store whose reports were cleared out to save room still opens: nothing reads them.
     return [name for name in names if name != "report.html" and not (folder / name).exists()]
+
+
+def copy_files(names: Iterable[str], folder: Path, copy: Path) -> None:
+    for name in names:
+        (copy / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(folder / name, copy / name)
 
 
 def local_artifacts(run_id: str) -> Path:

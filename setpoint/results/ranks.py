@@ -13,7 +13,7 @@ _CODES = {
     # The answer is less certain, or more restricted, than it looks.
     2: """baseline_better interval_too_narrow unlike_nearest_rows weak_sensor moves_not_foretold old_picture
         limit_often_broken consequence gain_silent decision_held scenario_untested gain_within_error close_call
-        active_constraints bounds_outside_data no_model space_exhausted""",
+        active_constraints bounds_outside_data no_model space_exhausted change_accepted""",
     # The study or the table may not say what the user meant.
     3: """leak own_expectation setting_unused category_absent period_empty date_order decimal_mark numeric_time
         unread_stamps unread_cells files_differ join_delay_unknown unknown_quality saturated_sensor
@@ -21,7 +21,7 @@ _CODES = {
     # A fault was found and handled.
     4: """blank_stamps duplicate_rows repeated_stamps repeated_hour gaps impossible_values shutdown frozen_sensor
         held_target interpolated_target dead_sensor identifier clock no_inputs bad_quality status_words sentinels
-        detection_limit below_limit short_lines unmatched_rows outliers diverged""",
+        detection_limit below_limit short_lines unmatched_rows outliers diverged passing_change""",
     # How the table was read.
     5: """sheet_chosen table_chosen tables_stacked beside_the_table rows_not_data blank_rows empty_file repeated_names
         labels_merged unused_stamps long_export tags_aligned tags_held resampled samples_averaged joined_names

@@ -119,9 +119,6 @@ def _first_own_row(champion: Predictor, readings: FreeRun) -> int:
 def _finding(change: Change, readings: FreeRun) -> Finding:
     said = change.described(readings)
     if change.is_doubted:
-        return Finding(
-            "change_not_accepted",
-            f"{said} The advice keeps the limits whether that is true or not. Check the readings; if they are right, "
-            f"name '{change.target}' under retrain.accept.",
-        )
-    return Finding("process_changed", f"{said} The advice allows for that, until a retrained model has learnt it.")
+        message = f"{said} Any advice keeps its limits whether that is true or not. {change.remedy}"
+        return Finding("change_not_accepted", message)
+    return Finding("process_changed", f"{said} Any advice allows for that, until a retrained model has learnt it.")

@@ -15,6 +15,7 @@ SIGNIFICANCE = 0.01  # how often a challenger that is no better may win; Bonferr
 FEWEST_UNITS = 6  # new rows or groups: three to learn from, and three for the t-test
 _BETTER, _WORSE, _MUCH_WORSE = 0.98, 1.1, 1.25  # the challenger's RMSE over the champion's
 _SURELY_WORSE = 0.95  # the p-value above which `_WORSE` counts
+_USUAL, _EXPLAINED = 1.5, 0.5  # a good model has an RMSE near the champion's usual one, or else this R²
 _BEATS_MEAN = 0.99  # a model's test RMSE over that of the mean
 
 
@@ -23,6 +24,10 @@ class ChallengerVerdict:
     promoted: bool
     reason: str
     scores: pd.DataFrame | None = None
+
+    def unless(self, reason: str) -> "ChallengerVerdict":
+        """A promotion stands only if there is no `reason` against it."""
+        return ChallengerVerdict(False, reason, self.scores) if self.promoted and reason else self
 
 
 def can_be_split(splitter: Splitter, new: np.ndarray) -> bool:
@@ -76,9 +81,20 @@ def judge(
     return verdict(True, "better than the champion beyond noise", better)
 
 
+def reason_not_good(rmse: dict[str, float], r2: dict[str, float], usual: dict[str, float]) -> str:
+    """Better than a champion that has lost the plant may still be useless. `usual` is the champion's test RMSE."""
+    for target, error in rmse.items():
+        if error > _USUAL * usual.get(target, np.inf) and not r2[target] >= _EXPLAINED:
+            return (
+                f"The challenger is nearer than the champion, but not good: its RMSE for '{target}' is {number(error)} "
+                f"(R² {r2[target]:.2f}), where {number(usual[target])} was usual. Check the new measurements."
+            )
+    return ""
+
+
 def _scores(y: np.ndarray, old: np.ndarray, new: np.ndarray, units: np.ndarray, mean: float) -> dict[str, float]:
     of_old, of_new, of_mean = (float(np.sqrt(np.mean((y - each) ** 2))) for each in (old, new, mean))
-    # Aimprovementst an analyser that gives noise, whichever model has learnt less comes out ahead.
+    # Against an analyser that gives noise, whichever model has learnt less comes out ahead.
     related = y.std() > 0 and new.std() > 0 and stats.pearsonr(y, new).pvalue < SIGNIFICANCE
     # Relative, or a consistent lead whose size varies with the inputs would be lost in its own variance.
     misses = pd.DataFrame({"old": np.abs(y - old), "new": np.abs(y - new)}).groupby(units).mean()

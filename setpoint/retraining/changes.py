@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 
 from setpoint.common.names import matches
-from setpoint.common.wording import count, number, quoted
+from setpoint.common.wording import count, number
 from setpoint.decision.problem.posing import bounded_sides
 from setpoint.decision.problem.spec import OptimizationSpec
 from setpoint.predictor.predictor import Predictor
@@ -30,6 +30,7 @@ class Change:
     relaxes: bool  # a limit seems easier to keep, at some settings at least
     swapped: tuple[str, ...] = ()  # two columns whose exchange explains it
     accepted: bool = False
+    rolled_back: bool = False  # a model that had learnt it was withdrawn
 
     @property
     def rows(self) -> slice:
@@ -38,7 +39,20 @@ class Change:
     @property
     def is_doubted(self) -> bool:
         """The rule: a faulty instrument looks just like a better plant, and only an engineer can tell them apart."""
-        return (self.relaxes or bool(self.swapped)) and not self.accepted
+        return (self.relaxes or bool(self.swapped) or self.rolled_back) and not self.accepted
+
+    @property
+    def remedy(self) -> str:
+        if self.rolled_back:
+            return (
+                "A model that had learnt this was rolled back. Correct the readings, or list them under data.exclude. "
+                f"If they are right after all, name '{self.target}' under retrain.accept; if it is there already, "
+                "retrain once without it."
+            )
+        return (
+            "Correct the readings, or list them under data.exclude. "
+            f"If they are right, name '{self.target}' under retrain.accept."
+        )
 
     def described(self, readings: FreeRun) -> str:
         amount = count(self.readings, "reading")
@@ -48,7 +62,7 @@ class Change:
                 f", from about {datetime.fromtimestamp(0, UTC) + timedelta(seconds=seconds[self.start]):%Y-%m-%d %H:%M}"
             )
         if self.swapped:
-            return f"{when}, '{self.target}' reads as if the columns {quoted(self.swapped)} were swapped."
+            return f"{when}, '{self.target}' reads as if the columns '{self.swapped[0]}' and '{self.swapped[1]}' were swapped."
         way = "higher" if self.size > 0 else "lower"
         return f"{when}, '{self.target}' has suddenly left the model, and is typically {number(abs(self.size))} {way}."
 
@@ -67,10 +81,14 @@ def sudden_changes(
             noise = _BEYOND_NOISE * champion.rmse[place]
             relaxes = bool((limited & [size > 0 or high > noise, size < 0 or low < -noise]).any())
             swapped = swapped_columns(champion, readings, own, place)
-            accepted = any(matches(name, [target, *swapped]) for name in accept)
+            accepted = is_named([target, *swapped], accept)
             end = None if point.end is None else int(rows[point.end])
             changes.append(Change(target, int(own[0]), end, len(own), size, limited, relaxes, swapped, accepted))
     return changes
+
+
+def is_named(columns: list[str], accept: Collection[str]) -> bool:
+    return any(matches(name, columns) for name in accept)
 
 
 def limited_sides(champion: Predictor, section: Optimize | None, target: int) -> np.ndarray:

@@ -51,7 +51,7 @@ class Current:
                 shutil.copytree(self.folder, copy, symlinks=True, dirs_exist_ok=True)
                 move_to_new_folder(copy, self.home, "earlier")
             self._hide()
-        elif state.version and summary.get("run_id") != state.results:
+        elif state.version and summary.get("run_id") not in (state.results, state.record.waiting):
             with self.replaced(state.results):
                 pass
 

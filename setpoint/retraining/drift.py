@@ -1,4 +1,4 @@
-"""Drift: how each column of the new rows differs from its profile in training. It is reported, and rejects nothing."""
+"""Drift: how the new rows differ from the champion's, and its targets from its model. It rejects nothing."""
 
 from typing import Any
 
@@ -6,10 +6,13 @@ import numpy as np
 import pandas as pd
 
 from setpoint.data.quality.column_profile import ColumnProfile
+from setpoint.predictor.predictor import Predictor
+from setpoint.retraining.free_run import FreeRun
 
 NO_DATA, DRIFTED, STABLE = "no data", "drifted", "stable"
 _Z = 3.3  # standard errors: a two-sided chance of 0.001
 _LEAST_SHIFT, _LEAST_WIDENING, _LEAST_SHARE = 0.5, 2.0, 0.2
+_FEWEST_READINGS, _RARE = 8, 0.99
 _COLUMNS = ["column", "status", "readings", "mean before", "mean now", "shift", "spread ratio"]
 
 
@@ -17,6 +20,26 @@ def drift(profiles: dict[str, ColumnProfile], new: pd.DataFrame) -> pd.DataFrame
     """`shift` is in standard deviations; for text, it is the largest change in a category's share."""
     rows = [{"column": name} | _compared(before, new.get(name)) for name, before in profiles.items()]
     return pd.DataFrame(rows, columns=_COLUMNS)
+
+
+def with_drift_from_the_model(table: pd.DataFrame, champion: Predictor, readings: FreeRun) -> pd.DataFrame:
+    """A target that moves with its inputs is the plant as it was. One that leaves the free run is not, at any level."""
+    table, past = table.assign(**{"from the model": np.nan}), champion.sample.errors
+    for place, target in enumerate(champion.targets if past.size else ()):
+        errors = pd.Series(readings.errors[readings.new[:, place], place]).dropna()
+        if len(errors) >= _FEWEST_READINGS:
+            row, usual = table["column"] == target, champion.rmse[place]
+            table.loc[row, "from the model"] = errors.mean()
+            if abs(errors.mean()) > max(_LEAST_SHIFT * usual, _by_chance(past[:, place], len(errors), usual)):
+                table.loc[row, "status"] = DRIFTED
+    return table
+
+
+def _by_chance(past: np.ndarray, readings: int, rmse: float) -> float:
+    """The largest mean that so many errors are likely to have: as white noise, or as stretches of the past ones."""
+    known = pd.Series(past).dropna()
+    means = known.rolling(max(min(readings, len(known) // 4), 1)).mean()
+    return max(_Z * rmse / np.sqrt(readings), means.abs().quantile(_RARE))
 
 
 def _compared(before: ColumnProfile, cells: pd.Series | None) -> dict[str, Any]:

@@ -24,8 +24,9 @@ def fingerprints(study: Study, loaded: LoadedTable) -> DecisionRecord:
     expected = suite.read_bytes().hex() if suite.is_file() else loaded.data.expectations
     recipe = _hash([*(parts.get(key) for key in ("seed", "data", "split", "model", "search")), study.retrain.window])
     rules = _hash([parts.get("retrain"), expected])
+    question, accepted = _hash(parts.get("optimize")), "\n".join(study.retrain.accept)
     return DecisionRecord(
-        loaded.digest, recipe, rules, _hash(parts.get("optimize")), tried=recipe, place=place_of(study)
+        loaded.digest, recipe, rules, question, tried=recipe, place=place_of(study), accepted=accepted
     )
 
 

@@ -29,6 +29,10 @@ def outcome_lines(result: Result) -> Iterator[str]:
         for status in ("drifted", "no data", "stable"):
             if names := [each["column"] for each in summary["drift"] if each["status"] == status]:
                 yield f"{status.capitalize()}: {quoted(names)}"
+    for each in summary.get("drift", []):
+        if each["status"] == "drifted" and (bias := each.get("from the model")):
+            way = "above" if bias > 0 else "below"
+            yield f"{each['column']}: on average {number(abs(bias))} {way} what the inputs alone foretell"
     yield from summary.get("moved", [])
     if summary["decision"] != UNCHANGED:
         yield from closing_lines(result)

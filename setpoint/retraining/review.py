@@ -8,7 +8,9 @@ import pandas as pd
 from setpoint.common.columns import sources_of
 from setpoint.common.errors import Finding, InputError
 from setpoint.common.names import find
+from setpoint.common.statistics import rmse
 from setpoint.common.wording import count, quoted
+from setpoint.data.quality.column_profile import unit_change_by_residuals
 from setpoint.decision.problem.spec import OptimizationSpec
 from setpoint.effects.catching_up import is_of_a_log
 from setpoint.predictor.predictor import Predictor
@@ -20,17 +22,18 @@ from setpoint.retraining.training_record import TrainingRecord, as_read
 from setpoint.study.schema import Study
 from setpoint.training.declared_gains import declared_signs
 
+_CORRECTED = 0.5  # of the champion's RMSE: the root mean square of the corrections, over all its measurements
+
 
 @dataclass(frozen=True)
 class Review:
-    """Arrays are (the dataset's rows, the champion's targets)."""
-
-    new: np.ndarray = field(default_factory=lambda: np.zeros((0, 0), bool))  # measurements fit to judge by
-    predicted: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))
+    # (the dataset's rows, the champion's targets): the measurements that are fit to judge by
+    new: np.ndarray = field(default_factory=lambda: np.zeros((0, 0), bool))
     drift: pd.DataFrame | None = None
     recent: pd.DataFrame | None = None
     fault: str = ""  # why nothing may be trained
-    obsolete: str = ""  # why the champion is no model of this study
+    refused: tuple[str, ...] = ()  # the columns with that fault
+    obsolete: str = ""  # why the champion is no model of this study, or of this table
     waiting: str = ""  # why a challenger cannot be tested yet
     findings: tuple[Finding, ...] = ()  # how the new rows differ from the champion's
 
@@ -83,9 +86,10 @@ def review(
         return Review(obsolete=unreadable)
     if record is None or not record.can_read(frame):
         return Review(obsolete="It is not known which of these rows the champion was fitted on.")
+    if corrected := _corrected(frame, champion, record, accepted):
+        return corrected
     unseen = record.unseen(frame)[:, [record.targets.index(name) for name in targets]]
-    measured = found.table.frame[list(targets)].to_numpy(float)[found.kept]
-    new = unseen[found.kept] & np.isfinite(measured)
+    measured, new = measurements(loaded, record, targets)
     old = frame[list(targets)].notna().any(axis=1).to_numpy() & ~unseen.any(axis=1)
     later = np.arange(len(frame)) > np.flatnonzero(old).max(initial=-1)  # with those that await their lab values
     arrived = frame[(unseen.any(axis=1) | (later & found.ordered)) & found.remaining]
@@ -94,8 +98,32 @@ def review(
     sentences = [f"'{name}' {words}." for name, words in faults.items()]
     fault = " ".join([*sentences[:5], _remedy(list(faults))]) if faults else unreadable
     recent = _recent(champion, np.where(new, measured, np.nan), predicted)
-    result = Review(new, predicted, drift(record.profiles, arrived), recent, fault, findings=findings)
-    return _with_enough(result, study, loaded, measured)
+    result = Review(new, drift(record.profiles, arrived), recent, fault, tuple(faults), findings=findings)
+    return with_enough(result, study, loaded, measured)
+
+
+def measurements(
+    loaded: LoadedTable, record: TrainingRecord, targets: tuple[str, ...]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each is (the dataset's rows, targets): their values, and which of them are new."""
+    found = loaded.inspection
+    unseen = record.unseen(as_read(loaded))[:, [record.targets.index(name) for name in targets]]
+    measured = found.table.frame[list(targets)].to_numpy(float)[found.kept]
+    return measured, unseen[found.kept] & np.isfinite(measured)
+
+
+def _corrected(frame: pd.DataFrame, champion: Predictor, record: TrainingRecord, accepted: set[str]) -> Review | None:
+    """If measurements that the champion was fitted on have been corrected by enough to matter."""
+    corrected = []
+    for target, then in zip(record.targets, record.before_correction(frame).T, strict=True):
+        now, usual = frame[target].to_numpy(float), champion.rmse[champion.targets.index(target)]
+        if rmse(now, then) > _CORRECTED * usual:
+            differs = np.isfinite(then) & (now.astype(np.float32) != then)
+            # In another unit, the study's limits would mean something else.
+            if (words := unit_change_by_residuals(now[differs], then[differs], usual)) and target not in accepted:
+                return Review(fault=f"'{target}' {words}. {_remedy([target])}")
+            corrected.append(f"{count(int(differs.sum()), 'past measurement')} of '{target}'")
+    return Review(obsolete=f"The table has corrections to {' and '.join(corrected)}.") if corrected else None
 
 
 def _remedy(names: list[str]) -> str:
@@ -124,7 +152,7 @@ def _recent(champion: Predictor, measured: np.ndarray, predicted: np.ndarray) ->
     return pd.DataFrame({"target": champion.targets} | columns)
 
 
-def _with_enough(result: Review, study: Study, loaded: LoadedTable, measured: np.ndarray) -> Review:
+def with_enough(result: Review, study: Study, loaded: LoadedTable, measured: np.ndarray) -> Review:
     found, new, rows = loaded.inspection, result.new, result.rows
     short_of_groups = ""
     if group := list(loaded.roles.group):  # a group that the champion has met is no test of it

@@ -1,7 +1,7 @@
 """What a model has seen, kept beside it: a hash of each measured row, and each column's profile."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,7 @@ from setpoint.common import storage
 from setpoint.common.columns import level_name
 from setpoint.common.timeline import to_seconds
 from setpoint.data.quality.column_profile import ColumnProfile
+from setpoint.data.roles import Roles
 from setpoint.predictor.predictor import Predictor
 from setpoint.preflight import LoadedTable
 
@@ -35,11 +36,25 @@ class TrainingRecord:
 
     @classmethod
     def of(cls, loaded: LoadedTable, predictor: Predictor) -> "TrainingRecord":
-        frame, roles, inputs = as_read(loaded), loaded.roles, predictor.columns.sources
-        keys = (roles.time, *roles.group) if roles.time else ()
+        return replace(cls.of_rows(as_read(loaded), loaded.roles, predictor), profiles=loaded.profiles)
+
+    @classmethod
+    def of_rows(cls, frame: pd.DataFrame, roles: Roles, predictor: Predictor) -> "TrainingRecord":
+        keys, inputs = (roles.time, *roles.group) if roles.time else (), predictor.columns.sources
         measured = frame[frame[list(roles.targets)].notna().any(axis=1)]
         values = measured[list(roles.targets)].to_numpy(np.float32)
-        return cls(keys, inputs, roles.targets, _row_hashes(measured, keys, inputs), values, loaded.profiles)
+        return cls(keys, inputs, roles.targets, _row_hashes(measured, keys, inputs), values, {})
+
+    def with_rows_of(self, later: "TrainingRecord") -> "TrainingRecord":
+        """The rows of both; or if they are known by different columns, the later one's."""
+        if (self.keys or self.inputs, self.targets) != (later.keys or later.inputs, later.targets):
+            return replace(later, profiles=self.profiles)
+        own = ~_among(_with_values(self.row_hashes, self.values), _with_values(later.row_hashes, later.values))
+        hashes, values = (
+            np.vstack([self.row_hashes[own], later.row_hashes]),
+            np.vstack([self.values[own], later.values]),
+        )
+        return replace(self, row_hashes=hashes, values=values)
 
     def can_read(self, frame: pd.DataFrame) -> bool:
         return {*(self.keys or self.inputs), *self.targets} <= set(frame)
@@ -54,6 +69,18 @@ class TrainingRecord:
             then = np.column_stack([self.row_hashes[had], _hashed(pd.Series(self.values[had, target]))])
             unseen[rows, target] = ~(_among(now[:, :1], then[:, :1]) if self.keys else _same_or_edited(now, then))
         return unseen
+
+    def before_correction(self, frame: pd.DataFrame) -> np.ndarray:
+        """(rows, targets): what each measurement that has been seen was then; NaN for the others."""
+        hashes, values = _row_hashes(frame, self.keys, self.inputs), frame[list(self.targets)].to_numpy(np.float32)
+        then = pd.DataFrame(self.values).groupby(_combined_hash(self.row_hashes)).mean()
+        before = then.reindex(_combined_hash(hashes)).to_numpy(np.float32, copy=True)
+        for target in range(len(self.targets)):
+            same = _among(
+                _with_values(hashes, values[:, [target]]), _with_values(self.row_hashes, self.values[:, [target]])
+            )
+            before[same, target] = values[same, target]
+        return np.where(np.isfinite(values) & ~self.unseen(frame), before, np.nan)
 
     def recognises(self, frame: pd.DataFrame) -> bool:
         """Whether this is the model's table: it has some of the same rows, and most of those measure the same."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from setpoint.common.errors import InputError
 from setpoint.preflight import LoadedTable
 from setpoint.results.folder import choose_folder, inputs_of, publish, staging, written_by_retrain
-from setpoint.results.manifest import summary_in
+from setpoint.results.manifest import copy_files, damaged_files, manifest, summary_in
 from setpoint.results.summary import Summary
 from setpoint.retraining.current import Current
 from setpoint.retraining.fingerprints import fingerprints
@@ -22,12 +22,18 @@ def unchanged(study: Study, loaded: LoadedTable, out: Path | None) -> Path | Non
     if out and out.is_relative_to(current.folder):
         raise InputError(f"--out {out} is where the current recommendation is kept. Choose another folder.")
     current.follow(registry)
-    if registry.record.fingerprints != fingerprints(study, loaded).fingerprints:
+    waiting = registry.record.waiting  # if its files are lost, they are made again
+    is_lost = waiting and (summary_in(current.folder).get("run_id") != waiting or damaged_files(current.folder))
+    if is_lost or registry.record.fingerprints != fingerprints(study, loaded).fingerprints:
         current.require_replaceable(written_by_retrain(study))  # before any training
         return None
     out = out or choose_folder(current.home / UNCHANGED, (), current.inputs)  # an idle schedule must not fill the disk
     with staging(out) as draft:
-        last = Summary.from_document(summary_in(fetch_results(registry.results, draft)))
+        if waiting:
+            copy_files(manifest(current.folder), current.folder, draft)
+        else:
+            fetch_results(registry.results, draft)
+        last = Summary.from_document(summary_in(draft))
         reason = "The data and the study are as they were at the last decision."
         if registry.record.withdrawn:
             reason += f" Version {registry.version} is the champion by a rollback."

@@ -18,9 +18,9 @@ class Retrain(Section):
     min_rows: int = Field(20, ge=10)
     """How many new measurements it takes to train and judge a challenger."""
     window: Annotated[int, Field(ge=10)] | Duration | None = None
-    """Train on the last so many rows, or on a time such as 90d. Default: on all rows."""
+    """Train on the last so many rows, or on a time such as 90d. Default: on all since the last lasting change."""
     accept: Several[str] = ()
-    """Columns whose new readings are right, though they look frozen or in other units."""
+    """Columns whose new readings are right, though they look frozen, in other units, or suddenly too good."""
 
 
 def describe(error: ValidationError) -> str:

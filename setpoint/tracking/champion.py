@@ -33,6 +33,8 @@ class DecisionRecord:
     previous: str = ""  # the version that this one displaced
     withdrawn: str = ""  # the run of a model that was rolled back; its rows do not count as new
     place: str = ""  # the study file's path; see `place_of`
+    waiting: str = ""  # a later run than `results` that trained nothing. Only `current/` has all of its files
+    accepted: str = ""  # `retrain.accept`, a name a line; after a rollback, those that have stood there ever since
 
     @property
     def fingerprints(self) -> tuple[str, ...]:

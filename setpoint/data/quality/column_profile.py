@@ -87,11 +87,14 @@ def mean_step(values: np.ndarray) -> float:
 
 def unit_change(values: np.ndarray, before: ColumnProfile) -> str:
     """Readings outside the earlier ones, whose level and steps both fit another unit. A real move keeps its steps."""
+    if not (before.median_magnitude and before.mean_step):
+        return ""
+    low, high = before.trimmed_range
+    if low >= 0:  # a unit is a factor, and a trace gas spans factors on its own: allow as much again at each end
+        low, high = low * low / before.median_magnitude, high * high / before.median_magnitude
     for rows, least in _windows(len(values)):
         part = values[rows]
-        if np.mean((part < before.trimmed_range[0]) | (part > before.trimmed_range[1])) < _LEAST_SHARE_OUTSIDE or not (
-            before.median_magnitude and before.mean_step
-        ):
+        if np.mean((part < low) | (part > high)) < _LEAST_SHARE_OUTSIDE:
             continue
         factor, step_ratio = (
             np.median(np.abs(part)) / before.median_magnitude,
@@ -115,9 +118,9 @@ def unit_change_by_residuals(values: np.ndarray, predicted: np.ndarray, rmse: fl
         for words, (scale, offset) in _conversions(np.median(np.abs(part)) / np.median(np.abs(expected)), least):
             left = np.median(np.abs((part - offset) / scale - expected))
             shifted = np.median(np.abs(part - expected - np.median(part - expected)))  # what a plain offset leaves
-            if left < min(_MOST_MISS_CONVERTED * rmse, missed / (10 if offset else 3)) and (
-                scale <= 1 or left < shifted
-            ):
+            # Dividing makes any error small, so a factor must also explain how the readings vary.
+            follows = left * max(scale, 1) < shifted / 2 if not offset else scale <= 1 or left < shifted
+            if follows and left < min(_MOST_MISS_CONVERTED * rmse, missed / (10 if offset else 3)):
                 return f"seems to be in other units ({words})"
     return ""
 
