@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 HERE = Path(__file__).resolve()
-NEED_PUBLIC_DATA = {"accuracy"}
+NEED_PUBLIC_DATA = {"accuracy", "replay"}
 
 if __name__ == "__main__":
     programs = [path for path in sorted(HERE.parent.glob("*.py")) if path != HERE]

@@ -109,6 +109,14 @@ def test_changes_are_dated_and_named(stamps):
     assert not change.is_doubted
 
 
+def test_two_low_readings_are_too_few_to_tell_and_do_not_count():
+    champion = champion_of(0, (800, healthy))
+    for factor, blank in ((0.85, [898, 899]), (1.15, [])):
+        frame = table((900, healthy))
+        frame.loc[898:, "so2"] *= factor
+        assert list(np.flatnonzero(np.isnan(belief_of(champion, frame).predictor.record.y))) == blank
+
+
 def test_the_readings_of_a_fault_that_has_ended_are_left_out():
     belief = belief_of(champion_of(0, (800, healthy)), table((900, healthy), (60, reads_low), (100, healthy)))
     blank = np.flatnonzero(np.isnan(belief.predictor.record.y))

@@ -55,7 +55,7 @@ def test_a_changed_process_is_promoted_and_can_be_rolled_back(project, tmp_path)
     assert (decision(second), current_run("life")) == ("promoted", second.run_id)
     assert second.pareto["T"][0] > first.pareto["T"][0] + 5
     assert second.summary["moved"][0].startswith("The recommendation moved: T from")
-    assert len(setpoint.load("models:/life@champion").sample.y) == 550
+    assert len(setpoint.load("models:/life@champion").sample.y) == 300  # the rows since the change
     assert registry_state("life") == Registered(Store.open(), "life").state()
 
     assert "Version 1 of 'life' is the champion again" in setpoint.rollback(study)

@@ -22,10 +22,17 @@ class Shift:
 
     @classmethod
     def fit(
-        cls, target: int, features: np.ndarray, errors: np.ndarray, rmse: float, is_believed: bool, guarded: np.ndarray
+        cls,
+        target: int,
+        features: np.ndarray,
+        errors: np.ndarray,
+        rmse: float,
+        spread: float,
+        is_believed: bool,
+        guarded: np.ndarray,
     ) -> "Shift":
-        """Bayesian linear regression. A priori, the slopes together do as much as the whole change."""
-        design, size = with_ones(features), np.mean(errors**2) + rmse**2 + 1e-300
+        """Bayesian linear regression. A priori, the slopes may change by as much as gave the target its `spread`."""
+        design, size = with_ones(features), max(np.mean(errors**2), spread**2) + 1e-300
         prior = np.diag(np.append(np.full(features.shape[1], features.shape[1]), 1e-3) / size)
         noise = rmse**2 + 1e-9 * size
         for _ in range(3):

@@ -18,7 +18,7 @@ from setpoint.effects.plant import PlantModel
 from setpoint.effects.shift import Shift
 from setpoint.predictor.predictor import Predictor
 from setpoint.predictor.record import Record
-from setpoint.retraining.changes import Change, sudden_changes
+from setpoint.retraining.changes import Change, sudden_changes, too_soon_to_tell
 from setpoint.retraining.free_run import FreeRun
 from setpoint.study.optimize import Optimize
 
@@ -49,7 +49,8 @@ class Belief:
         errors = y - plant.surface.mean(raw, target)
         known, guarded = np.isfinite(errors), change.limited & (not change.accepted)
         features = plant.shift_features(raw[known])
-        return Shift.fit(target, features, errors[known], plant.rmse[target], not change.is_doubted, guarded)
+        sizes = plant.rmse[target], np.nanstd(plant.record.y[:, target])
+        return Shift.fit(target, features, errors[known], *sizes, not change.is_doubted, guarded)
 
 
 def believed(champion: Predictor, present: Predictor, section: Optimize | None, accept: Collection[str]) -> Belief:
@@ -57,7 +58,8 @@ def believed(champion: Predictor, present: Predictor, section: Optimize | None, 
     if present is champion or not (champion.record and present.record):
         return Belief(present)
     readings = readings_of(champion, present.record)
-    return belief_in(champion, present, readings, sudden_changes(champion, readings, section, accept))
+    asked = champion, readings, section, accept
+    return belief_in(champion, present, readings, sudden_changes(*asked), too_soon_to_tell(*asked))
 
 
 def readings_of(champion: Predictor, record: Record) -> FreeRun:
@@ -67,12 +69,14 @@ def readings_of(champion: Predictor, record: Record) -> FreeRun:
     return FreeRun.of(champion, record.raw, record.y, new[:, None], timeline, record.stride)
 
 
-def belief_in(champion: Predictor, present: Predictor, readings: FreeRun, changes: Sequence[Change]) -> Belief:
+def belief_in(
+    champion: Predictor, present: Predictor, readings: FreeRun, changes: Sequence[Change], unconfirmed: np.ndarray
+) -> Belief:
     """`readings` are the rows of `present`'s record."""
     assert champion.record and present.record
     lasting = tuple(change for change in changes if change.end is None)
     findings = tuple(_finding(change, readings) for change in lasting)
-    y, last = readings.y.copy(), len(readings.y)
+    y, last = np.where(unconfirmed, np.nan, readings.y), len(readings.y)
     for change in changes:
         if change.end is None or change.is_doubted:
             y[change.rows, champion.targets.index(change.target)] = np.nan
@@ -82,7 +86,7 @@ def belief_in(champion: Predictor, present: Predictor, readings: FreeRun, change
     is_short = np.isfinite(y[rows]).sum(axis=0) < _LEAST_SHARE * np.isfinite(champion.record.y).sum(axis=0)
     if not present.record.is_log or (lasting and is_short.any()):
         return Belief(champion, findings, lasting, readings)
-    if changes or rows.start:
+    if changes or rows.start or unconfirmed.any():
         record = present.record
         end = record.end - (len(y) - last) * record.step
         present = with_record(

@@ -11,7 +11,7 @@ from setpoint.common.wording import count, number
 from setpoint.decision.problem.posing import bounded_sides
 from setpoint.decision.problem.spec import OptimizationSpec
 from setpoint.predictor.predictor import Predictor
-from setpoint.retraining.change_points import change_points
+from setpoint.retraining.change_points import WINDOWS, change_points
 from setpoint.retraining.free_run import FreeRun
 from setpoint.retraining.swaps import swapped_columns
 from setpoint.study.optimize import Optimize
@@ -62,7 +62,8 @@ class Change:
                 f", from about {datetime.fromtimestamp(0, UTC) + timedelta(seconds=seconds[self.start]):%Y-%m-%d %H:%M}"
             )
         if self.swapped:
-            return f"{when}, '{self.target}' reads as if the columns '{self.swapped[0]}' and '{self.swapped[1]}' were swapped."
+            one, other = self.swapped
+            return f"{when}, '{self.target}' reads as if the columns '{one}' and '{other}' were swapped."
         way = "higher" if self.size > 0 else "lower"
         return f"{when}, '{self.target}' has suddenly left the model, and is typically {number(abs(self.size))} {way}."
 
@@ -85,6 +86,21 @@ def sudden_changes(
             end = None if point.end is None else int(rows[point.end])
             changes.append(Change(target, int(own[0]), end, len(own), size, limited, relaxes, swapped, accepted))
     return changes
+
+
+def too_soon_to_tell(
+    champion: Predictor, readings: FreeRun, section: Optimize | None, accept: Collection[str]
+) -> np.ndarray:
+    """(rows, targets): the newest readings that would relax a limit, and are too few to have raised an alarm."""
+    unconfirmed = np.zeros_like(readings.new)
+    for place, target in enumerate(champion.targets):
+        errors, noise = readings.errors[:, place], _BEYOND_NOISE * champion.rmse[place]
+        rows = np.flatnonzero(np.isfinite(errors))
+        before, newest = rows[-WINDOWS[-1] : -WINDOWS[0]], rows[-WINDOWS[0] :]
+        if len(before) and not is_named([target], accept):
+            gaps, (lower, upper) = errors[newest] - np.median(errors[before]), limited_sides(champion, section, place)
+            unconfirmed[newest, place] = (lower & (gaps > noise)) | (upper & (gaps < -noise))
+    return unconfirmed & readings.new
 
 
 def is_named(columns: list[str], accept: Collection[str]) -> bool:

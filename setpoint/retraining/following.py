@@ -12,7 +12,7 @@ from setpoint.effects.catching_up import caught_up, is_of_a_log, old_picture
 from setpoint.predictor.predictor import Predictor
 from setpoint.preflight import LoadedTable
 from setpoint.retraining.belief import Belief, belief_in, readings_of
-from setpoint.retraining.changes import Change, is_named, limited_sides, sudden_changes
+from setpoint.retraining.changes import Change, is_named, limited_sides, sudden_changes, too_soon_to_tell
 from setpoint.retraining.free_run import FreeRun
 from setpoint.retraining.rows_in_use import RowsInUse
 from setpoint.study.optimize import Optimize
@@ -81,7 +81,8 @@ class Following:
                 return Belief(champion, (old_picture(champion, f"The table was not used. {error}"),))
             assert present.record
             changes = self._changes_in(readings := readings_of(champion, present.record))
-        belief = belief_in(champion, present, readings, changes)
+        unconfirmed = too_soon_to_tell(champion, readings, self.section, self.accept)
+        belief = belief_in(champion, present, readings, changes, unconfirmed)
         if refused and not all(self._may_be_real(name) for name in refused):
             why = "The newer rows were refused."
             if belief.changes:  # it ends where the fault begins

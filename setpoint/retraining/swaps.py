@@ -8,13 +8,15 @@ from setpoint.predictor.predictor import Predictor
 from setpoint.retraining.free_run import FreeRun, free_run
 
 _MOST_PAIRS, _MOST_READINGS, _HISTORY = 30, 200, 100
+_FEWEST_READINGS = 20  # an exchange fits fewer by chance
 _MOST_APART = 3.0  # standard deviations, between one column's new readings and the other's earlier ones
 _USUAL, _BETTER = 1.5, 0.5  # the RMSE after the exchange: over the champion's usual one, and over that before it
 
 
 def swapped_columns(champion: Predictor, readings: FreeRun, rows: np.ndarray, target: int) -> tuple[str, ...]:
     """The two inputs, or targets, whose exchange brings the errors in these rows back to their usual size."""
-    rows = rows[:_MOST_READINGS]
+    if len(rows := rows[:_MOST_READINGS]) < _FEWEST_READINGS:
+        return ()
     span = slice(first := max(rows[0] - _HISTORY, 0), rows[-1] + 1)
     y, errors = readings.y[rows, target], readings.errors[rows, target]
     left = {
