@@ -97,7 +97,7 @@ def test_a_rollback_holds_against_a_change_that_was_believed():
 
 def test_swapped_columns_are_named_and_the_advice_is_safe_either_way():
     frame = scrubber(OLD, (300, healthy))
-    frame.loc[800:, ["lime", "water"]] = frame.loc[800:, ["water", "lime"]].to_numpy()
+    frame.loc[800:, ["lime", "water"]] = frame.loc[800:, ["water", "lime"]].to_numpy(copy=True)
     decision, result = retrain(frame=frame)
     assert (decision, "'lime' and 'water' were swapped" in result.summary["reason"]) == ("kept", True)
     assert max(healthy(*advised()[0]), swapped(*advised()[0])) < LIMIT

@@ -8,7 +8,7 @@ import pytest
 from scipy.signal import lfilter
 from support import model, reactor, tank
 
-from setpoint.data.quality.column_profile import ColumnProfile
+from setpoint.data.quality.column_profile import ColumnProfile, unit_change, unit_change_by_residuals
 from setpoint.expectations.runner import SuiteRunner
 from setpoint.preflight import load_table
 from setpoint.retraining.challenger import judge
@@ -69,6 +69,24 @@ def test_late_lab_values_are_new_and_a_corrected_one_is_not():
     early = frame.assign(level=frame["level"].where(frame.index < 560))
     frame.loc[5, "level"] += 0.1
     assert reviewer(early, {"targets": ["level"], "time": "stamp"}, "ridge")(frame[::-1]).new.sum() == 40
+
+
+def test_corrections_that_matter_make_the_champion_obsolete(look):
+    assert "250 past measurements of 'yield'" in look(OLD.assign(**{"yield": 1.3 * OLD["yield"]})).obsolete
+    assert "1 past measurement " in look(OLD.assign(**{"yield": OLD["yield"].mask(OLD.index == 7, 7.0)})).obsolete
+    assert not look(OLD.round({"yield": 1})).obsolete
+
+
+def test_a_trace_gas_near_zero_or_in_a_plume_is_not_in_other_units():
+    rng = np.random.default_rng(0)
+    usual = ColumnProfile.of(pd.Series(np.exp(0.25 * wandering(rng, 5000))))
+    readings = np.exp(0.25 * wandering(rng, 600))
+    for factor, is_a_unit in ((0.07, False), (12, False), (0.001, True), (1000, True)):
+        spell = np.append(readings, factor * rng.uniform(0.8, 1.2, 40))
+        assert bool(unit_change(spell, usual)) == is_a_unit
+    plume, predicted = rng.uniform(15, 25, 40), rng.uniform(2, 3, 40)
+    assert not unit_change_by_residuals(plume, predicted, 1.0)
+    assert unit_change_by_residuals(8 * predicted, predicted, 1.0)
 
 
 def test_three_new_values_wait(look):
