@@ -1,7 +1,8 @@
 """A real gas turbine, trained on 2011-12 and replayed month by month: `replay.py [--set KEY=VALUE]...`.
 
-It needs SETPOINT_DATA. Measurements arrive 24 rows late. After each month `retrain` decides; beside it, a new model is
-trained from scratch on all rows so far. The files have no stamps, so a month is a twelfth of a year's rows.
+It needs SETPOINT_DATA. Measurements arrive 24 rows late. `live` predicts each month, and `retrain` then decides. Beside
+them, a new model is trained from scratch each month, on all rows so far.
+The files have no stamps, so a month is a twelfth of a year's rows.
 """
 
 import argparse
@@ -37,19 +38,22 @@ def replay(table: pd.DataFrame, overrides: list[str]) -> tuple[dict[str, pd.Data
     log[~later].to_csv("log.csv", index=False)
     result = setpoint.retrain(study, overrides=overrides, workers=1)
     scratch, decisions = result.model, Counter[str]()
-    arms: dict[str, list[pd.DataFrame]] = {"retrain": [], "from scratch": []}
+    setpoint.live(study, once=True, overrides=overrides)
+    from_scratch = []
     for (year, month), rows in table[later].groupby(["year", "month"]):
         so_far = log[: rows.index[-1] + 1]
         log.loc[rows.index].to_csv("log.csv", mode="a", header=False, index=False)
-        arms["retrain"].append(setpoint.load("results/turbine/current").predict(so_far).loc[rows.index])
-        arms["from scratch"].append(scratch.predict(so_far).loc[rows.index])
+        live = setpoint.live(study, once=True, overrides=overrides)
+        from_scratch.append(scratch.predict(so_far).loc[rows.index])
         if len(so_far) < len(log):
             summary = setpoint.retrain(study, overrides=overrides, workers=1, out="decided").summary
             decisions[summary["decision"]] += 1
             drifted = [each["column"] for each in summary["drift"] if each["status"] == "drifted"]
             print(f"{year}-{month:02}: {summary['decision']}. {summary['reason']} Drifted: {drifted}", flush=True)
             scratch = setpoint.run(study, overrides=[*overrides, "name=scratch"], workers=1, out="scratch").model
-    return {name: pd.concat(parts) for name, parts in arms.items()}, decisions
+    logged = pd.read_csv(live.folder / "log.csv")
+    assert len(logged) == len(table)
+    return {"retrain": logged[later], "from scratch": pd.concat(from_scratch)}, decisions
 
 
 def scores(table: pd.DataFrame, arms: dict[str, pd.DataFrame]) -> pd.DataFrame:

@@ -4,10 +4,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from setpoint.common.errors import Finding, InputError
-from setpoint.common.statistics import r2, rmse
 from setpoint.data.cleaning import dataset_of
 from setpoint.effects.catching_up import is_of_a_log, old_picture
 from setpoint.expectations.runner import SuiteRunner, saved_checks
@@ -16,20 +14,19 @@ from setpoint.preflight import LoadedTable
 from setpoint.results.manifest import summary_in
 from setpoint.results.tables import write_table
 from setpoint.retraining.belief import Belief
-from setpoint.retraining.challenger import ChallengerVerdict, hold_back, judge, reason_not_good
+from setpoint.retraining.challenger import NEAR_USUAL, ChallengerVerdict, hold_back, reason_not_good
 from setpoint.retraining.champion_suite import ChampionSuite, learn_checks
 from setpoint.retraining.drift import with_drift_from_the_model
 from setpoint.retraining.following import Following
 from setpoint.retraining.free_run import FreeRun
+from setpoint.retraining.held_back import HeldBackRows
 from setpoint.retraining.policy import RetrainingPolicy
-from setpoint.retraining.review import Review, measurements, predictions, review, with_enough
+from setpoint.retraining.review import Review, measurements, review, with_enough
 from setpoint.retraining.rollback import after_a_rollback
 from setpoint.retraining.training_record import TrainingRecord
 from setpoint.tasks.prepare import Prepared, validate_once
 from setpoint.tasks.stage import Run, stage
 from setpoint.tracking.champion import RegistryState, fetch_results, fetched_model
-
-_FREE_RUN = "{} (free run)"
 
 
 @dataclass(frozen=True)
@@ -39,6 +36,12 @@ class Champion:
     record: TrainingRecord | None
     errors: dict[str, float]  # its test RMSE
     withdrawn: "Champion | None" = None  # the model that a rollback took back
+
+    @property
+    def usual(self) -> dict[str, float]:
+        """Its usual RMSE: that of its test, which may be one calm season, or that of its free run out of fold."""
+        pairs = zip(self.predictor.targets, self.predictor.rmse, strict=True)
+        return {target: max(self.errors.get(target, 0.0), out_of_fold) for target, out_of_fold in pairs}
 
     @property
     def decided_on(self) -> TrainingRecord | None:
@@ -114,12 +117,13 @@ def _free_run(model: Champion, loaded: LoadedTable) -> FreeRun | None:
     return FreeRun.of(predictor, raw, y, new, dataset_of(found, loaded.roles).timeline)
 
 
-def review_of_part(run: Run, part: LoadedTable, champion: Champion) -> Review:
-    """The new rows of a part of the table that was reviewed."""
+def review_of_part(run: Run, part: LoadedTable, champion: Champion, newest: int = 0) -> Review:
+    """The new rows of a part of the table that was reviewed; with `newest`, only among so many at its end."""
     assert champion.decided_on
     if part.inspection.error:
         return Review(waiting=f"Waiting for more rows of the process as it is now. {part.inspection.error}")
     measured, new = measurements(part, champion.decided_on, champion.predictor.targets)
+    new[:-newest] = False
     return with_enough(Review(new), run.study, part, measured)
 
 
@@ -139,26 +143,33 @@ def has_enough_test_rows(held_back: Prepared, ordinary: Prepared) -> bool:
 
 @stage
 def compare_with_champion(
-    run: Run, prepared: Prepared, reviewed: Review, champion: Champion, challenger: Predictor
+    run: Run,
+    prepared: Prepared,
+    reviewed: Review,
+    champion: Champion,
+    challenger: Predictor,
+    to_explain: tuple[str, ...],
+    rival: Predictor | None,
 ) -> ChallengerVerdict:
-    """As soft sensors; and where measurements correct those, also as free runs, which advice has to go by."""
-    dataset, (part,), targets = prepared.training_data.dataset, prepared.plan.tests, champion.predictor.targets
-    y, models = pd.DataFrame(dataset.y, columns=dataset.targets)[list(targets)], (champion.predictor, challenger)
-    judged, means = y.where(reviewed.new & part.unseen[:, None]), y[part.seen].mean()
-    old, new = (predictions(model, prepared.loaded, targets) for model in models)
-    errors, shares = (dict(zip(targets, score(judged.to_numpy(), new), strict=True)) for score in (rmse, r2))
-    corrected = [dataset.targets[place] for place in prepared.training_data.delays]
-    if corrected:
-        free = (predictions(replace(model, bias_updates=()), prepared.loaded, tuple(corrected)) for model in models)
-        old, new = map(np.hstack, zip((old, new), free, strict=True))
-        judged = judged.join(judged[corrected].rename(columns=_FREE_RUN.format))
-    verdict = judge(judged, old, new, prepared.plan.splitter.position, means[[*targets, *corrected]].to_numpy())
-    keys = {name: f"rmse.{run.tracker.key(name)}" for name in targets}
-    keys |= {_FREE_RUN.format(name): f"free_run_rmse.{run.tracker.key(name)}" for name in corrected}
+    """`to_explain` are targets on which the challenger's free run must be as good as the champion's used to be."""
+    (part,), old = prepared.plan.tests, champion.predictor
+    corrected = tuple(prepared.training_data.dataset.targets[place] for place in prepared.training_data.delays)
+    rows = HeldBackRows(prepared.loaded, old.targets, corrected, part, reviewed.new, prepared.plan.splitter.position)
+    predicted = rows.predicted_by(challenger)
+    verdict = rows.judge(rows.predicted_by(old), predicted)
+    keys = {name: f"rmse.{run.tracker.key(name)}" for name in old.targets}
+    keys |= {rows.free_run(name): f"free_run_rmse.{run.tracker.key(name)}" for name in corrected}
     for row in [] if verdict.scores is None else verdict.scores.itertuples():
         key = keys[row.target]
         run.tracker.log({f"duel.champion.{key}": row.champion, f"duel.challenger.{key}": row.challenger})
-    return verdict.unless(reason_not_good(errors, shares, champion.errors))
+
+    errors, shares = rows.scores(predicted)
+    verdict = verdict.unless(reason_not_good({name: errors[name] for name in old.targets}, shares, champion.usual))
+    if any(errors[rows.free_run(name)] > NEAR_USUAL * old.rmse[old.targets.index(name)] for name in to_explain):
+        return replace(verdict.unless("A model of all rows does not explain the change."), unexplained=True)
+    if rival and verdict.promoted and not rows.judge(rows.predicted_by(rival), predicted).promoted:
+        return verdict.unless("A model of the rows since the change is not yet better than one of all rows.")
+    return verdict
 
 
 @stage

@@ -61,7 +61,7 @@ def test_corrected_past_targets_are_refitted_but_not_those_in_another_unit():
 
 
 def test_a_lasting_change_is_found_and_the_rows_before_it_stay_out():
-    decision, result = retrain((100, healthy), (15, worse))
+    decision, result = retrain((100, healthy), (28, worse))
     assert (decision, worse(*advised()[0]) < LIMIT, "process_changed" in codes(result)) == ("kept", True, True)
     decision, result = retrain((100, healthy), (500, worse))
     point, promised = advised()
@@ -70,6 +70,28 @@ def test_a_lasting_change_is_found_and_the_rows_before_it_stay_out():
     assert [each["target"] for each in result.summary["duel"]] == ["so2", "so2 (free run)"]
     decision, result = retrain((100, healthy), (510, worse))
     assert (decision, result.summary["new_rows"], worse(*advised()[0]) < LIMIT) == ("kept", 10, True)
+
+
+def test_a_load_that_the_champion_has_never_met_is_no_reason_to_forget_the_old_rows():
+    own = setpoint.Study(
+        name="bend", data={"targets": ["y"], "ordered": True}, model={"kind": "polynomial", "degree": 3}
+    )
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"load": np.append(rng.uniform(0, 1, 400), rng.uniform(1.3, 2, 200)), "air": rng.random(600)})
+    frame["y"] = 5 * frame["load"] + 3 * frame["air"] + rng.normal(0, 0.2, 600)  # beyond its range, a model levels off
+    setpoint.retrain(own, frame[:400], workers=1)
+    assert "process_changed" in codes(setpoint.retrain(own, frame[:410], workers=1))
+    result = setpoint.retrain(own, frame, workers=1)
+    assert (result.summary["decision"], result.summary["rows"]["used"]) == ("promoted", 600)
+
+
+def test_a_passing_fault_is_left_out_of_this_model_and_the_next():
+    frame = scrubber(OLD, (100, healthy), (80, reads_low), (600, healthy), drift=8)
+    decision, result = retrain(frame=frame)
+    assert (decision, "passing_change" in codes(result)) == ("promoted", True)
+    assert result.summary["rows"]["used"] == pytest.approx(1500, abs=8)
+    _, again = retrain(frame=frame[:-1])
+    assert (again.summary["new_rows"], "corrections" in again.summary["reason"]) == (0, False)
 
 
 def test_a_low_analyser_waits_to_be_accepted_and_a_rollback_then_holds():
@@ -143,3 +165,18 @@ def test_a_table_without_an_order_doubts_a_purity_that_is_suddenly_higher():
     result = setpoint.retrain(own, pd.concat([reactor(250), new.assign(**{"yield": new["yield"] + 6})]), workers=1)
     assert (result.summary["decision"], "change_not_accepted" in codes(result)) == ("kept", True)
     assert result.pareto["P"][0] == pytest.approx(first.pareto["P"][0], abs=0.1)
+
+
+def test_the_real_turbines_nox_drifts_from_the_model_and_its_co_keeps_its_unit(real_data):
+    years = [pd.read_csv(real_data / f"gas-turbine/gt_{year}.csv") for year in (2012, 2013, 2014)]
+    data = {"inputs": ["AT", "AP", "AH", "TIT", "TAT"], "targets": ["CO", "NOX"], "ordered": True, "target_delay": 24}
+    optimize = {"decisions": {"TIT": "auto"}, "objectives": {"NOX": "min"}, "fixed": {"AT": 18}}
+    sections = {"model": {"kind": "ridge", "members": 1}, "optimize": optimize | {"population": 20, "generations": 10}}
+    own = setpoint.Study(name="turbine", data=data, retrain={"min_rows": 100_000}, **sections)
+    first = setpoint.retrain(own, pd.concat(years[:2]), workers=1)
+    for rows in (600, len(years[2])):
+        result = setpoint.retrain(own, pd.concat([*years[:2], years[2][:rows]]), workers=1)
+        assert result.summary["reason"].startswith("Waiting for enough")
+    nox = result.table("drift").set_index("column").loc["NOX"]
+    assert (nox["status"], nox["from the model"] < -5) == ("drifted", True)
+    assert result.pareto["NOX"][0] < first.pareto["NOX"][0] - 4

@@ -1,6 +1,6 @@
 """Champion against challenger, on rows that neither was fitted on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ SIGNIFICANCE = 0.01  # how often a challenger that is no better may win; Bonferr
 FEWEST_UNITS = 6  # new rows or groups: three to learn from, and three for the t-test
 _BETTER, _WORSE, _MUCH_WORSE = 0.98, 1.1, 1.25  # the challenger's RMSE over the champion's
 _SURELY_WORSE = 0.95  # the p-value above which `_WORSE` counts
-_USUAL, _EXPLAINED = 1.5, 0.5  # a good model has an RMSE near the champion's usual one, or else this R²
+NEAR_USUAL, _EXPLAINED = 1.5, 0.5  # times the champion's usual RMSE; and an R² that is good at any RMSE
 _BEATS_MEAN = 0.99  # a model's test RMSE over that of the mean
 
 
@@ -24,10 +24,11 @@ class ChallengerVerdict:
     promoted: bool
     reason: str
     scores: pd.DataFrame | None = None
+    unexplained: bool = False  # a sudden change still shows in the challenger's errors
 
     def unless(self, reason: str) -> "ChallengerVerdict":
         """A promotion stands only if there is no `reason` against it."""
-        return ChallengerVerdict(False, reason, self.scores) if self.promoted and reason else self
+        return replace(self, promoted=False, reason=reason) if self.promoted and reason else self
 
 
 def can_be_split(splitter: Splitter, new: np.ndarray) -> bool:
@@ -82,9 +83,11 @@ def judge(
 
 
 def reason_not_good(rmse: dict[str, float], r2: dict[str, float], usual: dict[str, float]) -> str:
-    """Better than a champion that has lost the plant may still be useless. `usual` is the champion's test RMSE."""
+    """Better than a champion that has lost the plant may still be useless."""
     for target, error in rmse.items():
-        if error > _USUAL * usual.get(target, np.inf) and not r2[target] >= _EXPLAINED:
+        # R² says little of a quiet spell, and the usual error little of a lively one.
+        allowed = np.inf if r2[target] >= _EXPLAINED else NEAR_USUAL if r2[target] > 0 else 1
+        if error > allowed * usual.get(target, np.inf):
             return (
                 f"The challenger is nearer than the champion, but not good: its RMSE for '{target}' is {number(error)} "
                 f"(R² {r2[target]:.2f}), where {number(usual[target])} was usual. Check the new measurements."

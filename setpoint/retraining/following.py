@@ -50,24 +50,25 @@ class Following:
                 return f"Waiting for {least} readings of the changed process. {change.described(self.readings)}"
         return ""
 
-    def rows_to_try(self, rows: RowsInUse) -> list[tuple[RowsInUse, list[Finding]]]:
-        """What a challenger learns from, each with its warnings. The next is tried if it loses."""
+    def without_passing_faults(self, rows: RowsInUse) -> tuple[RowsInUse, list[Finding]]:
         gone, findings = np.zeros(len(self.readings.y), bool), []
         for change in self.changes:
             if change.is_doubted:
                 gone[change.rows] = True
                 findings.append(Finding("passing_change", f"{change.described(self.readings)} Those are left out."))
-        all_rows = rows.without(gone), findings
-        if not self.lasting:
-            return [all_rows]
-        change = max(self.lasting, key=lambda each: each.start)
-        message = f"{change.described(self.readings)} The new model rests on the rows since then alone."
-        since = rows.without(np.arange(len(gone)) < change.start), [Finding("process_changed", message)]
-        # Where the champion has never been, its errors may be its own, and the plant the same as before.
-        raw = self.readings.raw[change.rows]
-        distance = self.champion.neighbour_distance(self.champion.columns.to_inputs(raw))
-        is_familiar = np.mean(self.champion.domain.excess(raw, distance) == 0) > 0.5
-        return [since] if is_familiar or change.swapped else [all_rows, since]
+        return rows.without(gone), findings
+
+    @property
+    def rows_since_the_change(self) -> int:
+        return len(self.readings.y) - self._latest.start
+
+    def since_the_change(self, rows: RowsInUse) -> tuple[RowsInUse, Finding]:
+        message = f"{self._latest.described(self.readings)} The new model rests on the rows since then alone."
+        return rows.without(np.arange(len(self.readings.y)) < self._latest.start), Finding("process_changed", message)
+
+    @property
+    def _latest(self) -> Change:
+        return max(self.lasting, key=lambda change: change.start)
 
     def belief(self, loaded: LoadedTable, refused: Collection[str]) -> Belief:
         """For the advice of a champion that stays. `refused` are the columns that failed its suite."""
