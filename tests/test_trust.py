@@ -91,6 +91,18 @@ def test_a_spike_is_flagged_for_as_long_as_the_model_remembers_it(either, column
     assert "input_fault" not in set(found.loc[range(80, 150), "quality"])
 
 
+def test_a_spike_of_five_deviations_shows_in_an_input_that_is_all_noise():
+    log = LOG.assign(draught=(draught := np.random.default_rng(0).normal(size=len(LOG))))
+    log["so2_out"] += 20 * pd.Series(draught).ewm(alpha=1 / 8).mean()
+    predictor, found = sensor(log[:3000]), []
+    for first in range(3000, 6900, 100):
+        rows = log[first : first + 100]
+        spiked = rows.assign(draught=rows["draught"] + 5 * rows.index.isin(range(first + 70, first + 75)))
+        found.append(scored(predictor.predict(spiked), rows["so2_out"])[75:90])
+    assert pd.concat(found)["holds"].mean() > 0.8
+    assert (predictor.predict(log[3000:])["quality"] == "input_fault").mean() < 0.005
+
+
 def test_a_spike_far_outside_the_data_does_not_reach_the_prediction(free):
     spiked, healthy = (trials(free, "so2_in", change, 5, slice(0, 35)) for change in (lambda v: 9 * v, lambda v: v))
     assert rmse(spiked) < 1.1 * rmse(healthy)

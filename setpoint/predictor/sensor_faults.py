@@ -10,6 +10,7 @@ from setpoint.predictor.quality import FROZEN, MISSING, SPIKE
 
 # All are this project's choices, held by the tests on healthy and on faulty signals.
 _FAR = 0.25  # of its range: a reading this far beyond it is implausible
+_STEPS_WITHIN, _STEPS_FAR = 2.0, 0.5  # of the largest step in training: a jump
 _CONFIRMING_ROWS = 10  # a jump that lasts longer is believed
 _RENEWING = 0.5  # of the doubt that is remembered: a new one of this size starts the fading again
 
@@ -29,8 +30,10 @@ def screen(habits: Any, is_dynamic: Any, memory: Any, reading: Any) -> Any:
     repeats = pick(is_blank, repeats, pick(reading == last, repeats + 1, 1.0))
     is_frozen = ~is_blank & ~may_rest & (repeats >= freeze_after)
 
-    jump = np.abs(reading - trusted)
-    has_jumped = jump > largest_step * (age + pick(is_far, 1.0, 2.0))
+    # The farther a step leads out of the range, the smaller it need be to raise suspicion.
+    jump, outward = np.abs(reading - trusted), beyond - np.maximum(np.maximum(low - trusted, trusted - high), 0.0)
+    oddness = np.minimum(np.maximum(outward / (_FAR * span + 1e-300), 0.0), 1.0)
+    has_jumped = jump > largest_step * (age + _STEPS_WITHIN + oddness * (_STEPS_FAR - _STEPS_WITHIN))
     jumping = pick(is_blank, jumping, pick(has_jumped, jumping + pick(may_rest | (repeats == 1), 1.0, 0.0), 0.0))
     is_spike = has_jumped & (jumping <= _CONFIRMING_ROWS)
     age = pick(is_blank, age + 1, pick(is_spike, age, pick(is_frozen, repeats - 1, 0.0)))
