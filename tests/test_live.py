@@ -1,5 +1,6 @@
 """`live` logs what `predict` gives for the same rows, however they arrive."""
 
+import os
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
@@ -380,6 +381,11 @@ def test_gaps_are_marked_and_stale_data_shown(tmp_path):
     append(site.file, LINES[121:140])
     assert not site.catch_up(follower).view().stale
     assert site.events() == ["gap"] and "between 2024-03-01 01:39:00 and 2024-03-01 02:00:00" in site.said[0]
+    append(site.file, LINES[140:142])
+    os.utime(site.file, (1e9, 1e9))  # the logger stopped years ago
+    assert site.catch_up(follower).view().stale
+    append(site.file, LINES[142:144])
+    assert not site.catch_up(follower).view().stale
     site.file.unlink()
     assert follower.poll() and follower.view().stale and "no file 'rows.csv'" in follower.view().source_error
 

@@ -30,6 +30,7 @@ from setpoint.results.replacing import ClashError
 from setpoint.study.schema import Study
 
 STALE_AFTER = 3  # steps or polls without a new row, whichever are longer
+_LONG_AGO = 86_400  # seconds. A file's time is trusted no closer: clocks differ, and Windows updates it late
 SOURCE, LAB, STORE = "source", "lab", "store"
 _NAMES = {SOURCE: "source", LAB: "second table", STORE: "model store"}
 
@@ -44,6 +45,7 @@ class LiveProgress:
     rows: int = 0  # that were logged
     last_row_at: float | None = None  # by the wall clock
     faults: dict[str, str] = field(default_factory=dict)  # what is wrong with the source, the lab table or the store
+    said: list[str] = field(default_factory=list)  # the codes of the last batch's findings, which are told once
     was_down: bool = False  # whether the source has failed since the last row
 
 
@@ -59,7 +61,6 @@ class Follower:
         self.adviser = Adviser(study, saved.get("adviser"))
         self.advice: AdviceNow | None = None
         self.is_behind = False  # more rows are known to be waiting
-        self._said: set[str] = set()  # the codes of the last batch's findings
         self._serve(model, Reader.of(study, model.predictor))
         if (origin := origin_of(self.reader)) != self.progress.origin:
             # A position that is not empty makes a feed expect rows that are in the log already.
@@ -171,7 +172,7 @@ class Follower:
         self._tell_of(finished, predictions)
         self.progress.rows += len(logged)
         if predictions[stream.predictor.outputs].notna().any(axis=None):
-            self.progress.last_row_at, self.progress.was_down = time.time(), False
+            self.progress.last_row_at, self.progress.was_down = _arrival(batch), False
 
     def _predict(self, rows: pd.DataFrame, is_condensed: bool) -> pd.DataFrame:
         predictor = self.stream.predictor
@@ -186,9 +187,9 @@ class Follower:
         findings = {finding.code: finding.message for finding in finished.findings}
         if len(predictions) and self.stream.refusal:
             findings["no_prediction"] = f"A row got no prediction. {self.stream.refusal}"
-        for code in sorted(findings.keys() - self._said):
+        for code in sorted(findings.keys() - self.progress.said):
             self.folder.tell(code, findings[code])
-        self._said = set(findings)
+        self.progress.said = sorted(findings)
         if self._time in predictions and predictions[self._time].dtype.kind == "M":
             stamps = predictions[self._time]
             seconds = np.unique(np.append(to_seconds(stamps), self.window.finished_to))
@@ -205,3 +206,9 @@ class Follower:
         if self.advice and self.advice.changed:
             self.folder.add(self.folder.advice, pd.DataFrame([self.advice.row]))
             self.folder.tell("advice", self.advice.note)
+
+
+def _arrival(batch: SourceBatch) -> float:
+    """Rows arrive when they are read, unless their file has long been at rest."""
+    now = time.time()
+    return batch.written if batch.written and now - batch.written > _LONG_AGO else now

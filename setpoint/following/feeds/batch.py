@@ -20,6 +20,7 @@ class SourceBatch:
     repeats: bool = False  # whether it may hold rows that were given before
     position_if_known: Position | None = None  # in place of `position`, if all its rows were given before
     units: dict[str, str] = field(default_factory=dict)
+    written: float | None = None  # when its file last changed, by the wall clock
     results: pd.DataFrame | None = None  # measurements that belong to earlier rows, with their stamps
 
 

@@ -77,6 +77,7 @@ class FileFeed:
             repeats=before.repeats,
             position_if_known=_position(cursors | {path: if_known}) | turn if before.repeats else None,
             units=units,
+            written=after.version[1] / 1e9 if after.version else None,
         )
 
     def has_changed(self, position: Position) -> bool:
