@@ -62,7 +62,7 @@ SPELLINGS = {
 }
 
 
-@pytest.mark.parametrize("spelling", quick_and_slow(SPELLINGS, 2))
+@pytest.mark.parametrize("spelling", quick_and_slow(SPELLINGS, 1))
 def test_a_file_that_grows_by_any_bytes_gives_what_predict_gives(tmp_path, spelling):
     lines, encoding, reading = SPELLINGS[spelling]
     site = Site(tmp_path, dynamic(), reading)
@@ -79,6 +79,15 @@ def test_half_a_line_and_half_a_step_are_no_rows(tmp_path):
     assert len(site.table()) == 57
     append(site.file, lines[60][-3:])
     site.catch_up()
+    assert_same(site.table(), site.predicted())
+
+
+@pytest.mark.slow
+def test_a_long_exports_first_result_needs_no_new_log(tmp_path):
+    site, lines = Site(tmp_path, dynamic(), {"resample": "1min"}), lines_of(long_export(fine(ROWS[:90])))
+    for piece in (lines[:7], lines[7:]):
+        append(site.file, piece)
+        site.catch_up()
     assert_same(site.table(), site.predicted())
 
 
@@ -236,6 +245,7 @@ def test_an_illegible_cell_or_a_stamp_in_the_future_stops_nothing(tmp_path):
     assert "'1.2.3'" in "".join(site.said) and "DataFrame" not in "".join(site.said)
 
 
+@pytest.mark.slow
 def test_a_source_without_an_input_or_in_other_units_logs_nothing(tmp_path):
     site = Site(tmp_path, dynamic())
     append(site.file, lines_of(ROWS.drop(columns="feed")))
@@ -359,6 +369,7 @@ def test_a_new_champion_takes_over_without_warming_up(tmp_path, while_running):
     assert site.events() == ["takeover"] and "version 2, from row 201" in site.said[0]
 
 
+@pytest.mark.slow
 def test_a_log_with_other_columns_is_set_aside(tmp_path):
     site = Site(tmp_path, corrected())
     append(site.file, LINES[:31])

@@ -46,7 +46,7 @@ class LiveProgress:
     last_row_at: float | None = None  # by the wall clock
     faults: dict[str, str] = field(default_factory=dict)  # what is wrong with the source, the lab table or the store
     said: list[str] = field(default_factory=list)  # the codes of the last batch's findings, which are told once
-    was_down: bool = False  # whether the source has failed since the last row
+    was_down: bool = False  # whether the source, or `live` itself, was down since the last row
 
 
 class Follower:
@@ -62,6 +62,7 @@ class Follower:
         self.advice: AdviceNow | None = None
         self.is_behind = False  # more rows are known to be waiting
         self._serve(model, Reader.of(study, model.predictor))
+        self.progress.was_down |= self.is_stale
         if (origin := origin_of(self.reader)) != self.progress.origin:
             # A position that is not empty makes a feed expect rows that are in the log already.
             self.progress.origin, self.progress.position = origin, {"moved": True} if self.progress.rows else {}
@@ -162,7 +163,7 @@ class Follower:
                 hand_in(stream, late, nearest_rows(stream, late, finished.time), may_correct)
         if not len(finished.positions):
             return
-        predictions = self._predict(rows, finished.is_condensed)
+        predictions = self._predict(rows, finished.is_long)
         # The late readings of a step get the prediction that it had.
         before = self.trend.at(finished.earlier)
         known = pd.concat([predictions, self.trend.rows], ignore_index=True) if (before >= 0).any() else predictions
@@ -174,11 +175,11 @@ class Follower:
         if predictions[stream.predictor.outputs].notna().any(axis=None):
             self.progress.last_row_at, self.progress.was_down = _arrival(batch), False
 
-    def _predict(self, rows: pd.DataFrame, is_condensed: bool) -> pd.DataFrame:
+    def _predict(self, rows: pd.DataFrame, is_long: bool) -> pd.DataFrame:
         predictor = self.stream.predictor
         if own := matches(self.reader.source.time or "", list(rows)):
             rows = rows.rename(columns={own[0]: self._time})
-        if self.lab or (is_condensed and not self.reader.data.resample):  # the first result may be yet to come
+        if self.lab or is_long:  # the first result may be yet to come
             rows = rows.assign(**{name: np.nan for name in predictor.targets if not matches(name, list(rows))})
         predictions = self.stream.run(rows)
         return predictions.assign(**{self._time: rows[self._time]}) if self._time and own else predictions

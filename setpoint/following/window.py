@@ -40,6 +40,7 @@ class Finished:
     revised: pd.DataFrame  # earlier rows of the table that came again, perhaps with a measurement
     time: str | None  # the column of stamps in both
     is_condensed: bool
+    is_long: bool
     findings: list[Finding]
 
 
@@ -158,6 +159,7 @@ class Window:
             table.frame[revised],
             time,
             bool(assembly.condensed_by),
+            bool(rows[TAG].any()),
             _findings(table, len(gaps), int(np.isnan(own_end[leaving]).sum()) * has_stamps, reader),
         )
         finished_to = float(np.fmax.reduce(ends[fresh], initial=self.finished_to))
