@@ -11,14 +11,17 @@ from threadpoolctl import threadpool_limits
 
 import setpoint
 from setpoint.predictor.predictor import Predictor
+from setpoint.predictor.stream import Stream
 
 MANY = 100_000
 
 
 def rows_for(predictor: Predictor, count: int) -> pd.DataFrame:
     """The model's own rows, repeated."""
-    raw = predictor.sample.raw
-    frame = pd.DataFrame(predictor.columns.named(raw[np.arange(count) % len(raw)]))
+    sample = predictor.sample
+    rows = np.arange(count) % len(sample.raw)
+    measured = {predictor.targets[update.target]: sample.y[rows, update.target] for update in predictor.bias_updates}
+    frame = pd.DataFrame(predictor.columns.named(sample.raw[rows]) | measured)
     if clock := predictor.clock:
         frame[clock.column] = pd.to_datetime(np.arange(count) * clock.step, unit="s", utc=True)
     return frame
@@ -34,8 +37,19 @@ def seconds(predictor: Predictor, frame: pd.DataFrame, repeats: int) -> float:
     return float(np.median(times))
 
 
+def step_seconds(predictor: Predictor, frame: pd.DataFrame) -> float:
+    """The median processor time for one row of a stream, with its measurements."""
+    stream, times = Stream(predictor), []
+    for row in frame.to_dict("records"):
+        start = thread_time()
+        stream.step(row)
+        times.append(thread_time() - start)
+    return float(np.median(times))
+
+
 def main() -> None:
-    print(f"| Model | Members | 1 row, ms | 300 rows, ms | {MANY:,} rows, s | Peak, MB |\n|---|--:|--:|--:|--:|--:|")
+    print(f"| Model | Members | Step, ms | 1 row, ms | 300 rows, ms | {MANY:,} rows, s | Peak, MB |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
     with threadpool_limits(1):
         for folder in map(Path, sys.argv[1:]):
             predictor = setpoint.load(folder)
@@ -45,8 +59,8 @@ def main() -> None:
             predictor.predict(frame)
             peak = tracemalloc.get_traced_memory()[1] / 1e6
             tracemalloc.stop()
-            members = len(predictor.blend.members)
-            print(f"| {folder.name} | {members} | {one:.2f} | {batch:.0f} | {many:.1f} | {peak:.0f} |")
+            members, step = len(predictor.blend.members), 1e3 * step_seconds(predictor, frame[:1000])
+            print(f"| {folder.name} | {members} | {step:.2f} | {one:.2f} | {batch:.0f} | {many:.1f} | {peak:.0f} |")
 
 
 if __name__ == "__main__":

@@ -188,7 +188,7 @@ def test_predict_reads_any_spelling_and_needs_only_the_inputs(tmp_path, static, 
     frame, predictor = static
     frame = frame[::-1].reset_index(drop=True)
     frame[columns].rename(columns=str.upper).to_csv(tmp_path / "new.csv", index=False, **spelling)
-    pd.testing.assert_frame_equal(predict_file(predictor, tmp_path / "new.csv")[0], predictor.predict(frame))
+    pd.testing.assert_frame_equal(predict_file(predictor, tmp_path / "new.csv")[0], predictor.predict(frame[columns]))
 
 
 def test_predict_keeps_the_place_of_an_unusable_row_and_names_a_missing_column(tmp_path, static):
