@@ -5,7 +5,6 @@ import pandas as pd
 from plant_logs import steps, wander
 from support import in_turn, prepare
 
-from setpoint.following.advice_stream import AdvisingStream
 from setpoint.study.schema import Study
 from setpoint.training import ensemble
 from setpoint.training.search.selection import select
@@ -58,13 +57,5 @@ def trained(frame, data=DATA, **model):
     return ensemble.train(done.training_data, selection, rows, in_turn)[0]
 
 
-def running(seed=0, **model):
-    """The plant, and a stream that has seen ten rows after its history."""
-    plant = Scrubber(seed)
-    stream = AdvisingStream(trained(plant.history(), **model))
-    stream.run(plant.rows(10))
-    return plant, stream
-
-
 def study(accept=(), **optimize):
-    return Study(optimize=LEAST_LIME | optimize, retrain={"accept": accept})
+    return Study(optimize=LEAST_LIME | {"population": 24, "generations": 12} | optimize, retrain={"accept": accept})

@@ -5,6 +5,8 @@ import http.client
 import re
 import shutil
 import socket
+import subprocess
+import sys
 import time
 from dataclasses import replace
 
@@ -13,7 +15,10 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from running_plant import DATA, Scrubber, study, trained
+from servers import free_port
+from support import write_study
 
+import setpoint
 from setpoint.common.errors import InputError
 from setpoint.following.advice import Adviser
 from setpoint.following.control_room import ControlRoom, LiveView
@@ -183,4 +188,34 @@ def test_names_stay_text_and_the_page_fits_its_width(browser, width):
         assert page.inner_text("#advice").count(MARKUP) == 3
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert page.locator(".trend path.band").bounding_box()["width"] > width / 2
+    page.close()
+
+
+@pytest.mark.slow
+def test_the_page_of_the_real_command_follows_the_file_and_outlives_it(browser, project):
+    plant, port, page = Scrubber(), free_port(), browser.new_page()
+    settings = {"model": {"kind": "ridge", "members": 1}, "search": {"folds": 2}, "compare": []}
+    optimize = study().optimize.model_dump(mode="json", exclude_unset=True)
+    path = write_study(project / "room", plant.history(), DATA, "room", optimize=optimize, **settings)
+    setpoint.run(path)
+
+    def arrive(rows):
+        rows.to_csv(path.with_name("table.csv"), mode="a", header=False, index=False)
+        expect(page.locator("#newest")).to_have_text(f"{plant.time:%Y-%m-%d %H:%M}")
+
+    call = [sys.executable, "-m", "setpoint", "live", path, "--every", "1s", "--port", str(port)]
+    with subprocess.Popen(call, stdout=subprocess.PIPE, encoding="utf-8") as live:
+        try:
+            page.goto(next(found[0] for line in live.stdout if (found := re.search(r"http://\S+", line))))
+            expect(page.locator("#newest")).to_be_visible()
+            for plant.load in (85.0, 120.0):
+                arrive(plant.rows(12))
+                plant.lime = float(page.locator(".advised").inner_text())
+                assert 85 < plant.settles_at < 100
+            arrive(plant.rows(5, load=np.nan))
+            assert "'load' has no reading" in page.inner_text("#advice")
+            assert page.inner_text("#inputs .tag") == "missing"
+        finally:
+            live.kill()
+    expect(page.locator(".alarm:visible")).to_contain_text("setpoint live has not answered")
     page.close()

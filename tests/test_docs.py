@@ -18,7 +18,7 @@ README, TUTORIAL, COMMANDS_PAGE = ROOT / "README.md", ROOT / "docs/tutorial.md",
 PAGES = [README, ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 COMMANDS = get_command(app).commands
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.M | re.S)
-NEVER_END = ("ui", "schedule")
+NEVER_END = ("ui", "schedule", "live")
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 
 
@@ -119,7 +119,7 @@ def follow(page, overrides=None):
 
 
 def invoke(name, arguments):
-    if name in NEVER_END:
+    if name in NEVER_END and "--once" not in arguments:
         COMMANDS[name].make_context(name, arguments)
     else:
         result = CliRunner().invoke(app, [name, *arguments], catch_exceptions=False)
@@ -128,12 +128,16 @@ def invoke(name, arguments):
 
 @pytest.mark.slow
 def test_the_tutorial_and_the_readme_work_as_written(project):
-    first = follow(TUTORIAL)["first"]
+    variables = follow(TUTORIAL)
+    first, advice = variables["first"], variables["advice"]
     assert first.metrics["so2_out"]["rmse"] < first.summary["baselines"]["so2_out"]["linear"]
     assert first.setpoints["so2_out_high"].le(200).tolist() == [True, True]
     assert first.table("gains")["gain"].lt(0).tolist() == [True] * 6  # three decisions in two scenarios
     assert len(text(project / "predictions.csv").splitlines()) == len(text(project / "next-week.csv").splitlines())
     assert (project / "results/scrubber/current/report.html").exists()
+    assert len(text(project / "results/scrubber/live/log.csv").splitlines()) == 1 + 2024
+    assert ",advised," in text(project / "results/scrubber/live/advice.csv")
+    assert advice["status"] == "advised" and advice["so2_out_high"] <= 200
 
     (project / "study.yaml").unlink()  # the README starts from the table alone
     cheap = ["model={kind: ridge, members: 1}", "search={folds: 2}", "compare=[]", "sweeps=[]"]

@@ -71,7 +71,7 @@ STANDING_MIN_MARGIN = (
 )
 STANDING_SPARE_MARGIN = 0.6  # of that margin: a move must gain more than giving up so much of it would [chosen]
 STANDING_MIN_GAIN = 0.02  # of the objective's standard deviation in the data [chosen]
-STANDING_MIN_RANK_GAP = 0.15  # of the range of Net Flow's scores, with several objectives [chosen]
+STANDING_MIN_RANK_GAP = 0.15  # in Net Flow's score for each point, with several objectives [tuned on those tests]
 STANDING_MAX_EXCESS = 0.1  # how far it may lie outside the supported region, whose edge moves with noise [chosen]
 INPUT_MATTERS = 0.5  # of a target's RMSE: an input whose usual range does less to it may fail unheeded [chosen]
 

@@ -1,34 +1,35 @@
 """Where a noisy condition stands now, and how far it has strayed from such an estimate before advice could answer."""
 
 import numpy as np
-from scipy.ndimage import median_filter
+import pandas as pd
 
 _WINDOWS = (2, 4, 8, 16, 32, 64)  # rows
-_NOISE_OF = 31  # rows
-_STANDARD_ERRORS = 2.5
+_NOISE_OF, _FEWEST = 63, 8  # rows
+_STANDARD_ERRORS = 3.5
 _NORMAL_MEDIAN = 0.6745 * 6**0.5  # of the size of white noise's second differences
-ROWS_THAT_COUNT = _WINDOWS[-1] + _NOISE_OF
+ROWS_THAT_COUNT = _WINDOWS[-1] + 2
 
 
 def meter_noise(values: np.ndarray) -> np.ndarray:
     """Its standard deviation up to each row. Second differences are blind to ramps, and their median to steps."""
-    bends = np.abs(np.diff(values, 2, prepend=np.repeat(values[:1], 2)))
-    return median_filter(bends, _NOISE_OF, mode="constant", origin=_NOISE_OF // 2) / _NORMAL_MEDIAN
+    bends = pd.Series(values).diff().diff().abs()
+    return bends.rolling(_NOISE_OF, _FEWEST).median().fillna(0).to_numpy() / _NORMAL_MEDIAN
 
 
 def smoothed(values: np.ndarray) -> np.ndarray:
-    """At each row, the mean of the longest window up to it that agrees with all shorter ones.
+    """At each row, the mean of the longest window up to it that agrees with all shorter ones (Lepski's method).
 
-    This is the intersection of confidence intervals (Goldenshluger and Nemirovski, 1997). It averages noise away while
-    a signal rests, and follows a step at once.
+    It averages noise away while a signal rests, and follows a step at once.
     """
     error, sums = _STANDARD_ERRORS * meter_noise(values), np.append(0, np.cumsum(values - values[-1]))
-    estimate, low, high, ends = values, values - error, values + error, np.arange(len(values)) + 1
-    for window in _WINDOWS:
-        sizes = np.minimum(ends, window)
-        mean = values[-1] + (sums[ends] - sums[ends - sizes]) / sizes
-        low, high = np.maximum(low, mean - error / np.sqrt(sizes)), np.minimum(high, mean + error / np.sqrt(sizes))
-        estimate = np.where(low < high, mean, estimate)
+    ends, agrees = np.arange(len(values)) + 1, error > 0
+    estimate, shorter = values, [(np.ones(len(values)), values)]
+    for size in (np.minimum(ends, window) for window in _WINDOWS):
+        mean = values[-1] + (sums[ends] - sums[ends - size]) / size
+        for other_size, other in shorter:
+            agrees &= np.abs(mean - other) <= error * np.sqrt(1 / other_size - 1 / size)
+        estimate = np.where(agrees, mean, estimate)
+        shorter.append((size, mean))
     return estimate
 
 

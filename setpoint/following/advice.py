@@ -14,8 +14,7 @@ from setpoint.decision.explanation.recommendation import Expectation
 from setpoint.decision.feasibility.refusals import NOT_COVERED, REFUSED
 from setpoint.decision.problem.problem import Problem
 from setpoint.decision.problem.risk import RiskAdjustedPrediction
-from setpoint.effects.present import ROWS_THAT_COUNT, meter_noise
-from setpoint.following.advice_choice import ChosenPoint, choose
+from setpoint.following.advice_choice import ChosenPoint, choose, dead_band
 from setpoint.following.advice_now import INPUT_FAULT, STALE, AdviceNow
 from setpoint.following.advice_problem import FittedQuestion
 from setpoint.following.advice_rows import SeenRows
@@ -26,7 +25,6 @@ from setpoint.study.schema import Study
 
 _FAULTS = {"missing": "has no reading", "frozen": "is frozen", "spike": "has a spike"}
 _PASSING_FAULT = 2  # rows, through which the advice stands as it was
-_DEAD_BAND, _METER_ERRORS = 0.01, 4  # of a decision's range, and standard deviations of its meter's noise
 _SAME_INPUT, _SAME_TARGET = 0.03, 0.25  # of its standard deviation, and of its RMSE: no new search is needed
 _NO_LEVEL = "The model is not of a log, so the advice does not allow for drift."
 
@@ -78,10 +76,11 @@ class Adviser:
         has_changed = self._searched is None or not (np.abs(situation - self._searched) <= 1).all()
         may_improve = has_changed and not self._is_settling(stream, self._fitted)
         self._searched = situation if may_improve else self._searched
-        chosen = choose(problem, self._standing_decisions(problem), _dead_band(problem, seen), may_improve)
+        slack = self._fitted.slack(seen)
+        chosen = choose(problem, self._standing_decisions(problem), slack, may_improve)
         if chosen.row is None:
             return self._nothing(stream, chosen.status, chosen.why)
-        return self._advise(stream, problem, chosen, _dead_band(problem, seen))
+        return self._advise(stream, problem, chosen, slack)
 
     def _objection(self, stream: Stream, fitted: FittedQuestion) -> AdviceNow | None:
         """What to say if an input that matters has failed."""
@@ -96,9 +95,11 @@ class Adviser:
         places = [columns.sources.index(name) for name in failed]
         is_passing = not (kept.faulty | np.isnan(kept.raw))[-_PASSING_FAULT - 1 :, places].all(axis=0).any()
         said = " and ".join(f"'{name}' {_FAULTS[health]}" for name, health in failed.items())
+        nothing = self._nothing(stream, INPUT_FAULT, f"{said}, so there is no advice for now.")
         if is_passing and "frozen" not in failed.values() and self._last and self._last[2].is_given:
-            return replace(self._last[2], note=f"{said}. The advice stands as it was before that.")
-        return self._nothing(stream, INPUT_FAULT, f"{said}, so there is no advice for now.")
+            note = f"{said}. The advice stands as it was before that."
+            return replace(self._last[2], time=nothing.time, present=nothing.present, note=note)
+        return nothing
 
     def _rests_as_advised(self, name: str, value: Value | None) -> bool:
         advised = self._standing.get(name)
@@ -120,7 +121,7 @@ class Adviser:
             values.append(columns.codes(name, [value])[0] if isinstance(value, str) else value)
         return np.array(values, float)
 
-    def _advise(self, stream: Stream, problem: Problem, chosen: ChosenPoint, dead_band: np.ndarray) -> AdviceNow:
+    def _advise(self, stream: Stream, problem: Problem, chosen: ChosenPoint, slack: np.ndarray) -> AdviceNow:
         spec, row = problem.spec, chosen.row
         assert row is not None and spec.current is not None
         adjusted = RiskAdjustedPrediction.at(spec, problem.plant, row[None])
@@ -129,7 +130,7 @@ class Adviser:
         free = advised.keys() - {each.variable.name for each in problem.held}
         if self._standing.keys() != advised.keys() or any(advised[name] != self._standing[name] for name in free):
             self._standing, self._given_at = advised, stream.rows
-        is_away = np.abs(row - spec.current)[spec.decision_columns] > dead_band
+        is_away = np.abs(row - spec.current)[spec.decision_columns] > dead_band(problem, slack / 2)
         moves = [(name, value) for (name, value), away in zip(advised.items(), is_away, strict=True) if away]
         notes = [f"Set {assignments(moves)}." if moves else "Stay where you are.", chosen.why]
         notes += [finding.message for finding in problem.findings]
@@ -193,14 +194,3 @@ def _situation(problem: Problem) -> np.ndarray:
     spreads = np.ma.masked_invalid(plant.sample.raw).std(axis=0).filled(0) * _SAME_INPUT
     inputs = np.divide(row, spreads, out=np.zeros_like(row), where=spreads > 0)
     return np.append(inputs, plant.surface.steady(row[None], None).mean[0] / (_SAME_TARGET * plant.rmse + 1e-300))
-
-
-def _dead_band(problem: Problem, seen: SeenRows) -> np.ndarray:
-    """For each decision, the change that would go unnoticed. The largest move is counted from a noisy reading."""
-    bands = []
-    for variable, span in zip(problem.spec.variables, problem.search_spans(), strict=True):
-        read = seen.raw[-ROWS_THAT_COUNT:, seen.predictor.columns.sources.index(variable.name)]
-        move, noise = np.ptp(variable.reach) / 2, meter_noise(read[np.isfinite(read)])[-1]
-        band = min(max(_DEAD_BAND * span, _METER_ERRORS * noise * np.isfinite(move)), move / 2)
-        bands.append(0.0 if variable.categorical else band)
-    return np.array(bands)

@@ -13,9 +13,11 @@ from setpoint.decision.problem.problem import Problem
 from setpoint.decision.problem.spec import OptimizationSpec
 from setpoint.decision.ranking.fronts import Solution, solve
 from setpoint.decision.ranking.ranked import Ranked
-from setpoint.decision.ranking.standing import broken_limits, can_be_set, is_worth_moving
+from setpoint.decision.ranking.standing import broken_limits, can_be_set, is_worth_moving, nearest_of_the_best
 from setpoint.effects.properties import with_properties
 from setpoint.following.advice_now import ADVISED, PARTIAL
+
+_DEAD_BAND = 0.01  # of a decision's range
 
 
 @dataclass(frozen=True)
@@ -25,44 +27,67 @@ class ChosenPoint:
     why: str = ""
 
 
-def choose(problem: Problem, standing: np.ndarray | None, dead_band: np.ndarray, may_improve: bool) -> ChosenPoint:
-    """`standing` holds the decisions that were last advised. A move within `dead_band` of them is no move."""
+def choose(problem: Problem, standing: np.ndarray | None, slack: np.ndarray, may_improve: bool) -> ChosenPoint:
+    """`standing` holds the decisions that were last advised. They may lie by `slack` beyond the largest moves."""
     spec, status = problem.spec, ADVISED if problem.spec.is_cautious else EXTRAPOLATION
     if problem.refusal:
         return ChosenPoint(refusals.REFUSED, why=problem.refusal)
     region = find_region(problem, spec.scenarios[0])
     if refusal := _outside_where(spec) or refusals.refusal_before_search(region):
         return ChosenPoint(refusal.kind, why=refusal.text)
-    row = None if standing is None else row_at(region, standing)
-    row = row if row is not None and can_be_set(region, row) else None
-    holds = row is not None and not broken_limits(problem, row)
-    if holds and not may_improve:
-        return ChosenPoint(status, row)
+    before = None if standing is None else _row_at(region, standing)
+    settable = before if before is not None and can_be_set(region, before, slack) else None
+    kept = settable if settable is not None and not broken_limits(problem, settable) else None
+    if kept is not None and not may_improve:
+        return ChosenPoint(status, kept)
+    kept = _present_if_within_limits(region) if settable is None else kept
 
-    def is_a_move(other: np.ndarray) -> bool:
-        return row is None or bool((np.abs(other - row)[spec.decision_columns] > dead_band).any())
+    def is_a_move(start: np.ndarray, end: np.ndarray) -> bool:
+        return bool((np.abs(end - start)[spec.decision_columns] > dead_band(problem, slack)).any())
 
-    if not (solution := solve(problem, 0)).refusal:
+    if not (solution := solve(problem, 0, may_stay=False)).refusal:
         ranked = Ranked.of(problem, solution.raw)
-        best = ranked.adjusted.raw[0]
-        stands = row is not None and holds and not (is_a_move(best) and is_worth_moving(problem, row, ranked))
-        return ChosenPoint(status, row if stands else best)
-    if holds:
-        return ChosenPoint(status, row)
+        best = ranked.adjusted.raw[0] if before is None else nearest_of_the_best(problem, before, ranked)
+        moves = kept is None or (is_a_move(kept, best) and is_worth_moving(problem, kept, ranked))
+        return ChosenPoint(status, best if moves else kept)
+    if kept is not None:
+        return ChosenPoint(status, kept)
     if (step := _step_towards_the_limits(region, solution)) is None:
         return ChosenPoint(solution.kind, why=solution.refusal)
-    step = step if row is None or is_a_move(step) else row
-    unmet = quoted(broken_limits(problem, step) or spec.section.constraints)
+    step = step if settable is None or is_a_move(settable, step) else settable
+    unmet = quoted(broken_limits(problem, step, 1.0) or spec.section.constraints)
     return ChosenPoint(PARTIAL, step, f"The largest moves do not reach {unmet}. This is a step on the way there.")
 
 
-def row_at(region: FeasibleRegion, decisions: np.ndarray) -> np.ndarray:
+def dead_band(problem: Problem, noise: np.ndarray) -> np.ndarray:
+    """For each decision, the change that is no move."""
+    variables = problem.spec.variables
+    bands = np.minimum(_DEAD_BAND * problem.search_spans(), [np.ptp(each.reach) / 4 for each in variables])
+    return np.maximum(bands, noise) * [each.options is None for each in variables]
+
+
+def _row_at(region: FeasibleRegion, decisions: np.ndarray) -> np.ndarray:
     """Under the present conditions. A held decision stays where it is now, whatever was advised."""
     spec, row = region.problem.spec, region.scenario.row.copy()
     row[spec.decision_columns] = decisions
     for held in region.problem.held:
         row[held.variable.column] = region.repair_operator.bounds[0, spec.decision_columns.index(held.variable.column)]
     return with_properties(row[None], region.scenario.tables)[0]
+
+
+def _nearest_settable(region: FeasibleRegion, row: np.ndarray) -> np.ndarray:
+    spec = region.problem.spec
+    genes = np.column_stack([variable.to_genes(row[[variable.column]]) for variable in spec.variables])
+    return spec.rows(region.repair(genes), region.scenario)[0]
+
+
+def _present_if_within_limits(region: FeasibleRegion) -> np.ndarray | None:
+    """Where no advice stands, a move must be worth making from where the plant is."""
+    problem, spec = region.problem, region.problem.spec
+    assert spec.current is not None
+    row = _nearest_settable(region, spec.current)
+    is_good = can_be_set(region, row, np.zeros(len(spec.variables))) and not broken_limits(problem, row, 1.0)
+    return row if is_good else None
 
 
 def _outside_where(spec: OptimizationSpec) -> refusals.Refusal | None:
@@ -84,10 +109,8 @@ def _step_towards_the_limits(region: FeasibleRegion, refused: Solution) -> np.nd
     decisions = {name: each.model_copy(update={"move": None}) for name, each in spec.section.decisions.items()}
     section = spec.section.model_copy(update={"decisions": decisions})
     free = replace(problem, spec=OptimizationSpec(section, spec.columns, spec.targets, problem.plant.sample))
-    if (solution := solve(free, 0)).refusal:
+    if (solution := solve(free, 0, may_stay=False)).refusal:
         return None
-    goal = Ranked.of(free, solution.raw).adjusted.raw[:1]
-    genes = np.column_stack([variable.to_genes(goal[:, variable.column]) for variable in spec.variables])
-    step = spec.rows(region.repair(genes), region.scenario)[0]
+    step = _nearest_settable(region, Ranked.of(free, solution.raw).adjusted.raw[0])
     keeps_the_rest = set(broken_limits(problem, step)) <= set(spec.limits_on_targets)
-    return step if keeps_the_rest and can_be_set(region, step) else None
+    return step if keeps_the_rest and can_be_set(region, step, np.zeros(len(spec.variables))) else None

@@ -21,13 +21,14 @@ from setpoint.following.advice_rows import SeenRows
 from setpoint.predictor.predictor import Predictor
 from setpoint.predictor.record import Record
 from setpoint.retraining.belief import Belief, believed
-from setpoint.retraining.change_points import WINDOWS
-from setpoint.study.optimize import Optimize, Value
+from setpoint.study.optimize import Decision, Optimize, Value
 from setpoint.study.schema import Study
 from setpoint.training.declared_gains import declared_signs, with_gains
 
-_POPULATION, _GENERATIONS = 60, 30  # at most; the search starts from real settings, and only its best point is wanted
+_POPULATION, _GENERATIONS = 100, 60  # at most; the search starts from real settings, and only its best point is wanted
 _GROWTH = 0.25  # of the rows that were fitted: so many new ones call for a new fit
+_METER_ERRORS, _MOST_SLACK = 4, 0.4  # standard deviations; of a largest move, so that the rest exceeds it
+_READINGS_FOR_GAINS = 24  # since a sudden change; until then it is followed like any jump of the disturbance
 _PROBES = 12  # real rows
 
 
@@ -50,16 +51,13 @@ class FittedQuestion:
             predictor = with_record(predictor, replace(record, share=1.0))
         predictor = with_gains(predictor, declared_signs(study.model.gains, predictor.columns, predictor.targets))
         decisions = {name: each.model_copy(update={"move": None}) for name, each in section.decisions.items()}
-        problem = Problem.of(
-            section.model_copy(update={"decisions": decisions, "current": None}), predictor, study.seed
-        )
+        section = section.model_copy(update={"decisions": decisions, "current": None})
+        problem = Problem.of(section, predictor, study.seed)
         return cls(study, seen.predictor, problem, _inputs_that_matter(problem), rows)
 
     def serves(self, predictor: Predictor, rows: int) -> bool:
-        plant = self.problem.plant
-        is_outgrown = (
-            plant.horizon and not 0 <= rows - self.rows < _GROWTH * len(plant.record.raw) * plant.record.stride
-        )
+        record = self.problem.plant.record
+        is_outgrown = record.is_log and not 0 <= rows - self.rows < _GROWTH * len(record.raw) * record.stride
         return predictor is self.predictor and not is_outgrown
 
     @property
@@ -71,10 +69,25 @@ class FittedQuestion:
         first = min((each.dead_time or 0 for each in paths), default=0)
         return first + 1, max((each.settling_time or 0 for each in paths), default=0) + 1
 
+    @property
+    def _declared(self) -> dict[str, Decision]:
+        """The study's decisions, with their moves, but for those that only follow another."""
+        assert self.study.optimize
+        return {name: self.study.optimize.decisions[name] for name in self.problem.spec.section.decisions}
+
+    def slack(self, seen: SeenRows) -> np.ndarray:
+        """The part of each largest move that new advice leaves unused, lest a noisy meter put it out of reach."""
+        slack = []
+        for variable, decision in zip(self.problem.spec.variables, self._declared.values(), strict=True):
+            is_continuous = not variable.step and variable.options is None and variable.bands is None
+            most = _MOST_SLACK * (decision.move or 0) * is_continuous
+            slack.append(min(_METER_ERRORS * seen.noise(variable.name), most))
+        return np.array(slack)
+
     def for_now(self, seen: SeenRows, present: dict[str, Value]) -> Problem:
         """Conditions that the study sets, and others that matter, take their `present` values, as does `current`."""
         fitted, plant = self.problem, self.problem.plant
-        spec = OptimizationSpec(self._section(present), plant.columns, plant.targets, plant.sample)
+        spec = OptimizationSpec(self._section(present, self.slack(seen)), plant.columns, plant.targets, plant.sample)
         if not plant.horizon:
             refusal = "" if plant.variability else fitted.refusal
             return Problem.put_to(self._of_a_table(spec), spec, fitted.seed, fitted.support, refusal)
@@ -86,15 +99,18 @@ class FittedQuestion:
         plant = replace(plant, findings=(*belief.findings, *stale, *lasting))
         return belief.guarded(Problem.put_to(plant, spec, fitted.seed, fitted.support))
 
-    def _section(self, present: dict[str, Value]) -> Optimize:
+    def _section(self, present: dict[str, Value], slack: np.ndarray) -> Optimize:
         spec, names = self.problem.spec, self.problem.spec.columns.sources
-        assert self.study.optimize
         section, decisions = spec.section, [variable.name for variable in spec.variables]
         scenario = {name: present.get(name, value) for name, value in spec.scenarios[0].given.items()}
         conditions = {*self.inputs, *(names[column] for column in spec.fixed)} - {*decisions, *scenario}
+        limited = {
+            name: each.model_copy(update={"move": each.move and each.move - own})
+            for (name, each), own in zip(self._declared.items(), slack.tolist(), strict=True)
+        }
         return section.model_copy(
             update={
-                "decisions": {name: self.study.optimize.decisions[name] for name in section.decisions},
+                "decisions": limited,
                 "current": {name: present[name] for name in decisions},
                 "scenarios": (scenario,),
                 "fixed": {name: value for name, value in present.items() if name in conditions},
@@ -117,36 +133,28 @@ class FittedQuestion:
     def _of_a_log(self, spec: OptimizationSpec, record: Record) -> PlantModel:
         question, (first, last) = self._question(spec, record), self.answers_within
         question = replace(question, answers_within=(first, max(last, question.horizon or 0)))
-        plant = carried_on(self.problem.plant, record, question)
-        if (is_early := _too_early_to_believe(plant, question)).any():
-            plant = carried_on(plant, replace(record, y=np.where(is_early, np.nan, record.y)), question)
-        return plant
+        return carried_on(self.problem.plant, record, question)
 
     def _of_a_table(self, spec: OptimizationSpec) -> PlantModel:
         if not (plant := self.problem.plant).variability:
             return plant
         table, errors = replace(plant.record, is_log=False), plant.variability.errors
-        variability = Variability.of(
-            plant.surface, table, plant.columns, self._question(spec, table), errors, plant.rmse
-        )
+        question = self._question(spec, table)
+        variability = Variability.of(plant.surface, table, plant.columns, question, errors, plant.rmse)
         return replace(plant, variability=variability)
 
 
 def _belief(study: Study, seen: SeenRows, needed: Iterable[str]) -> Belief:
-    present = replace(seen.predictor, record=seen.record(needed))
-    return believed(seen.predictor, present, study.optimize, study.retrain.accept)
-
-
-def _too_early_to_believe(plant: PlantModel, question: Question) -> np.ndarray:
-    """A mask of the readings since a jump away from a limit, while they are too few for `believed` to judge."""
-    is_early = np.zeros(plant.record.y.shape, bool)
-    for name, sides in question.limited.items():
-        own = plant.effects[target := plant.targets.index(name)]
-        rows = np.flatnonzero(np.isfinite(own.residual))[-2 * WINDOWS[0] :]
-        for jump in np.intersect1d(own.jumps, rows[-WINDOWS[0] :]):
-            size = np.median(own.residual[rows[rows >= jump]]) - np.median(own.residual[rows[rows < jump]])
-            is_early[jump:, target] |= (sides & [size > 0, size < 0]).any()
-    return is_early
+    """A sudden change that would relax a limit is not believed until the study accepts it."""
+    champion, record = seen.predictor, seen.record(needed)
+    assert champion.record
+    # The new rows are counted from the two records' ends, and long gaps have been cut from between those.
+    end = record.end - (len(record.y) - len(champion.record.y)) * record.step
+    champion = replace(champion, record=replace(champion.record, end=end))
+    belief = believed(champion, present := replace(champion, record=record), study.optimize, study.retrain.accept)
+    # A few readings show a new level, but not new gains, and the doubt about those would call for a far too large move.
+    is_young = [not change.is_doubted and change.readings < _READINGS_FOR_GAINS for change in belief.changes]
+    return Belief(present, belief.findings) if is_young and all(is_young) else belief
 
 
 def _inputs_that_matter(problem: Problem) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from setpoint.common.columns import UNSEEN
 from setpoint.common.timeline import Timeline
 from setpoint.effects.breaks import reading_range
 from setpoint.effects.extending import extended
-from setpoint.effects.present import ROWS_THAT_COUNT, smoothed
+from setpoint.effects.present import ROWS_THAT_COUNT, meter_noise, smoothed
 from setpoint.predictor.predictor import Predictor
 from setpoint.predictor.record import Record
 from setpoint.predictor.stream import Stream
@@ -40,6 +40,11 @@ class SeenRows:
         is_needed = np.isin(self.predictor.columns.sources, list(needed))
         y = np.where(is_unknown[:, is_needed].any(axis=1, keepdims=True), np.nan, self.y)
         return extended(self.predictor.record, self.seconds, np.where(is_unknown, np.nan, self.raw), y)
+
+    def noise(self, name: str) -> float:
+        """The standard deviation of an input's meter, in the newest rows."""
+        read = self.raw[-ROWS_THAT_COUNT:, self.predictor.columns.sources.index(name)]
+        return float(meter_noise(read[np.isfinite(read)])[-1])
 
     def present(self, as_read: list[int]) -> np.ndarray:
         """A raw row, from each input's newest sound readings. Numbers are smoothed, but for the columns `as_read`."""
