@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from changing_plants import DATA, LIMIT, MODEL, OPTIMIZE, healthy, reads_low, scrubber, swapped, worse
-from support import reactor
+from support import reactor, write_study
 
 import setpoint
 from setpoint.results.result import Result
@@ -108,6 +108,21 @@ def test_a_low_analyser_waits_to_be_accepted_and_a_rollback_then_holds():
     assert (registry_state("scrubber").version, healthy(*advised()[0]) < LIMIT) == ("1", True)
     assert retrain((600, reads_low))[0] == "kept"
     assert retrain((600, reads_low), accept=["so2"])[0] == "promoted"
+
+
+def test_optimize_does_not_believe_a_low_analyser_either():
+    file = write_study(Path("own"), scrubber(OLD, (200, reads_low)), DATA, "scrubber", optimize=OPTIMIZE)
+    result = setpoint.optimize(file, model="models:/scrubber@champion")
+    best = result.pareto.iloc[0]
+    assert (healthy(best["lime"], best["water"]) < LIMIT, "change_not_accepted" in codes(result)) == (True, True)
+
+
+def test_readings_that_double_may_be_real_and_those_in_thousands_are_not():
+    frame = scrubber(OLD, (200, healthy))
+    decision, result = retrain(frame=frame.assign(so2=frame["so2"] * np.where(frame.index < 800, 1, 2)))
+    assert (decision, "other units" in result.summary["reason"], result.status) == ("kept", True, "no_recommendation")
+    assert retrain(frame=frame.assign(so2=frame["so2"] * np.where(frame.index < 800, 1, 1000)))[0] == "kept"
+    assert LIMIT - 12 < healthy(*advised()[0]) < LIMIT
 
 
 def test_a_rollback_holds_against_a_change_that_was_believed():

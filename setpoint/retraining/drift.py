@@ -27,11 +27,13 @@ def with_drift_from_the_model(table: pd.DataFrame, champion: Predictor, readings
     table, past = table.assign(**{"from the model": np.nan}), champion.sample.errors
     for place, target in enumerate(champion.targets if past.size else ()):
         errors = pd.Series(readings.errors[readings.new[:, place], place]).dropna()
-        if len(errors) >= _FEWEST_READINGS:
-            row, usual = table["column"] == target, champion.rmse[place]
-            table.loc[row, "from the model"] = errors.mean()
-            if abs(errors.mean()) > max(_LEAST_SHIFT * usual, _by_chance(past[:, place], len(errors), usual)):
+        row, usual = table["column"] == target, champion.rmse[place]
+        # Under an old champion, a rise and a later fall would cancel.
+        for part in (part for part in (errors, errors[len(errors) // 2 :]) if len(part) >= _FEWEST_READINGS):
+            table.loc[row, "from the model"] = part.mean()
+            if abs(part.mean()) > max(_LEAST_SHIFT * usual, _by_chance(past[:, place], len(part), usual)):
                 table.loc[row, "status"] = DRIFTED
+                break
     return table
 
 

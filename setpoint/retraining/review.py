@@ -93,7 +93,10 @@ def review(
     old = frame[list(targets)].notna().any(axis=1).to_numpy() & ~unseen.any(axis=1)
     later = np.arange(len(frame)) > np.flatnonzero(old).max(initial=-1)  # with those that await their lab values
     arrived = frame[(unseen.any(axis=1) | (later & found.ordered)) & found.remaining]
-    expected = pd.DataFrame(predicted, np.flatnonzero(found.kept), list(targets)).reindex(arrived.index)
+    free = predicted  # a bias update would follow the readings into their new unit
+    if champion.bias_updates and not unreadable:
+        free = predictions(replace(champion, bias_updates=()), loaded, targets)
+    expected = pd.DataFrame(free, np.flatnonzero(found.kept), list(targets)).reindex(arrived.index)
     faults, findings = suite.validate(arrived, expected, champion.rmse, accepted)
     sentences = [f"'{name}' {words}." for name, words in faults.items()]
     fault = " ".join([*sentences[:5], _remedy(list(faults))]) if faults else unreadable

@@ -89,9 +89,8 @@ def unit_change(values: np.ndarray, before: ColumnProfile) -> str:
     """Readings outside the earlier ones, whose level and steps both fit another unit. A real move keeps its steps."""
     if not (before.median_magnitude and before.mean_step):
         return ""
-    low, high = before.trimmed_range
-    if low >= 0:  # a unit is a factor, and a trace gas spans factors on its own: allow as much again at each end
-        low, high = low * low / before.median_magnitude, high * high / before.median_magnitude
+    low, high = (_widened(end, before.median_magnitude) for end in before.trimmed_range)
+    low, high = min(low, before.trimmed_range[0]), max(high, before.trimmed_range[1])
     for rows, least in _windows(len(values)):
         part = values[rows]
         if np.mean((part < low) | (part > high)) < _LEAST_SHARE_OUTSIDE:
@@ -107,6 +106,11 @@ def unit_change(values: np.ndarray, before: ColumnProfile) -> str:
             if level_fits and (steps_fit or scale >= _GROSS_FACTOR):
                 return f"seems to be in other units ({words})"
     return ""
+
+
+def _widened(end: float, median: float) -> float:
+    """A trace gas spans the factor of a unit on its own. Such an end of the range moves out by as much again."""
+    return end * end / median if end > 0 and not 1 / _LEAST_FACTOR < end / median < _LEAST_FACTOR else end
 
 
 def unit_change_by_residuals(values: np.ndarray, predicted: np.ndarray, rmse: float) -> str:
