@@ -120,7 +120,8 @@ def test_optimize_does_not_believe_a_low_analyser_either():
 def test_readings_that_double_may_be_real_and_those_in_thousands_are_not():
     frame = scrubber(OLD, (200, healthy))
     decision, result = retrain(frame=frame.assign(so2=frame["so2"] * np.where(frame.index < 800, 1, 2)))
-    assert (decision, "other units" in result.summary["reason"], result.status) == ("kept", True, "no_recommendation")
+    assert (decision, "other units" in result.summary["reason"]) == ("kept", True)
+    assert 2 * healthy(*advised()[0]) < LIMIT
     assert retrain(frame=frame.assign(so2=frame["so2"] * np.where(frame.index < 800, 1, 1000)))[0] == "kept"
     assert LIMIT - 12 < healthy(*advised()[0]) < LIMIT
 
