@@ -44,10 +44,16 @@ class Level:
         return cls(value, np.full(len(rows), 1 / len(rows)), rows, errors, errors.std() / np.sqrt(independent))
 
     @classmethod
-    def of_log(cls, residual: np.ndarray, fitted: np.ndarray, jumps: np.ndarray, horizon: int) -> "Level":
-        """Backtested from many past rows, each against a random reading within the horizon after it."""
+    def of_log(
+        cls, residual: np.ndarray, fitted: np.ndarray, jumps: np.ndarray, horizon: int, memory: float = np.inf
+    ) -> "Level":
+        """Backtested from many past rows, each against a random reading within the horizon after it.
+
+        `memory` is the longest that is tried, in readings.
+        """
         rows = np.flatnonzero(np.isfinite(residual))
         usual, fitted, decays = residual[rows].mean(), fitted[rows], decays_for(len(rows))
+        decays = np.unique(np.minimum(decays, 1 - 1 / memory))
         restarts = np.append(np.diff(np.searchsorted(jumps, rows, "right"), prepend=-1) != 0, False)
         smooth = despiked(values := residual[rows] - usual)
         slope = _sensitivity(smooth, fitted, decays, restarts[:-1])
@@ -96,7 +102,9 @@ def rows_since_a_reading(values: np.ndarray) -> int:
     return int(np.isfinite(values[::-1]).argmax())
 
 
-def levels_ahead(residual: np.ndarray, fitted: np.ndarray, jumps: np.ndarray, horizon: int) -> list[Level]:
+def levels_ahead(
+    residual: np.ndarray, fitted: np.ndarray, jumps: np.ndarray, horizon: int, memory: float = np.inf
+) -> list[Level]:
     """Over the whole horizon, and over its beginning: a limit must hold before a disturbance has died away, too."""
     age = rows_since_a_reading(residual)
-    return [Level.of_log(residual, fitted, jumps, age + max(int(share * horizon), 1)) for share in (1, _SOON)]
+    return [Level.of_log(residual, fitted, jumps, age + max(int(share * horizon), 1), memory) for share in (1, _SOON)]

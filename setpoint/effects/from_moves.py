@@ -20,6 +20,7 @@ from setpoint.effects.variability import PastErrors, Variability
 from setpoint.predictor.record import Record
 
 _USUAL = (0.05, 0.95)
+_LIVE_MEMORY = 32  # readings, at most: a plant that has never drifted may begin to, and the backtest would be late
 _NO_SKILL = "no input's moves show in it, beyond what chance would give"
 
 
@@ -72,7 +73,10 @@ def carried_on(plant: PlantModel, record: Record, question: Question) -> PlantMo
     scaling, batches = plant.surface.scaling, batches_of(record, question.asked_about(plant.columns))
     u, starts = scaling(record.raw), np.flatnonzero(np.diff(batches)) + 1
     effects = [own.run_through(u, y, scaling.reads) for own, y in zip(plant.effects, record.y.T, strict=True)]
-    levels = [levels_ahead(own.residual, own.fitted, np.union1d(own.jumps, starts), plant.horizon) for own in effects]
+    levels = [
+        levels_ahead(own.residual, own.fitted, np.union1d(own.jumps, starts), plant.horizon, _LIVE_MEMORY)
+        for own in effects
+    ]
     surface = MoveSurface(scaling, effects, [each[0] for each in levels])
     rmse, errors = np.array([each[-1].errors.std() for each in levels]), _past_errors(levels, effects, record)
     variability = Variability.of(surface, record, plant.columns, question, errors, rmse)
