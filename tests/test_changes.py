@@ -41,6 +41,14 @@ def test_a_step_is_dated_and_noise_drift_or_a_passing_fault_is_no_lasting_change
         assert lasting(noise, added).count(None) >= 27
 
 
+def test_the_transients_of_a_static_model_are_no_lasting_change():
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        drive = sum(size * np.repeat(rng.uniform(-1, 1, 9000), 60 + size)[:9000] for size in (1, 2))
+        errors = drive - lfilter([1 / 8], [1, -7 / 8], drive) + rng.normal(0, 0.2, 9000)
+        assert not [each for each in change_points(errors[:1000], errors[1000:]) if not each.end and each.start < 7800]
+
+
 @cache
 def champion_of(first, *periods, stamps=True):
     done = model(table(*periods, stamps=stamps)[first:], data_of(stamps), model=MODEL)

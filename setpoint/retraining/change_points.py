@@ -38,6 +38,7 @@ def change_points(past: np.ndarray, new: np.ndarray) -> list[ChangePoint]:
     while alarms := [alarm for chart in charts if (alarm := chart.alarm(errors[places], first, len(past)))]:
         alarm = min(alarms, key=lambda each: each.end)
         start, end = _dated(errors[places], first, alarm)
+        end = _back_to_usual(errors[places], start, charts[-1]) if end is None else end
         last = None if end is None else int(places[end]) - len(past)
         if end is None or end - start >= WINDOWS[0]:
             found.append(ChangePoint(int(places[start]) - len(past), last, alarm.level))
@@ -111,3 +112,12 @@ def _dated(errors: np.ndarray, first: int, alarm: _Alarm) -> tuple[int, int | No
     # The longer a change has lasted, the longer a lull in it may be.
     is_over = (peaks - since > _DECISIVE) & (places - lengths >= np.clip(lengths // 2, WINDOWS[0], WINDOWS[-1]))
     return start, start + int(lengths[is_over.argmax()]) if is_over.any() else None
+
+
+def _back_to_usual(errors: np.ndarray, start: int, longest: _Chart) -> int | None:
+    """A short window's level may have been a transient's, to which the errors never return. So ask the longest too."""
+    level, since = np.median(errors[max(start - longest.window, 0) : start]), errors[start:]
+    if len(since) < 2 * longest.window:
+        return None
+    is_usual = _deviation(sliding_window_view(since, longest.window), np.array([level])) <= longest.scatter
+    return start + max(int(is_usual.argmax()), 1) if is_usual.any() else None
