@@ -22,7 +22,7 @@ STUDY = """\
 name: turbine
 data: {path: log.csv, ordered: true, targets: [CO, NOX], target_delay: 24}
 """
-CHEAP = ["model.kind=ridge", "model.members=1"]  # the default model would take hours
+CHEAP = ["model.kind=ridge", "model.members=1"]
 
 
 def months(folder: Path) -> pd.DataFrame:

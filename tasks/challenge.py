@@ -16,7 +16,7 @@ from setpoint.results.tables import write_table
 from setpoint.retraining.belief import Belief
 from setpoint.retraining.challenger import NEAR_USUAL, ChallengerVerdict, hold_back, reason_not_good
 from setpoint.retraining.champion_suite import ChampionSuite, learn_checks
-from setpoint.retraining.drift import with_drift_from_the_model
+from setpoint.retraining.drift import DRIFTED, with_drift_from_the_model
 from setpoint.retraining.following import Following
 from setpoint.retraining.free_run import FreeRun
 from setpoint.retraining.held_back import HeldBackRows
@@ -80,6 +80,7 @@ def review_new_rows(
     following = _following(run, loaded, champion, policy.accept) if reviewed.new.size else None
     if following and reviewed.drift is not None:
         table = with_drift_from_the_model(reviewed.drift, champion.predictor, following.readings)
+        table.loc[table["column"].isin([change.target for change in following.lasting]), "status"] = DRIFTED
         reviewed = replace(reviewed, drift=table)
         run.findings.extend(following.standing_acceptances())
     if reviewed.drift is not None:

@@ -93,6 +93,22 @@ def test_a_change_for_the_worse_is_believed_at_once(rows):
     assert rows < 300 or promised == pytest.approx(worse(*point), abs=4)
 
 
+@pytest.mark.parametrize("factor", [0.7, 0.85])
+def test_an_analyser_that_fails_after_a_change_for_the_worse_undoes_none_of_it(factor):
+    def fouled(*inputs):
+        return healthy(*inputs) + 12
+
+    periods = (150, fouled), (80, lambda *inputs: factor * (fouled(*inputs) - 15))
+    point, promised, codes = advice_after(*periods)
+    assert (fouled(*point) < LIMIT, codes) == (True, ["process_changed", "change_not_accepted"])
+    assert promised == pytest.approx(fouled(*point), abs=4)
+
+
+@pytest.mark.parametrize("plant", [worse, reads_low, swapped])
+def test_a_changed_gain_is_one_change_however_its_input_moves(plant):
+    assert len(belief_of(champion_of(0, (800, healthy)), table((800, healthy), (2500, plant))).changes) == 1
+
+
 @pytest.mark.parametrize("limits", ["on_readings", "on_average"])
 def test_with_swapped_columns_the_limit_holds_under_both_readings(limits):
     point, _, codes = advice_after((200, swapped), limits=limits)

@@ -71,6 +71,12 @@ def test_stream_batch_and_onnx_agree_on_troubled_rows(name, request):
         assert_same(session.run(None, feed(session, given_rows)), predictor, given_rows, 1e-7)
 
 
+def test_they_agree_on_an_analyser_that_is_pegged(dense):
+    rows = NEW.assign(so2_out=NEW["so2_out"].where(NEW.index < 100, 300 + np.sin(NEW.index) / 2))[:400]
+    assert dense.predict(rows)["quality"].iloc[-1] == "measurement_rejected"
+    assert_same((session := session_of(dense)).run(None, feed(session, rows)), dense, rows, 1e-7)
+
+
 def test_a_tables_model_streams_too():
     predictor = model(reactor(), {"targets": ["yield", "waste"]}, model={"kind": "linear", "members": 1}).predictor
     rows = reactor(40, 1).drop(columns="waste").rename(columns={"T": " t"})
@@ -117,6 +123,8 @@ def test_a_result_can_be_put_right(dense):
     assert np.flatnonzero(stream.kept.rejected).tolist() == [90]
     stream.measure(str(NEW["time"][90]), {"so2_out": NEW["so2_out"][90]})
     assert not stream.kept.rejected.any()
+    with pytest.raises(InputError, match="in the future"):
+        stream.measure("2204-01-11", {"so2_out": 100.0})
     assert_equal(stepped(stream, NEW[100:110]), dense.predict(NEW[:110])[100:])
 
 
@@ -179,6 +187,7 @@ def test_only_a_state_is_replaced_or_read(dense, tmp_path):
     ("change", "why"),
     [
         ({"time": NEW["time"][3]}, "older than the one before"),
+        ({"time": "2204-01-11 13:20"}, "leaps into the future"),
         ({"time": None}, "has no stamp"),
         ({"time": "02/03/2024"}, "must hold dates"),
         ({"time": 5.0}, "must hold dates"),

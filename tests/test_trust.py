@@ -151,6 +151,16 @@ def test_a_failed_analyser_is_no_worse_than_none(corrected, free, change):
     assert rmse(back) < 0.7 * rmse(without)
 
 
+@pytest.mark.parametrize(
+    "change", [lambda v: v * 0.7 ** np.arange(len(v)), lambda v: 300 + 0 * v], ids=["decays", "pegged"]
+)
+def test_an_analyser_that_was_believed_is_given_up_when_it_shows_no_life(corrected, change):
+    noise = np.random.default_rng(0).normal(0, 0.3, 200)
+    found = trials(corrected, "so2_out", lambda v: change(v) + noise, 200, slice(120, 200))
+    assert (found["quality"] == "measurement_rejected").mean() > 0.8
+    assert found["holds"].mean() > 0.8
+
+
 @pytest.mark.parametrize("every", [1, 20])
 def test_a_mistyped_result_counts_as_none(every):
     predictor, rows = sensor(sampled(PAST, every), target_delay="1h"), sampled(NEW[:600], every)

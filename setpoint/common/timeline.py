@@ -1,5 +1,6 @@
 """Where rows stand in time: their zone, which follows which, and where the record has a gap."""
 
+import time
 from dataclasses import dataclass
 from datetime import date, datetime, tzinfo
 from functools import cached_property
@@ -14,6 +15,7 @@ from setpoint.common.storage import stored
 from setpoint.common.wording import number
 
 LONGEST_WARM_UP = 80
+_DAY, _LEAP = 86_400, 100  # seconds, and steps
 GAP = 1.5  # steps between two stamps, above which rows are missing
 STEPS_TO_JUDGE = 10  # fewer say nothing about the usual step
 
@@ -113,6 +115,11 @@ def usual_step(seconds: np.ndarray) -> float:
     return float(np.quantile(steps[steps > 0], 0.5, method="lower")) if (steps > 0).any() else 1.0
 
 
+def is_a_leap(before: Any, seconds: Any, step: float) -> Any:
+    """A stamp that leaps into the future is a slip. If it counted, every row after it would be an old one."""
+    return (seconds - before > max(_DAY, _LEAP * step)) & (seconds > time.time() + _DAY)
+
+
 def is_other_step(steps: Any) -> Any:
     """`steps` are in multiples of the usual one."""
     return (steps > GAP) | (steps < 1 / GAP)
@@ -145,16 +152,16 @@ class Clock:
         if pd.isna(stamp):
             return np.nan
         try:
-            time = datetime.fromisoformat(stamp.strip()) if isinstance(stamp, str) else stamp
-            if not isinstance(time, date | np.datetime64):
+            at = datetime.fromisoformat(stamp.strip()) if isinstance(stamp, str) else stamp
+            if not isinstance(at, date | np.datetime64):
                 raise ValueError
         except ValueError:
             raise self._no_date from None
-        if (time := pd.Timestamp(time)).tz or not zone:
-            return time.timestamp()
-        early, late = (time.tz_localize(zone, ambiguous=summer, nonexistent="NaT") for summer in (True, False))
+        if (at := pd.Timestamp(at)).tz or not zone:
+            return at.timestamp()
+        early, late = (at.tz_localize(zone, ambiguous=summer, nonexistent="NaT") for summer in (True, False))
         if pd.isna(early):
-            raise InputError(f"Column '{self.column}' holds {time}, which never came in {zone}.")
+            raise InputError(f"Column '{self.column}' holds {at}, which never came in {zone}.")
         return (late if early.timestamp() <= after else early).timestamp()
 
     @property

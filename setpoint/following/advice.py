@@ -79,7 +79,8 @@ class Adviser:
         slack = self._fitted.slack(seen)
         chosen = choose(problem, self._standing_decisions(problem), slack, may_improve)
         if chosen.row is None:
-            return self._nothing(stream, chosen.status, chosen.why)
+            notes = [chosen.why, *(finding.message for finding in problem.findings)]
+            return self._nothing(stream, chosen.status, " ".join(notes))
         return self._advise(stream, problem, chosen, slack)
 
     def _objection(self, stream: Stream, fitted: FittedQuestion) -> AdviceNow | None:

@@ -94,7 +94,7 @@ class FittedQuestion:
         belief = _belief(self.study, seen, self.inputs)
         assert belief.predictor.record
         plant = self._of_a_log(spec, self._narrowed(belief.predictor.record))
-        stale = () if belief.changes else stale_findings(plant, self._question(spec, plant.record))
+        stale = stale_findings(plant, self._question(spec, plant.record))
         lasting = (finding for finding in plant.findings if finding.code != "old_picture")
         plant = replace(plant, findings=(*belief.findings, *stale, *lasting))
         return belief.guarded(Problem.put_to(plant, spec, fitted.seed, fitted.support))

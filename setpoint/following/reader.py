@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ import pandas as pd
 
 from setpoint.common.errors import InputError
 from setpoint.common.names import matches
-from setpoint.common.timeline import to_seconds, usual_step
+from setpoint.common.timeline import is_a_leap, to_seconds, usual_step
 from setpoint.data.assembly import DIALECT, QUERY, SERVER, Assembly, put_together
 from setpoint.data.for_prediction import expected_columns
 from setpoint.data.long import long_layout
@@ -24,8 +23,6 @@ from setpoint.predictor.predictor import Predictor
 from setpoint.study.data import Data, Source
 from setpoint.study.loading import checked
 from setpoint.study.schema import Study
-
-_DAY, _LEAP = 86_400, 100  # seconds, and steps
 
 
 @dataclass(frozen=True)
@@ -109,7 +106,6 @@ def _seconds(frame: pd.DataFrame, time: str | None) -> np.ndarray:
 
 
 def _without_leaps(stamps: np.ndarray) -> np.ndarray:
-    """A stamp that leaps into the future is a slip. If it counted, every row after it would be an old one."""
     known = np.unique(stamps[np.isfinite(stamps)])
-    leaps = (np.diff(known) > max(_DAY, _LEAP * usual_step(known))) & (known[1:] > datetime.now().timestamp() + _DAY)
+    leaps = is_a_leap(known[:-1], known[1:], usual_step(known))
     return np.where(stamps >= known[1:][leaps][0], np.nan, stamps) if leaps.any() else stamps

@@ -10,6 +10,7 @@ from setpoint.predictor.bias_update import (
     HALF_WIDTH,
     INPUT_DOUBT,
     KNOWN_AT,
+    LASTING,
     MEASURED,
     REGRESSORS,
     SECONDS,
@@ -29,7 +30,7 @@ from setpoint.predictor.bias_update import (
 )
 from setpoint.predictor.delay import is_due
 from setpoint.predictor.filters import kalman_step, smooth_step
-from setpoint.predictor.measurement_check import ACCEPTED, NEVER, judge
+from setpoint.predictor.measurement_check import ACCEPTED, NEVER, UNMASKED, judge
 from setpoint.predictor.step import Step
 
 _ROW = KNOWN_AT  # here no measurement is known early, and the column holds the entry's row
@@ -81,7 +82,11 @@ def _after(update: BiasUpdate, memory: Memory, entry: np.ndarray) -> Memory:
         covariance=covariance,
     )
     kept = Memory(*(np.where(verdict == ACCEPTED, new, old) for new, old in zip(taken_in, memory, strict=True)))
-    return kept._replace(latest=np.stack(noted(memory.latest, entry, row, verdict)), judged=np.stack(judged))
+    return kept._replace(
+        latest=np.stack(noted(memory.latest, entry, row, verdict)),
+        judged=np.stack(judged),
+        offset=np.where((verdict == UNMASKED) & (np.arange(len(offset)) == LASTING), 0.0, kept.offset),
+    )
 
 
 def _signals(update: BiasUpdate, memory: Memory, entry: np.ndarray, row: np.ndarray) -> np.ndarray:

@@ -29,6 +29,7 @@ SMOOTHING = np.concatenate([_GAINS, _GAINS[::2]])  # filter gains on the errors,
 ERROR_LAGS, TREND_LAGS = np.array([1, 2]), np.array([1, 2, 4, 8])  # in measurements
 SMOOTHED_ERRORS = len(_GAINS)  # the first signals; on their own they are a plant's usual bias update
 MEASUREMENT_SIGNALS = len(TREND_LAGS) + 2  # the last: measurement less free run, then its trends and its level
+LASTING = 3  # in `Memory.offset`: the slow mean of the errors
 SIGNALS = len(SMOOTHING) + len(ERROR_LAGS) + 2 + len(DRIFTS) + MEASUREMENT_SIGNALS
 _RECENT_DECAY = 2  # for each `usual_age`: the rate at which the newest error's own signal dies away
 
@@ -136,7 +137,7 @@ def clipped(error: Any) -> Any:
 def noted(latest: Any, entry: Any, row: Any, verdict: Any) -> Any:
     """`Memory.latest` after the verdict on the measurement of this row."""
     free, good_row, rejected_row = latest
-    is_good, rejected_row = verdict == ACCEPTED, pick(verdict == REJECTED, row, rejected_row)
+    is_good, rejected_row = verdict == ACCEPTED, pick(verdict <= REJECTED, row, rejected_row)
     return pick(is_good, entry[FREE], free), pick(is_good, row, good_row), pick(is_good, NEVER, rejected_row)
 
 

@@ -15,6 +15,7 @@ from setpoint.predictor.bias_update import (
     HALF_WIDTH,
     INPUT_DOUBT,
     KNOWN_AT,
+    LASTING,
     MEASURED,
     REGRESSORS,
     SECONDS,
@@ -34,7 +35,7 @@ from setpoint.predictor.bias_update import (
 )
 from setpoint.predictor.delay import is_due
 from setpoint.predictor.filters import DRIFTS, kalman_update, smooth_step
-from setpoint.predictor.measurement_check import ACCEPTED, NEVER, judge
+from setpoint.predictor.measurement_check import ACCEPTED, NEVER, UNMASKED, judge
 
 _CHECKPOINT_ROWS = 256
 _NO_SIGNALS = np.empty((0, SIGNALS))
@@ -131,6 +132,8 @@ def _follow(
                     )
                     _take_in(smoothed, errors, levels, error, level, latest[1] == NEVER)
                     kalman_update(slopes, covariance, old[REGRESSORS:], error)
+                elif old[VERDICT] == UNMASKED:
+                    offset[LASTING] = 0.0
                 latest[:] = noted(latest, old, sampled, old[VERDICT])
             waiting += 1
         recent, moved = since_then(settings, latest, smoothed, entry[FREE], row)

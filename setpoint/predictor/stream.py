@@ -15,7 +15,7 @@ from setpoint.common.arrays import RecentRows
 from setpoint.common.columns import places_of
 from setpoint.common.errors import InputError
 from setpoint.common.names import find
-from setpoint.common.timeline import is_other_step, usual_step
+from setpoint.common.timeline import is_a_leap, is_other_step, usual_step
 from setpoint.common.wording import number
 from setpoint.predictor import stream_file
 from setpoint.predictor.bias_update import IN_SAMPLE, VERDICT
@@ -106,6 +106,8 @@ class Stream:
             when = self._moment(time)
         else:
             raise InputError("measure: give the time of the sample, or its row's number if the rows have no stamps.")
+        if self._leaps(when):
+            raise InputError(f"measure: {time} lies in the future. Give the time at which the sample was taken.")
         results = zip(cells, measured.tolist(), strict=True)
         self._rows.ahead += [[when, name, value] for name, value in results if not np.isnan(value)]
         self._place_results()
@@ -133,7 +135,7 @@ class Stream:
         for corrector in self._correctors:
             corrector.catch_up()
             verdicts = corrector.entries.since(self._rows.first)[:, VERDICT]
-            rejected[len(rejected) - len(verdicts) :, corrector.update.target] = verdicts == REJECTED
+            rejected[len(rejected) - len(verdicts) :, corrector.update.target] = verdicts <= REJECTED
         return KeptRows(seconds, raw, measured, faults > 0, rejected)
 
     def recent(self) -> pd.DataFrame:
@@ -160,6 +162,9 @@ class Stream:
 
     def _advance(self, raw: np.ndarray, measured: np.ndarray, seconds: float) -> np.ndarray:
         predictor = self.predictor
+        if self._leaps(seconds):
+            self.refusal = "The row's stamp leaps into the future."
+            return predictor.layout.refused
         self._state = self._derived_state() if self._state is None else self._state
         step = predictor.next_step(self._state, np.array([seconds]))
         if step.skipped[0]:
@@ -198,11 +203,20 @@ class Stream:
     def _are_in_order(self, seconds: np.ndarray) -> bool:
         """Whether `step` would refuse none of these rows, and no result waits for one."""
         predictor, rows = self.predictor, self._rows
+        if (
+            predictor.clock
+            and is_a_leap(np.append(rows.last_seconds, seconds[:-1]), seconds, predictor.clock.step).any()
+        ):
+            return False
         if rows.ahead or not (predictor.clock and predictor.needs_history):
             return not rows.ahead
         if np.isnan(seconds := np.append(rows.newest(1)[0], seconds)).all():
             return not predictor.blend.seasonal
         return bool((np.diff(seconds) >= 0).all() and not is_other_step(usual_step(seconds) / predictor.clock.step))
+
+    def _leaps(self, seconds: float) -> bool:
+        clock = self.predictor.clock
+        return bool(clock and is_a_leap(self._rows.last_seconds, seconds, clock.step))
 
     def _derived_state(self) -> np.ndarray:
         """By steps through the newest rows. The correctors keep their own state, and are left out."""

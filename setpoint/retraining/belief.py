@@ -36,10 +36,17 @@ class Belief:
     readings: FreeRun | None = None
 
     def guarded(self, problem: Problem) -> Problem:
-        shifts = [self._shift(problem.plant, change) for change in self.changes]
-        return replace(problem, plant=replace(problem.plant, shifts=shifts)) if shifts else problem
+        if not self.changes:
+            return problem
+        plant = problem.plant
+        for change in self.changes:
+            plant = replace(plant, shifts=[*plant.shifts, self._shift(plant, change)])
+        # The readings since a change are no part of the record, but they are there.
+        findings = tuple(finding for finding in problem.findings if finding.code != "old_picture")
+        return replace(problem, plant=plant, findings=findings)
 
     def _shift(self, plant: PlantModel, change: Change) -> Shift:
+        """On top of the plant's earlier ones."""
         assert self.readings
         target, sources = plant.targets.index(change.target), self.predictor.columns.sources
         raw = self.readings.raw[:, [sources.index(name) for name in plant.columns.sources]]
@@ -49,6 +56,8 @@ class Belief:
         errors = y - plant.surface.mean(raw, target)
         known, guarded = np.isfinite(errors), change.limited & (not change.accepted)
         features = plant.shift_features(raw[known])
+        for earlier in (each for each in plant.shifts if each.target == target and each.is_believed):
+            errors[known] -= earlier.at(features)[0]
         sizes = plant.rmse[target], np.nanstd(plant.record.y[:, target])
         return Shift.fit(target, features, errors[known], *sizes, not change.is_doubted, guarded)
 
@@ -77,7 +86,10 @@ def belief_in(
     lasting = tuple(change for change in changes if change.end is None)
     findings = tuple(_finding(change, readings) for change in lasting)
     y, last = np.where(unconfirmed, np.nan, readings.y), len(readings.y)
+    sound = readings.y.copy()
     for change in changes:
+        if change.end is not None:  # it may lie within one that lasts
+            sound[change.rows, champion.targets.index(change.target)] = np.nan
         if change.end is None or change.is_doubted:
             y[change.rows, champion.targets.index(change.target)] = np.nan
         if change.end is None and change.swapped and not change.accepted:  # the inputs are in doubt too
@@ -85,14 +97,14 @@ def belief_in(
     rows = slice(_first_own_row(champion, readings), last)
     is_short = np.isfinite(y[rows]).sum(axis=0) < _LEAST_SHARE * np.isfinite(champion.record.y).sum(axis=0)
     if not present.record.is_log or (lasting and is_short.any()):
-        return Belief(champion, findings, lasting, readings)
+        return Belief(champion, findings, lasting, replace(readings, y=sound))
     if changes or rows.start or unconfirmed.any():
         record = present.record
         end = record.end - (len(y) - last) * record.step
         present = with_record(
             present, replace(record, raw=record.raw[rows], y=y[rows], groups=record.groups[rows], end=end)
         )
-    return Belief(present, findings, lasting, readings)
+    return Belief(present, findings, lasting, replace(readings, y=sound))
 
 
 def _first_new_row(champion: Predictor, record: Record) -> int:

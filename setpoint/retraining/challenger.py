@@ -82,15 +82,16 @@ def judge(
     return verdict(True, "better than the champion beyond noise", better)
 
 
-def reason_not_good(rmse: dict[str, float], r2: dict[str, float], usual: dict[str, float]) -> str:
+def reason_not_good(rmse: dict[str, float], r2: dict[str, float], usual: dict[str, float], where: str = "") -> str:
     """Better than a champion that has lost the plant may still be useless."""
     for target, error in rmse.items():
         # R² says little of a quiet spell, and the usual error little of a lively one.
         allowed = np.inf if r2[target] >= _EXPLAINED else NEAR_USUAL if r2[target] > 0 else 1
         if error > allowed * usual.get(target, np.inf):
             return (
-                f"The challenger is nearer than the champion, but not good: its RMSE for '{target}' is {number(error)} "
-                f"(R² {r2[target]:.2f}), where {number(usual[target])} was usual. Check the new measurements."
+                f"The challenger is nearer than the champion, but not good: {where}its RMSE for '{target}' is "
+                f"{number(error)} (R² {r2[target]:.2f}), where {number(usual[target])} was usual. "
+                "Its rows may be too few or too alike, or the new measurements at fault."
             )
     return ""
 

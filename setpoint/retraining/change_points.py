@@ -4,9 +4,11 @@ A moving-sum statistic raises the alarm, at a threshold set by the model's own p
 and jumps count as usual. Page's CUSUM (Biometrika 41, 1954) then dates the change. Slow drift raises no alarm.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
 from setpoint.effects.breaks import despiked
@@ -16,7 +18,10 @@ WINDOWS = (6, 24, 96)  # readings; the first is the fewest that show a change
 _PAST_WINDOWS = 4  # a window is used if the past errors fill so many
 _STANDARD_DEVIATIONS = 6.0  # of the statistic, over the past errors
 _WHITE_NOISE = 0.85  # its standard deviation for white errors, in RMSEs over the root of the window
+_ONSET = 12  # readings, in which a change may still be working its way through the plant
 _DECISIVE = 10.0  # the log-likelihood ratio at which the errors are back to what they were
+
+Foresight = Callable[[np.ndarray, np.ndarray], bool]  # whether some new errors, by their inputs, explain later ones
 
 
 @dataclass(frozen=True)
@@ -24,26 +29,41 @@ class ChangePoint:
     start: int  # among the new errors
     end: int | None  # None while it lasts
     level: float  # of the errors before it
+    until: int | None = None  # where a further lasting change comes on top of it
 
 
-def change_points(past: np.ndarray, new: np.ndarray) -> list[ChangePoint]:
-    """In order; only the last can still last. `past` are errors out of fold, and `new` follow them. All are finite."""
+def change_points(past: np.ndarray, new: np.ndarray, is_foreseen: Foresight = lambda *_: False) -> list[ChangePoint]:
+    """In order. `past` are errors out of fold, and `new` follow them. All are finite."""
     windows = [window for window in WINDOWS if len(past) >= _PAST_WINDOWS * window]
     if not windows or len(new) < WINDOWS[0] or not past.any():
         return []
     errors = despiked(np.concatenate([past, new]))
     rmse = float(np.sqrt(np.mean(past**2)))
     charts = [_Chart.of(errors[: len(past)], window, rmse) for window in windows]
-    found, places, first = [], np.arange(len(errors)), len(past)
-    while alarms := [alarm for chart in charts if (alarm := chart.alarm(errors[places], first, len(past)))]:
+    found, places, first = list[ChangePoint](), np.arange(len(errors)), len(past)
+    lasting: tuple[int, int] | None = None  # the newest such change: its place in `found`, and in `places`
+
+    def alarm_of(chart: _Chart) -> _Alarm | None:
+        if lasting:
+            return chart.further_alarm(errors[places], first, lasting[1])
+        return chart.alarm(errors[places], first, len(past))
+
+    while alarms := list(filter(None, map(alarm_of, charts))):
         alarm = min(alarms, key=lambda each: each.end)
         start, end = _dated(errors[places], first, alarm)
+        if lasting and is_foreseen(*np.split(places[lasting[1] : alarm.end] - len(past), [start - lasting[1]])):
+            first = alarm.end
+            continue
         end = _back_to_usual(errors[places], start, charts[-1]) if end is None else end
-        last = None if end is None else int(places[end]) - len(past)
-        if end is None or end - start >= WINDOWS[0]:
-            found.append(ChangePoint(int(places[start]) - len(past), last, alarm.level))
+        point = ChangePoint(int(places[start]) - len(past), None, alarm.level)
         if end is None:
-            break
+            if lasting:
+                found[lasting[0]] = replace(found[lasting[0]], until=point.start)
+            lasting, first = (len(found), start), start + WINDOWS[1]
+            found.append(point)
+            continue
+        if end - start >= WINDOWS[0]:
+            found.append(replace(point, end=int(places[end]) - len(past)))
         places, first = np.delete(places, np.s_[start:end]), start  # what follows is held against what went before
     return found
 
@@ -86,6 +106,20 @@ class _Chart:
             return None
         place = int(beyond.argmax())
         return _Alarm(first + place, first + place + self.window, float(level[place]), float(scatter[place]))
+
+    def further_alarm(self, errors: np.ndarray, first: int, since: int) -> _Alarm | None:
+        """After a lasting change, the errors may vary with the inputs. So they must leave all their recent levels."""
+        if len(own := errors[since + _ONSET :]) < 2 * self.window:
+            return None
+        before, after, level = _neighbours(own, self.window)
+        recent, now = pd.Series(level).rolling(WINDOWS[-1], min_periods=1), np.median(after, axis=1)
+        starts = since + _ONSET + self.window + np.arange(len(now))
+        gaps = np.maximum(recent.min().to_numpy() - now, now - recent.max().to_numpy())
+        scatter = np.maximum(_deviation(before, level), self.scatter)
+        if not (beyond := (gaps - scatter > self.threshold) & (starts >= first)).any():
+            return None
+        start, place = int(starts[beyond][0]), beyond.argmax()
+        return _Alarm(start, start + self.window, float(level[place]), float(scatter[place]))
 
 
 def _neighbours(errors: np.ndarray, window: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -3,19 +3,23 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from setpoint.common.names import matches
 from setpoint.common.wording import count, number
 from setpoint.decision.problem.posing import bounded_sides
 from setpoint.decision.problem.spec import OptimizationSpec
+from setpoint.effects.shift import Shift
 from setpoint.predictor.predictor import Predictor
 from setpoint.retraining.change_points import WINDOWS, change_points
 from setpoint.retraining.free_run import FreeRun
 from setpoint.retraining.swaps import swapped_columns
 from setpoint.study.optimize import Optimize
 
+_LAGS, _FORESEEN = (1, 4, 16), 3.0  # rows, over which inputs are smoothed; and standard deviations
 _TAIL, _BEYOND_NOISE = 0.1, 2.3  # so many errors lie so many RMSEs to one side: one more than noise would put them
 
 
@@ -31,10 +35,11 @@ class Change:
     swapped: tuple[str, ...] = ()  # two columns whose exchange explains it
     accepted: bool = False
     rolled_back: bool = False  # a model that had learnt it was withdrawn
+    until: int | None = None  # where a further lasting change comes on top of it
 
     @property
     def rows(self) -> slice:
-        return slice(self.start, self.end)
+        return slice(self.start, self.end or self.until)
 
     @property
     def is_doubted(self) -> bool:
@@ -56,7 +61,7 @@ class Change:
 
     def described(self, readings: FreeRun) -> str:
         amount = count(self.readings, "reading")
-        when = f"In its last {amount}" if self.end is None else f"In {amount}"
+        when = f"In its last {amount}" if self.rows.stop is None else f"In {amount}"
         if (seconds := readings.timeline.seconds) is not None:
             when += (
                 f", from about {datetime.fromtimestamp(0, UTC) + timedelta(seconds=seconds[self.start]):%Y-%m-%d %H:%M}"
@@ -76,16 +81,33 @@ def sudden_changes(
     for place, target in enumerate(champion.targets if past.size else ()):
         errors, known = readings.errors[:, place], past[np.isfinite(past[:, place]), place]
         rows = np.flatnonzero(readings.new[:, place] & np.isfinite(errors))
-        for point in change_points(known, errors[rows]):
-            own, limited = rows[point.start : point.end], limited_sides(champion, section, place)
+        for point in change_points(known, errors[rows], partial(_is_foreseen, champion, readings, rows, place)):
+            own, limited = rows[point.start : point.end or point.until], limited_sides(champion, section, place)
             low, size, high = np.quantile(errors[own] - point.level, [_TAIL, 0.5, 1 - _TAIL])
             noise = _BEYOND_NOISE * champion.rmse[place]
             relaxes = bool((limited & [size > 0 or high > noise, size < 0 or low < -noise]).any())
             swapped = swapped_columns(champion, readings, own, place)
             accepted = is_named([target, *swapped], accept)
-            end = None if point.end is None else int(rows[point.end])
-            changes.append(Change(target, int(own[0]), end, len(own), size, limited, relaxes, swapped, accepted))
+            end, until = (None if each is None else int(rows[each]) for each in (point.end, point.until))
+            found = len(own), size, limited, relaxes, swapped, accepted
+            changes.append(Change(target, int(own[0]), end, *found, until=until))
     return changes
+
+
+def _is_foreseen(
+    champion: Predictor, readings: FreeRun, rows: np.ndarray, target: int, earlier: np.ndarray, later: np.ndarray
+) -> bool:
+    """A changed gain makes the errors step whenever its input does. That is no further change."""
+    first, (earlier, later) = rows[earlier[0]], (rows[places] for places in (earlier, later))
+    z = pd.DataFrame(
+        champion.neighbour_distance.encoder(champion.columns.to_inputs(readings.raw[first : later[-1] + 1]))
+    )
+    features, errors = np.hstack([z.ewm(alpha=1 / lag).mean() for lag in _LAGS]), readings.errors[:, target]
+    rmse, spread = champion.rmse[target], np.nanstd(champion.sample.y[:, target])
+    shift = Shift.fit(target, features[earlier - first], errors[earlier], rmse, spread, True, np.zeros(2, bool))
+    expected, doubt = shift.at(features[later - first])
+    misses = np.abs(errors[later] - expected) / np.sqrt(doubt**2 + shift.scatter**2 + rmse**2)
+    return bool(np.median(misses) < _FORESEEN)
 
 
 def too_soon_to_tell(

@@ -44,7 +44,7 @@ class Following:
         for change in self.lasting:
             if change.is_doubted:
                 return f"Waiting for retrain.accept. {change.described(self.readings)} {change.remedy}"
-        for change in self.lasting:
+        for change in (change for change in self.lasting if change.until is None):
             had = np.isfinite(self.champion.sample.y[:, self.champion.targets.index(change.target)]).sum()
             if change.readings < (least := min(_READINGS_AN_INPUT * len(self.champion.columns.sources), had // 2)):
                 return f"Waiting for {least} readings of the changed process. {change.described(self.readings)}"

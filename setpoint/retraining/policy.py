@@ -94,4 +94,4 @@ def reason_not_to_deliver(study: Study, winner: Predictor, assessment: Assessmen
     if not answers(winner, study):
         return "The challenger is better, but its rows lack columns or values that the study asks about."
     errors, shares = ({name: scores[key] for name, scores in assessment.metrics.items()} for key in ("rmse", "r2"))
-    return reason_not_good(errors, shares, usual)
+    return reason_not_good(errors, shares, usual, "tested again on more of its rows, ")

@@ -31,6 +31,7 @@ MOST_ROWS, MOST_AXES, MOST_HISTORY, FEWEST_MEASUREMENTS = 40_000, 12, 240, 20
 _BLOCKS = 6
 _FADING, _ADAPTATION = (1.0, 1.0), 0.06
 _TIMES_RARE_CHANGE, _TIMES_MEDIAN_CHANGE = 2, 9  # the second is six standard deviations, for few measurements
+_TIMES_MEDIAN_STEP = 4
 _OFTEN_EQUAL, _PILE = 0.05, 5
 _SHRUNK = 0.2  # a feature's scale, where the ridge penalty is to weigh more on it
 
@@ -71,7 +72,7 @@ def fit_bias_update(
     entries = Corrector(update).extend(update.entries(dataset.x, given, dataset.timeline), signals)
     verdicts, offsets = entries[:, [VERDICT, OFFSET]].T
     ages = delay.arrivals(np.where(verdicts == ACCEPTED, measured, np.nan), dataset.timeline).age
-    fitted = np.isfinite(measured) & (verdicts != REJECTED) & (share_applied(update.settings, ages) > 0.9)
+    fitted = np.isfinite(measured) & (verdicts > REJECTED) & (share_applied(update.settings, ages) > 0.9)
     fitted[np.flatnonzero(fitted)[:-MOST_ROWS]] = False
     if fitted.sum() < FEWEST_MEASUREMENTS // 2:
         return None
@@ -96,7 +97,9 @@ def _check(measured: np.ndarray, free: np.ndarray, half_width: np.ndarray, sampl
     runs = runs[~np.isin(values[runs.cumsum() - 1], rests)]
     freeze_after = gap * max(TIMES_TRAINING_RUN, 2 * runs.max(initial=1))
     repeats = np.sum(runs - 1) > _OFTEN_EQUAL * runs.sum()
-    return MeasurementCheck(float(largest), gap, float(freeze_after), bool(repeats), rests)
+    least, band = np.abs(values).min(), _TIMES_MEDIAN_STEP * np.median(np.abs(np.diff(values)))
+    least *= least > values.std()
+    return MeasurementCheck(float(largest), gap, float(freeze_after), bool(repeats), rests, float(least), float(band))
 
 
 def _history(inputs: int, delay: int) -> History:
