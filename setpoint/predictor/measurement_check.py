@@ -48,7 +48,7 @@ def nothing_judged() -> np.ndarray:
 
 @shared
 def _standstill(memory: Any, noise_band: Any, measured: Any, free: Any, half_width: Any, doubt: Any) -> Any:
-    """Whether the analyser no longer answers to the plant; and where it stays, for how long, and the free run's range."""
+    """Whether it no longer answers to the plant; and where it stays, for how long, and the free run's range."""
     anchor, stays, lowest, highest = memory
     has_moved = ~(np.abs(measured - anchor) < noise_band) | (doubt > half_width)
     anchor, stays = pick(has_moved, measured, anchor), pick(has_moved, 0.0, stays + 1)
