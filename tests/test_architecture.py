@@ -2,6 +2,7 @@ import ast
 import subprocess
 import sys
 from collections import Counter
+from functools import cache
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
@@ -25,9 +26,19 @@ LAYERS = [
 ]
 
 
+@cache
+def tree_of(source):
+    return ast.parse((ROOT / source).read_text(encoding="utf-8"))
+
+
+@cache
 def imports(source):
+    return list(each_import(source))
+
+
+def each_import(source):
     """Also those inside functions, and those for type checking."""
-    for node in ast.walk(ast.parse((ROOT / source).read_text(encoding="utf-8"))):
+    for node in ast.walk(tree_of(source)):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -82,7 +93,7 @@ def test_each_framework_has_its_folder(package, allowed):
 
 
 def test_no_class_name_has_two_meanings():
-    trees = [ast.parse((ROOT / source).read_text(encoding="utf-8")) for source in SOURCES]
+    trees = map(tree_of, SOURCES)
     names = Counter(node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef))
     assert [name for name, times in names.items() if times > 1] == []
 

@@ -48,6 +48,7 @@ def test_far_from_the_data_it_stays_calm_and_its_intervals_widen(static):
     assert widths[2] > 5 * widths[0]
 
 
+@pytest.mark.slow
 def test_dynamics_are_found_unasked_and_only_where_there_are_some():
     done = model(tank(900), {"targets": ["level"], "time": "stamp"}, LocalCores(2), **AUTO)
     assert done.assessment.metrics["level"]["rmse"] < 0.1 * done.assessment.baselines["level"]["linear"]

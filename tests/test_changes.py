@@ -41,6 +41,7 @@ def test_a_step_is_dated_and_noise_drift_or_a_passing_fault_is_no_lasting_change
         assert lasting(noise, added).count(None) >= 27
 
 
+@pytest.mark.slow
 def test_the_transients_of_a_static_model_are_no_lasting_change():
     for seed in range(12):
         rng = np.random.default_rng(seed)

@@ -35,6 +35,7 @@ def result_and_hits(package, **variables):
     return tuple(map(int, done.stdout.split()))
 
 
+@pytest.mark.slow
 def test_a_kernel_is_renewed_when_a_file_that_it_reaches_changes(package):
     assert [result_and_hits(package), result_and_hits(package)] == [(2, 0), (2, 1)]
     (package / "constants.py").write_text("FACTOR = 3")

@@ -50,6 +50,7 @@ def earlier(tmp_path):
 
 
 @pytest.mark.parametrize("deaths", [[0], [2], [4], [6], [6, 3]], ids=str)
+@pytest.mark.slow
 def test_the_next_start_undoes_a_publication_that_was_cut_short(earlier, deaths):
     before = contents(earlier)
     assert [die(earlier, at) for at in deaths] == [9] * len(deaths)  # a second death comes while undoing the first

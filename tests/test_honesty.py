@@ -53,6 +53,7 @@ def test_a_drifting_target_passes_on_its_changes():
     ],
     ids=["auto", "narx", "rbf", "factorial"],
 )
+@pytest.mark.slow
 def test_nothing_is_fitted_on_the_test_rows(sections):
     data, frame = {"targets": ["level"], "time": "stamp", "target_delay": 5}, tank(400)
     spoilt = frame.copy()

@@ -143,6 +143,7 @@ def test_a_wrong_or_missing_target_lists_the_columns(tmp_path, targets):
     assert not (tmp_path / "study.yaml").exists()
 
 
+@pytest.mark.slow
 def test_the_command_takes_settings_and_replaces_a_study_only_by_force(tmp_path):
     reactor().to_csv(tmp_path / "run [1].csv", index=False)
     (path := tmp_path / "study.yaml").write_text("mine")
@@ -182,6 +183,7 @@ def real_study(real_data, folder, name):
         ("coal-unit-idaes", "time", [], "1LDC-GROSS-MW"),
     ],
 )
+@pytest.mark.slow
 def test_real_tables_pass_init_and_check_as_they_are(real_data, tmp_path, name, order, left_out, said):
     path = real_study(real_data, tmp_path, name)
     data = load_study(path).data

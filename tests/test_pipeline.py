@@ -97,6 +97,7 @@ def test_prefect_holds_the_stages(result):
         pd.testing.assert_frame_equal(shown[list(numbers)], numbers, check_dtype=False, rtol=1e-4)
 
 
+@pytest.mark.slow
 def test_prefect_names_the_trainer_and_each_scenario_and_shows_a_category_as_text(project):
     odd = "![x](y) {B}"
     model = {"kind": "mlp", "trainer": "genetic", "hidden": [3], "epochs": 5, "members": 2}
@@ -125,6 +126,7 @@ def test_every_interface_predicts_the_same(result, project, tmp_path):
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "out.csv"), expected)
 
 
+@pytest.mark.slow
 def test_a_second_run_repeats_the_front_and_a_changed_cell_changes_the_hash(result, study, project, tmp_path):
     again = setpoint.run(study, out=tmp_path, workers=1)
     assert (again.folder / "pareto.csv").read_bytes() == (result.folder / "pareto.csv").read_bytes()
@@ -157,6 +159,7 @@ def test_optimize_ends_in_3_when_nothing_is_feasible(result, study, project, tmp
         ("optimize.decisions={Feeed: auto}", "Did you mean 'feed'"),
     ],
 )
+@pytest.mark.slow
 def test_a_mistake_ends_in_2_and_leaves_earlier_results(result, study, project, override, said):
     before = {path: path.stat().st_mtime_ns for path in result.folder.rglob("*")}
     done = command("run", study, "--out", result.folder, "--set", override)

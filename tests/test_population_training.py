@@ -106,6 +106,7 @@ def test_refining_fits_more_closely_and_its_curve_never_rises(trainer):
 
 @every_trainer
 @pytest.mark.parametrize("function", FUNCTIONS)
+@pytest.mark.slow
 def test_defaults_learn_smooth_functions(trainer, function):
     y = FUNCTIONS[function]
     assert MLP(trainer=trainer, random_state=0).fit(X[:350], y[:350]).score(X[350:], y[350:]) > 0.9

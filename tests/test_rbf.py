@@ -71,6 +71,7 @@ def test_the_jacobian_matches_finite_differences():
 @pytest.mark.parametrize("function", FUNCTIONS)
 @pytest.mark.parametrize("refine", [True, False])
 @pytest.mark.parametrize("trainer", TRAINERS)
+@pytest.mark.slow
 def test_every_trainer_learns_smooth_functions(trainer, refine, function):
     model = RBF(trainer, refine=refine, random_state=0).fit(*table(400, function))
     assert model.score(*table(500, function, seed=1)) > 0.9

@@ -44,6 +44,7 @@ def current_run(name):
     return summary_in(Current.of(name).folder).get("run_id")
 
 
+@pytest.mark.slow
 def test_a_changed_process_is_promoted_and_can_be_rolled_back(project, tmp_path):
     first = setpoint.run(study_of(project, "life", reactor(250), optimize=OPTIMIZE))
     idle = setpoint.retrain(project / "life/study.yaml", out=tmp_path / "idle")

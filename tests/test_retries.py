@@ -56,6 +56,7 @@ def locked(tmp_path):
 
 
 @pytest.mark.parametrize("command", [setpoint.run, pytest.param(setpoint.retrain, marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_a_locked_database_is_read_once_it_is_free(project, locked, command):
     url, writer = locked
     with redirect_stderr(Operator(writer.rollback)) as said:

@@ -123,7 +123,9 @@ def test_the_champion_is_served_over_rest(predictor, champion, server, rows):
     for request in requests:
         answer = server.post("/invocations", **request)
         assert answer.status_code == 200, answer.text
-        pd.testing.assert_frame_equal(pd.DataFrame(answer.json()["predictions"]), expected, rtol=1e-9)
+        assert "NaN" not in answer.text and "null" in answer.text
+        served = pd.DataFrame(answer.json()["predictions"]).astype({"stamp": expected["stamp"].dtype})
+        pd.testing.assert_frame_equal(served, expected, rtol=1e-9)
 
     mistakes = {
         "Column 'feed' must hold numbers": records[0] | {"feed": "Bad"},

@@ -46,6 +46,7 @@ def copied(first, tmp_path, monkeypatch):
     return home / "mlruns"
 
 
+@pytest.mark.slow
 def test_a_copy_stands_alone_and_leaves_the_old_place_alone(first, study, copied):
     old = first.folder.parent / "mlruns"
     before = sorted((old / "artifacts").rglob("*"))

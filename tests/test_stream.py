@@ -224,6 +224,7 @@ def test_a_model_from_before_screening_streams(dense):
     assert_equal(Stream(old).run(rows := troubled(NEW)), old.predict(rows))
 
 
+@pytest.mark.slow
 def test_a_long_stream_keeps_no_more_than_its_newest_rows_and_still_agrees(dense, tmp_path):
     rows, stream, sizes, found = scrubber(39_020), Stream(dense), [], []
     for first in range(0, 39_000, 13_000):

@@ -125,6 +125,12 @@ def test_a_failed_input_is_flagged_and_the_interval_holds(either, column, change
     assert found["holds"].mean() > 0.88
 
 
+def test_an_input_that_is_dead_from_the_first_row(free):
+    parts = [NEW[first : first + 100] for first in range(0, 4000, 400)]
+    found = pd.concat([scored(free.predict(part.assign(gas=0.0)), part["so2_out"])[5:] for part in parts])
+    assert set(found["quality"]) == {"input_fault"} and found["holds"].mean() > 0.88
+
+
 def test_a_setting_that_stands_still_is_not_frozen(free):
     assert "input_fault" not in set(trials(free, "lime", lambda v: v[0], 200, slice(0, 200))["quality"])
 

@@ -39,8 +39,8 @@ def screen(habits: Any, is_dynamic: Any, memory: Any, reading: Any) -> Any:
     age = pick(is_blank, age + 1, pick(is_spike, age, pick(is_frozen, repeats - 1, 0.0)))
     is_missing = is_blank & ((age > usual_gap) | np.isnan(trusted) & (usual_gap == 0))
 
-    # How far an Ornstein–Uhlenbeck process has gone from the last reading.
-    alike = pick(np.isnan(trusted), 0.0, np.exp(-age / time_constant))
+    # How far an Ornstein–Uhlenbeck process has gone from the last reading. One far out of range tells nothing.
+    alike = pick(np.isnan(trusted) | is_far, 0.0, np.exp(-age / time_constant))
     wander = np.sqrt((pick(np.isnan(trusted), 0.0, trusted - mean) * (1 - alike)) ** 2 + std**2 * (1 - alike**2))
     unseen = pick(is_far, is_dynamic * np.minimum(beyond - _FAR * span, span), 0.0)
     doubt = pick(is_missing, np.maximum(is_dynamic * wander, fill_error), pick(is_frozen, wander, unseen))

@@ -1,7 +1,8 @@
 """What MLflow calls to load a model folder. Every saved `MLmodel` file names this module.
 
 The server reads CSV with pandas' defaults, for which `None` and `NA` are missing and `01` is 1. No signature prevents
-the first two, and a model never sees the request's text, so we stand in for the server's parser.
+the first two, and a model never sees the request's text, so we stand in for the server's parser. It also writes a
+missing measurement as NaN, which is no JSON.
 """
 
 import re
@@ -22,7 +23,7 @@ from setpoint.common.errors import InputError
 from setpoint.predictor.predictor import Predictor
 
 _JSON_DECIMAL = re.compile(r"-?(0|[1-9]\d*)\.\d+")
-_parse_as_mlflow_does = scoring_server.parse_csv_input
+_parse_as_mlflow_does, _answer_as_mlflow_does = scoring_server.parse_csv_input, scoring_server.predictions_to_json
 
 
 def keep_categories(columns: Columns) -> None:
@@ -47,6 +48,12 @@ def _category(levels: Collection[str], cell: str) -> str | float:
     return float(cell) if _JSON_DECIMAL.fullmatch(cell) and cell not in levels else cell
 
 
+def _answer_with_nulls(predictions: Any, *arguments: Any, **options: Any) -> None:
+    if isinstance(predictions, pd.DataFrame) and "in_domain" in predictions:  # else it is some other model's
+        predictions = predictions.astype(object).where(predictions.notna(), None)
+    _answer_as_mlflow_does(predictions, *arguments, **options)
+
+
 class _Pyfunc:
     def __init__(self, predictor: Predictor) -> None:
         self.predictor = predictor
@@ -69,4 +76,5 @@ def _refuse_nested(frame: pd.DataFrame) -> None:
 def _load_pyfunc(path: str) -> _Pyfunc:
     predictor = Predictor.load(Path(path))
     keep_categories(predictor.columns)
+    scoring_server.predictions_to_json = _answer_with_nulls
     return _Pyfunc(predictor)
