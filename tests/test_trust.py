@@ -12,6 +12,9 @@ from sensor_logs import sampled, scrubber, sensor
 from support import model, reactor
 
 from setpoint.commands.predict import predict_file
+from setpoint.common.timeline import Timeline
+from setpoint.predictor.bias_update import OFFSET
+from setpoint.predictor.corrector import Corrector
 from setpoint.results.terminal import history_lines
 
 LOG = scrubber(7000)
@@ -190,6 +193,20 @@ def test_a_true_jump_is_accepted_once_it_is_confirmed(corrected, size):
     assert "measurement_rejected" not in set(later["quality"])
     assert rmse(later) < 1.25 * rmse(healthy)
     assert found.loc[range(4, 200), "holds"].mean() > 0.85
+
+
+def test_an_upset_that_dies_away_leaves_no_offset(corrected):
+    (update,) = corrected.bias_updates
+    persistence = np.eye(len(update.weights))[0]  # adds the newest error, and so would cancel any offset
+    predictor = replace(corrected, bias_updates=(replace(update, weights=persistence),))
+    rows = NEW[:500].copy()
+    rows.loc[100:199, "so2_out"] += np.linspace(200, 0, 100)
+    free_run = predictor.forecast(predictor.columns.raw(rows), Timeline.unbroken(500)).mean[:, 0]
+    given = np.column_stack([free_run, np.full(500, 1.6 * update.error), np.zeros(500), rows["so2_out"]])
+    update = predictor.bias_updates[0]
+    entries = update.entries(predictor.columns.raw(rows), given, Timeline.unbroken(500))
+    offsets = Corrector(update).extend(entries)[:, OFFSET]
+    assert offsets.max() > 150 and abs(offsets[399]) < 3 * update.error
 
 
 def test_a_burst_that_was_believed_is_forgotten_when_it_ends(corrected):

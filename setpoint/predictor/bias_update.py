@@ -40,7 +40,7 @@ _LEAST_STRETCH, _MOST_STRETCH = -0.5, 2.0  # the logarithm of the adaptive confo
 _FELT_SMOOTHING, _FELT_MARGIN = 0.1, 3  # under a lasting input fault, the doubt follows so many mean errors
 
 _SIGNAL_SMOOTHING, _FASTEST_TRACKING, _SIGNAL_POWER = 0.1, 0.5, 4
-_LASTING_SMOOTHING = 0.05
+_LASTING_SMOOTHING, _OFFSET_SLACK = 0.05, 2.0  # the second in RMSEs of the free run
 
 # The columns of an entry: all that a row adds. The first line is given, and the second is worked out.
 FREE, HALF_WIDTH, INPUT_DOUBT, OF_HISTORY, MEASURED, SECONDS, IN_SAMPLE, KNOWN_AT = range(8)
@@ -155,7 +155,10 @@ def tracked(settings: Any, memory: Any, entry: Any, jump: Any) -> Any:
     mean = smooth_step(mean, residual, _SIGNAL_SMOOTHING * rate)
     size = smooth_step(size, np.abs(residual), _SIGNAL_SMOOTHING * rate)
     offset = offset + jump + _FASTEST_TRACKING * rate * (mean / (size + 1e-300)) ** _SIGNAL_POWER * residual
-    return offset, mean, size, smooth_step(lasting, entry[MEASURED] - entry[FREE], _LASTING_SMOOTHING * rate)
+    # The weights could cancel an offset that is no longer there, and so hide it. It goes down with the error.
+    error, slack = entry[MEASURED] - entry[FREE], _OFFSET_SLACK * settings[2]
+    offset = np.minimum(np.maximum(offset, np.minimum(error, 0.0) - slack), np.maximum(error, 0.0) + slack)
+    return offset, mean, size, smooth_step(lasting, error, _LASTING_SMOOTHING * rate)
 
 
 @shared
