@@ -168,28 +168,26 @@ def newest_first(site):
     site.file.write_text("".join(LINES[:1] + LINES[:0:-1]))
 
 
+def assert_every_row_once(site, change):
+    append(site.file, LINES[:101])
+    site.catch_up()
+    change(site)
+    site.catch_up()
+    assert_same(site.table(), site.predicted(LINES))
+
+
 CHANGES = [renamed, renamed_within_the_glob, truncated, rolled_on, caught_being_rewritten]
 
 
 @pytest.mark.parametrize("change", quick_and_slow([*CHANGES, exported_again_with_overlap, newest_first], 1))
 def test_a_file_that_is_replaced_loses_and_doubles_no_row(tmp_path, change):
-    site = Site(tmp_path, dynamic(), path="rows*.csv")
-    append(site.file, LINES[:101])
-    site.catch_up()
-    change(site)
-    site.catch_up()
-    assert_same(site.table(), site.predicted(LINES))
+    assert_every_row_once(Site(tmp_path, dynamic(), path="rows*.csv"), change)
 
 
 @pytest.mark.parametrize("change", quick_and_slow(CHANGES[::-1], 1))
 def test_rows_without_stamps_are_known_by_their_contents(tmp_path, monkeypatch, change):
     monkeypatch.setitem(globals(), "LINES", lines_of(reactor(150, seed=2)))
-    site = Site(tmp_path, unstamped(), path="rows*.csv")
-    append(site.file, LINES[:101])
-    site.catch_up()
-    change(site)
-    site.catch_up()
-    assert_same(site.table(), site.predicted(LINES))
+    assert_every_row_once(Site(tmp_path, unstamped(), path="rows*.csv"), change)
 
 
 @pytest.mark.slow

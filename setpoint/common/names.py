@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Container
 
 from setpoint.common.errors import InputError, suggestion
 from setpoint.common.wording import quoted
@@ -28,6 +28,13 @@ def find(name: str, known: Collection[str], where: str, what: str = "column") ->
     if len(found) > 1:
         raise InputError(f"{where}: '{name}' could be any of {quoted(found)}. Spell it exactly.")
     return found[0]
+
+
+def unused_name(name: str, taken: Container[str]) -> str:
+    """A column that setpoint adds gives way to a user's column of the same name."""
+    while name in taken:
+        name += "_"
+    return name
 
 
 def words_of(name: str) -> list[str]:

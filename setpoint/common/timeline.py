@@ -15,6 +15,7 @@ from setpoint.common.storage import stored
 from setpoint.common.wording import number
 
 LONGEST_WARM_UP = 80
+MEMORY_ROWS = 5000  # longer than any model's memory
 _DAY, _LEAP = 86_400, 100  # seconds, and steps
 GAP = 1.5  # steps between two stamps, above which rows are missing
 STEPS_TO_JUDGE = 10  # fewer say nothing about the usual step
@@ -136,8 +137,9 @@ class Clock:
         return Timeline(~(np.diff(seconds, prepend=-np.inf) <= GAP * self.step), seconds)
 
     def stamps(self, frame: pd.DataFrame) -> pd.Series | None:
-        if found := matches(self.column, [str(name) for name in frame.columns.tolist()]):
-            return frame.iloc[:, [str(name) for name in frame.columns.tolist()].index(found[0])]
+        labels = [str(name) for name in frame.columns.tolist()]
+        if found := matches(self.column, labels):
+            return frame.iloc[:, labels.index(found[0])]
         return frame.index.to_series(name=self.column) if isinstance(frame.index, pd.DatetimeIndex) else None
 
     def seconds(self, stamps: pd.Series, zone: str | None) -> np.ndarray:

@@ -8,9 +8,7 @@ import pandas as pd
 
 from setpoint.common.columns import Columns
 from setpoint.common.errors import Finding
-from setpoint.common.timeline import Clock, Timeline
-
-WARM_UP = 5000  # rows; longer than any model's memory
+from setpoint.common.timeline import MEMORY_ROWS, Clock, Timeline
 
 
 @dataclass(frozen=True)
@@ -41,7 +39,7 @@ class Dataset:
     def leading_up_to(self, rows: np.ndarray) -> slice:
         """The slice that holds these rows, and the history before them."""
         places = np.flatnonzero(rows)
-        return slice(max(places[0] - WARM_UP, 0), places[-1] + 1)
+        return slice(max(places[0] - MEMORY_ROWS, 0), places[-1] + 1)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """A bias update at work: on a whole record, or on rows as they come, with measurements that may come late."""
 
 from collections import deque
-from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -70,13 +69,13 @@ class Corrector:
         while self._waiting > row:
             self._row, self._waiting, self.memory = self._checkpoints.pop()
         if not self._checkpoints:
-            self._checkpoints.append((self._row, self._waiting, deepcopy(self.memory)))
+            self._add_checkpoint()
 
     def catch_up(self, signals: np.ndarray = _NO_SIGNALS) -> None:
         entries, update = self.entries, self.update
         while (row := self._row) < entries.end:
             if not self._checkpoints or row == self._checkpoints[-1][0] + _CHECKPOINT_ROWS:
-                self._checkpoints.append((row, self._waiting, Memory(*(part.copy() for part in self.memory))))
+                self._add_checkpoint()
             self._row = min(self._checkpoints[-1][0] + _CHECKPOINT_ROWS, entries.end)
             rows = entries.values, entries.first, row, self._row, self._waiting
             settings = update.settings, update.limits, self._scales, self._weights
@@ -93,6 +92,9 @@ class Corrector:
         self.entries = RecentRows.of(saved["entries"], self._waiting)
         self.catch_up()
 
+    def _add_checkpoint(self) -> None:
+        self._checkpoints.append((self._row, self._waiting, Memory(*(part.copy() for part in self.memory))))
+
 
 @compiled(error_model="numpy")
 def _follow(
@@ -108,7 +110,7 @@ def _follow(
     all_signals: np.ndarray,
     *memory: Any,
 ) -> int:
-    """The compiled twin of `bias_step.step`, over the rows from `first` to `last`. Gives the new `waiting`."""
+    """The compiled twin of `bias_step`, over the rows from `first` to `last`. Gives the new `waiting`."""
     smoothed, errors, levels, latest, judged, offset, widths, slopes, covariance = memory
     delay_rows, (delay_seconds, centre), unit, signals = settings[0], scales, settings[2], np.empty(SIGNALS)
     for row in range(first, last):

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.internals import create_dataframe_from_blocks
 
-from setpoint.common.names import matches
+from setpoint.common.names import matches, unused_name
 from setpoint.predictor.quality import INPUT_FAULT, QUALITIES
 
 _QUALITIES = pd.array(QUALITIES, dtype="str")
@@ -76,7 +76,7 @@ class OutputColumns:
         return np.arange(len(self.numbers)).reshape(3, -1).T.ravel()
 
     def _unused(self, name: str) -> str:
-        return self._unused(name + "_") if name in (*self.numbers, self.time) else name
+        return unused_name(name, {*self.numbers, self.time or ""})
 
 
 @lru_cache(16)

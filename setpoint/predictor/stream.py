@@ -15,7 +15,7 @@ from setpoint.common.arrays import RecentRows
 from setpoint.common.columns import places_of
 from setpoint.common.errors import InputError
 from setpoint.common.names import find
-from setpoint.common.timeline import is_a_leap, is_other_step, usual_step
+from setpoint.common.timeline import MEMORY_ROWS, is_a_leap, is_other_step, usual_step
 from setpoint.common.wording import number
 from setpoint.predictor import stream_file
 from setpoint.predictor.bias_update import IN_SAMPLE, VERDICT
@@ -27,7 +27,6 @@ from setpoint.predictor.step import NO_STATE
 from setpoint.predictor.stream_file import SavedStream
 from setpoint.predictor.stream_rows import KeptRows, StreamRows
 
-_MEMORY = 5000  # rows; longer than any model's memory
 _FEW = 100  # rows, which take less time one by one than a batch with that much history
 
 
@@ -81,7 +80,9 @@ class Stream:
         seconds, last = np.full(len(frame), np.nan), self._rows.last_seconds
         for place, stamp in enumerate(() if stamps is None else stamps):
             seconds[place] = last = self._moment(stamp, last)
-        if len(frame) > (_FEW if self._state is None and self._rows.end else _MEMORY) and self._are_in_order(seconds):
+        if len(frame) > (_FEW if self._state is None and self._rows.end else MEMORY_ROWS) and self._are_in_order(
+            seconds
+        ):
             return predictor.layout.table(self._advance_many(raw, measured, seconds), frame, measured)
         results, refusal = np.empty((len(frame), len(predictor.outputs) + 2)), ""
         for place in range(len(frame)):
@@ -182,7 +183,7 @@ class Stream:
     def _advance_many(
         self, raw: np.ndarray, measured: np.ndarray, seconds: np.ndarray, in_sample: bool = False
     ) -> np.ndarray:
-        earlier_seconds, earlier_raw, _, earlier_measured = self._rows.newest(_MEMORY)
+        earlier_seconds, earlier_raw, _, earlier_measured = self._rows.newest(MEMORY_ROWS)
         new = slice(len(earlier_raw), None)
 
         def extend(corrector: Corrector, entries: np.ndarray) -> np.ndarray:
@@ -222,7 +223,7 @@ class Stream:
         """By steps through the newest rows. The correctors keep their own state, and are left out."""
         predictor, state = self.predictor, NO_STATE
         unchanged = [lambda entries: entries] * len(self._correctors)
-        for seconds, raw, _, measured in zip(*(part[:, None] for part in self._rows.newest(_MEMORY)), strict=True):
+        for seconds, raw, _, measured in zip(*(part[:, None] for part in self._rows.newest(MEMORY_ROWS)), strict=True):
             predictor.evaluate(raw, step := predictor.next_step(state, seconds), measured, correctors=unchanged)
             state = step.next_state()
         return state

@@ -8,6 +8,7 @@ import pandas as pd
 
 from setpoint.common.arrays import evenly
 from setpoint.common.errors import Finding
+from setpoint.common.names import unused_name
 from setpoint.common.wording import assignments, count, number
 from setpoint.decision.explanation.gains import gains
 from setpoint.decision.explanation.nearby_rows import RowFinder
@@ -131,10 +132,10 @@ def setpoints_table(spec: OptimizationSpec, setpoints: list[Setpoint]) -> pd.Dat
     decisions, rows = [variable.name for variable in spec.variables], []
     taken = {*setpoints[0].scenario, *decisions, *spec.targets, *spec.objectives}
     for each in setpoints:
-        row: dict[str, object] = {**each.scenario, _unused_name("status", taken): each.status}
+        row: dict[str, object] = {**each.scenario, unused_name("status", taken): each.status}
         row |= {name: each.decisions.get(name, np.nan) for name in decisions}
         for target in spec.targets:
-            names = (target, _unused_name(f"{target}_low", taken), _unused_name(f"{target}_high", taken))
+            names = (target, unused_name(f"{target}_low", taken), unused_name(f"{target}_high", taken))
             row |= zip(names, vars(each.targets[target]).values() if each.targets else [np.nan] * 3, strict=True)
         row |= {name: each.objectives.get(name, np.nan) for name in spec.objectives if name not in row}
         added: dict[str, object] = {"rows_near": each.support.rows, "test_rows_near": each.support.test_rows}
@@ -167,14 +168,7 @@ def alternatives_table(champions: list[Recommendation]) -> pd.DataFrame:
 
 
 def _renamed(added: dict, taken: Container[str]) -> dict[str, object]:
-    return {_unused_name(name, taken): value for name, value in added.items()}
-
-
-def _unused_name(name: str, taken: Container[str]) -> str:
-    """A column that setpoint adds gives way to a user's column of the same name."""
-    while name in taken:
-        name += "_"
-    return name
+    return {unused_name(name, taken): value for name, value in added.items()}
 
 
 def _stacked(tables: list[pd.DataFrame]) -> pd.DataFrame:

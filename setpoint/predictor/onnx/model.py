@@ -9,6 +9,7 @@ from onnx import ModelProto, TensorProto, helper, numpy_helper
 from setpoint import __version__
 from setpoint.common.columns import blank_out_of_range
 from setpoint.common.errors import InputError
+from setpoint.common.names import unused_name
 from setpoint.predictor.onnx.functions import DOUBLE, FLOAT, INT, ROWS, Tensor
 from setpoint.predictor.onnx.graph import Graph, declare, names_read, needed
 from setpoint.predictor.onnx.operators import category_codes
@@ -109,7 +110,7 @@ class _Builder:
         if self.measured:
             measured[:, [update.target for update in predictor.bias_updates]] = self._table(self.measured, zeros)
         initial = predictor.initial_state()
-        state = self.graph.symbol(DOUBLE, initial.shape, self._unused("state"))
+        state = self.graph.symbol(DOUBLE, initial.shape, unused_name("state", self.taken))
 
         def step(turn: Tensor, before: Tensor) -> list[Tensor]:
             row = turn[None]
@@ -119,7 +120,11 @@ class _Builder:
         after, table = self.graph.loop(raw.length(), step, [state])
         self.inputs.append(declare(state, initial.shape))
         self.defaults.append(numpy_helper.from_array(initial, state.name))
-        self.metadata["state"] = {"input": state.name, "output": self._unused("next_state"), "size": len(initial)}
+        self.metadata["state"] = {
+            "input": state.name,
+            "output": unused_name("next_state", self.taken),
+            "size": len(initial),
+        }
         self.metadata["measured"] = self.measured
         return [table, after]
 
@@ -145,12 +150,8 @@ class _Builder:
         return symbol
 
     def _output(self, name: str, value: Tensor, shape: list) -> None:
-        named = self.graph.symbol(value.kind, value.shape, self._unused(name))
+        named = self.graph.symbol(value.kind, value.shape, unused_name(name, self.taken))
         self.outputs.append(declare(self.graph.node("Identity", [value], [named])[0], shape))
-
-    def _unused(self, name: str) -> str:
-        """The user's columns keep their names."""
-        return self._unused(name + "_") if name in self.taken else name
 
 
 def _as_typed(single: Tensor) -> Tensor:
