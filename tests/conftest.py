@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -55,3 +56,14 @@ def real_data():
     if not os.environ.get("SETPOINT_DATA"):
         pytest.skip("SETPOINT_DATA does not name the folder of public data sets")
     return Path(os.environ["SETPOINT_DATA"]).resolve()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """By module: Playwright keeps an event loop running in this thread, which Prefect and asyncua would meet."""
+    from playwright.sync_api import sync_playwright
+
+    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("There is no Chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)

@@ -13,6 +13,7 @@ from setpoint.decision.explanation.nearby_rows import NearbyRows, RealRow
 from setpoint.decision.explanation.recommendation import Expectation, Recommendation
 from setpoint.decision.ranking.ranked import Stability
 from setpoint.report.content import Content, Curve, FrontView, ObjectiveView, TargetView
+from setpoint.report.data_section import DataView
 from setpoint.training.local_effects import LocalEffect
 
 
@@ -90,7 +91,7 @@ def make_content(**changes):
         ordered=False,
         curves=[Curve(f"member {number}", falling * number, falling * number + 0.01) for number in range(1, 6)],
         leaderboard=pd.DataFrame({"model": ["mlp", "linear"], "rmse": [3.2, 19.0], "seconds": [1.5, np.nan]}),
-        rows={"read": 1000, "used": 990},
+        data=DataView({"read": 1000, "used": 990}, {}, {}),
         split="A fifth of the rows were kept for the test.",
         sections=[],
         reproduce={"command": "setpoint run study.yaml"},

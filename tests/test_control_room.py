@@ -3,7 +3,6 @@
 import html
 import http.client
 import re
-import shutil
 import socket
 import subprocess
 import sys
@@ -13,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from running_plant import DATA, Scrubber, study, trained
 from servers import free_port
 from support import write_study
@@ -28,6 +27,7 @@ from setpoint.predictor.stream import Stream
 
 MARKUP = '<img src=x onerror="document.title=1"> {{ 7 * 7 }} & a long tail of words, as a historian writes them'
 PATIENCE = 120_000  # milliseconds, for a loaded machine
+expect.set_options(timeout=PATIENCE)
 
 
 @pytest.fixture(scope="module")
@@ -121,15 +121,6 @@ def test_the_charts_break_at_a_gap_and_mark_what_is_out_of_control():
     assert control_chart(trace).paths["out"] == f"M750.0,{SIDE * (5 - 2 * 1.645) / 10:.0f}h0"
     assert control_chart(trace).paths["dots"].count("M") == 3
     assert trend_chart(trace).ticks[-1][1] == "11"  # the lone 12 is drawn at the edge
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("There is no Chromium on the PATH")
-    expect.set_options(timeout=PATIENCE)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.mark.slow

@@ -117,7 +117,7 @@ def test_names_stay_plain_text(name):
     )
     page = Page(content)
     assert "b" not in page.tags
-    assert page.tags.count("script") == 2
+    assert page.tags.count("script") == Page(make_content()).tags.count("script")
     assert f"{name} is typically off" in page.text
     drawn = json.dumps(page.figures)
     assert "<b>" not in drawn

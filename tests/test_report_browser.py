@@ -1,8 +1,6 @@
-import shutil
 from dataclasses import replace
 
 import pytest
-from playwright.sync_api import sync_playwright
 from report_content import make_content, make_effects, make_front, make_target
 
 from setpoint.common.errors import Finding
@@ -32,14 +30,6 @@ CASES = {
     "scenarios": lambda: crowded(60, 1),
     "refused": lambda: make_content(refusal="No setting meets it. " * 200, refusal_statuses={"infeasible"}, front=None),
 }
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("There is no Chromium on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.mark.parametrize("case", CASES)

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 from dataclasses import replace
 
 import great_expectations as gx
@@ -10,7 +9,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from plant_logs import codes, inspected, plant
-from playwright.sync_api import sync_playwright
 from support import reactor, write_study
 
 import setpoint
@@ -108,11 +106,9 @@ def test_data_docs_are_small_and_escaped_and_refer_to_nothing(checked, name):
 
 
 @pytest.mark.slow
-def test_data_docs_in_a_browser(checked):
-    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("There is no Chromium on the PATH")
-    with sync_playwright() as playwright:
-        page, requests = playwright.chromium.launch(executable_path=program).new_page(), []
+def test_data_docs_in_a_browser(browser, checked):
+    with browser.new_page() as page:
+        requests = []
         page.on("request", lambda request: requests.append(request.url))
         page.set_viewport_size({"width": 390, "height": 800})
         page.goto(address := (checked / "validation.html").as_uri())

@@ -11,6 +11,7 @@ from setpoint.data.dataset import Dataset
 from setpoint.decision.explanation.advice import Advice
 from setpoint.report import comparison_figures, factorial_figures
 from setpoint.report.content import Content, Curve, FrontView, ObjectiveView, ReportSection, TargetView
+from setpoint.report.data_section import DataView
 from setpoint.results.ranks import most_serious_first
 from setpoint.results.run_outcome import TrainingOutcome
 from setpoint.results.summary import Summary
@@ -25,7 +26,8 @@ def report_content(summary: Summary, seed: int, training: TrainingOutcome | None
     command = "setpoint run study-as-run.yaml" if training else "setpoint optimize study-as-run.yaml --model MODEL"
     reproduce = {"command": command, "setpoint": __version__, "MLflow run": str(summary.run_id)}
     reproduce["seed"] = str(seed)
-    content = Content(name=summary.name, warnings=most_serious_first(summary.warnings), reproduce=reproduce)
+    warnings = most_serious_first(summary.warnings)
+    content = Content(name=summary.name, warnings=warnings, reproduce=reproduce, captions=summary.captions)
     if training:
         content = _with_model(content, training)
     if advice:
@@ -44,9 +46,7 @@ def _with_model(content: Content, training: TrainingOutcome) -> Content:
         sections=_search_sections(training),
         leaderboard=_leaderboard_view(training.leaderboard, training.selection, dataset.targets),
         local_effects=local_effects(training.predictor),
-        rejected=training.cleaning.rejected["reason"].value_counts().to_dict(),
-        dropped=training.cleaning.dropped,
-        rows=training.rows,
+        data=DataView.of(training.cleaning, training.rows, content.captions),
         split=training.split,
         reproduce=content.reproduce | {"data hash": training.data_hash},
     )

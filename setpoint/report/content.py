@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from setpoint.common.captions import Captions
+
 if TYPE_CHECKING:
     from numpy import ndarray
     from pandas import DataFrame
@@ -12,6 +14,7 @@ if TYPE_CHECKING:
 
     from setpoint.common.errors import Finding
     from setpoint.decision.explanation.recommendation import Recommendation, Setpoint
+    from setpoint.report.data_section import DataView
     from setpoint.training.local_effects import LocalEffect
 
 
@@ -75,6 +78,7 @@ class Content:
     name: str
     warnings: list[Finding]  # the most serious first
     reproduce: dict[str, str]
+    captions: Captions = field(default_factory=Captions)
     # The model, if this run trained one
     targets: list[TargetView] = field(default_factory=list)
     ordered: bool = False
@@ -82,10 +86,8 @@ class Content:
     leaderboard: DataFrame | None = None
     sections: list[ReportSection] = field(default_factory=list)  # factorial search, comparisons and sweeps
     local_effects: list[LocalEffect] = field(default_factory=list)
-    rows: dict[str, int] = field(default_factory=dict)
+    data: DataView | None = None
     split: str = ""  # a sentence on how the test rows were chosen
-    rejected: dict[str, int] = field(default_factory=dict)  # rows left out, by reason
-    dropped: dict[str, str] = field(default_factory=dict)  # columns left out, each with the reason
     # The recommendation, if the study asks for one
     front: FrontView | None = None
     setpoints: list[Setpoint] = field(default_factory=list)  # one for each scenario, if the study has any

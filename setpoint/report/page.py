@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import plotly.graph_objects as go
-from plotly.offline import get_plotlyjs
 
 from setpoint.common.arrays import evenly
 from setpoint.common.wording import assignments
@@ -51,7 +50,6 @@ def render(content: Content) -> str:
         fits=_fits(content),
         losses=model_figures.losses(content.curves),
         bands=front_figures.BANDS,
-        tables=tables,
         overview=overview,
         briefing=briefing,
         certain=briefing.least_certain(content.targets),
@@ -59,7 +57,6 @@ def render(content: Content) -> str:
         remedies=briefing.remedies(content),
         most_warnings=MOST_WARNINGS,
         longest_refusal=LONGEST_REFUSAL,
-        plotly_js=get_plotlyjs(),
     )
 
 

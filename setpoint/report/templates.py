@@ -5,6 +5,7 @@ from functools import cache
 import jinja2
 import plotly.graph_objects as go
 from plotly.io.json import to_json_plotly
+from plotly.offline import get_plotlyjs
 
 from setpoint.common.wording import assignments
 from setpoint.report import style, tables
@@ -30,4 +31,5 @@ def _environment() -> jinja2.Environment:
     )
     filters = {"figure_json": figure_json, "cell": tables.cell, "assignments": assignments, "short": style.short}
     environment.filters |= filters
+    environment.globals |= {"plotly_js": get_plotlyjs, "tables": tables}
     return environment

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Literal
 
+from setpoint.common.captions import Captions
 from setpoint.common.errors import Finding
 from setpoint.results.manifest import write_summary
 from setpoint.results.ranks import warning_records
@@ -22,6 +23,8 @@ class Summary:
     run_id: str | None = None
     data_hash: str | None = None
     rows: dict[str, int] | None = None
+    labels: dict[str, str] | None = None  # plain names, by column
+    units: dict[str, str] | None = None
     # The model
     split: str | None = None
     metrics: dict[str, dict[str, float]] | None = None  # by target
@@ -55,6 +58,10 @@ class Summary:
         known: JsonObject = {each.name: document[each.name] for each in fields(cls) if each.name in document}
         known["warnings"] = [Finding(each["code"], each["message"]) for each in document["warnings"]]
         return cls(**known)
+
+    @property
+    def captions(self) -> Captions:
+        return Captions(self.labels or {}, self.units or {})
 
     def document(self) -> JsonObject:
         """As in the file, less the list of files and their hashes."""

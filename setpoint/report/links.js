@@ -1,0 +1,1 @@
+// Links within the page.
