@@ -47,7 +47,7 @@ def retrain_study(request: FlowRequest) -> Path:
         if folder := unchanged(study, loaded, request.out):
             return folder
         with (
-            started(request, "retrain") as run,
+            started(request, "retrain", loaded.captions) as run,
             resumable(run, loaded) as run,
             tempfile.TemporaryDirectory() as scratch,
         ):

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from threadpoolctl import threadpool_limits
 
+from setpoint.common.captions import Captions
 from setpoint.common.credentials import mask_logs
 from setpoint.common.jobs import Map
 from setpoint.common.store_location import default_root
@@ -32,7 +33,7 @@ def store_retries() -> Iterator[None]:
 
 
 @contextmanager
-def started(request: FlowRequest, command: str) -> Iterator[Run]:
+def started(request: FlowRequest, command: str, captions: Captions) -> Iterator[Run]:
     jobs: AbstractContextManager[Map] = nullcontext(LocalTasks(request.workers))
     if request.cluster:
         jobs = connected(request.cluster, request.workers)
@@ -43,7 +44,7 @@ def started(request: FlowRequest, command: str) -> Iterator[Run]:
         staging(request.out) as draft,
         tracked(request.study.name, command) as tracker,
     ):
-        yield Run(request.study, draft, tracker, run)
+        yield Run(request.study, draft, tracker, run, captions)
 
 
 @contextmanager

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from prefect import flow
 
+from setpoint.data.for_prediction import captions_with_model
 from setpoint.flows.request import FlowRequest
 from setpoint.flows.running import FLOW_OPTIONS, resumable, started, store_retries
 from setpoint.predictor.predictor import Predictor
@@ -27,7 +28,7 @@ from setpoint.training.search.study_search import Searched
 @store_retries()
 def run_study(request: FlowRequest) -> Path:
     loaded = read(request.study, request.loaded)
-    with started(request, "run") as run:
+    with started(request, "run", loaded.captions) as run:
         record_inputs(run, loaded)
         validate(run, loaded)
         with resumable(run, loaded) as run:
@@ -42,10 +43,10 @@ def run_study(request: FlowRequest) -> Path:
 @explained()
 @store_retries()
 def optimize_study(request: FlowRequest) -> Path:
-    with started(request, "optimize") as run:
+    assert request.predictor
+    with started(request, "optimize", captions_with_model(request.study, request.predictor)) as run:
         record_study(run)
-        belief = catch_up(run, request.predictor) if request.predictor else None
-        return report(run, None, decide(run, belief), request.out)
+        return report(run, None, decide(run, catch_up(run, request.predictor)), request.out)
 
 
 def begin_model(run: Run, prepared: Prepared) -> tuple[Searched, list[Predictor]]:
@@ -60,8 +61,8 @@ def finish_model(run: Run, prepared: Prepared, searched: Searched, predictors: l
     return Modelled(prepared, searched, assessment, refit(run, prepared, searched, assessment))
 
 
-def decide(run: Run, belief: Belief | None) -> Decided | None:
-    if not (run.study.optimize and belief):
+def decide(run: Run, belief: Belief) -> Decided | None:
+    if not run.study.optimize:
         return None
     problem = belief.guarded(effects(run, run.study.optimize, belief.predictor))
     advice = rank(run, problem, optimise(run, problem))

@@ -6,6 +6,7 @@ from functools import cached_property
 import pandas as pd
 
 from setpoint.common.arrays import evenly
+from setpoint.common.captions import Captions
 from setpoint.common.errors import InputError
 from setpoint.data.assembly import assemble
 from setpoint.data.quality.checks import Evaluate
@@ -16,6 +17,7 @@ from setpoint.data.roles import Roles, assign_roles
 from setpoint.data.table import Table
 from setpoint.decision.problem.spec import OptimizationSpec
 from setpoint.predictor.domain import MOST_ROWS, Sample
+from setpoint.study.captions import checked_captions
 from setpoint.study.data import Data
 from setpoint.study.schema import Study, in_gains, in_optimize
 from setpoint.training.declared_gains import declared_signs
@@ -27,6 +29,7 @@ class LoadedTable:
     table: Table
     roles: Roles
     digest: str
+    captions: Captions
 
     @cached_property
     def inspection(self) -> Inspection:
@@ -57,4 +60,4 @@ def load_table(study: Study, frame: pd.DataFrame | None = None) -> LoadedTable:
         columns, sample = roles.columns(table.frame), table.frame.iloc[evenly(len(table.frame), MOST_ROWS)]
         real = Sample(columns.raw(sample), sample[list(roles.targets)].to_numpy())
         OptimizationSpec(study.optimize, columns, roles.targets, real)
-    return LoadedTable(study.data, table, roles, digest)
+    return LoadedTable(study.data, table, roles, digest, checked_captions(study, table.frame, table.label))

@@ -11,6 +11,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.utilities.annotations import quote
 
 from setpoint.common import interrupts
+from setpoint.common.captions import Captions
 from setpoint.common.errors import Finding
 from setpoint.common.jobs import Map
 from setpoint.study.schema import Study
@@ -30,6 +31,7 @@ class Run:
     draft: Path  # where result files are written until the run has succeeded
     tracker: Tracker
     map: Map
+    captions: Captions
     findings: list[Finding] = field(default_factory=list)
 
 

@@ -57,7 +57,7 @@ def check(
             inputs=loaded.inspection.inputs,
             dropped=cleaning.dropped,
             warnings=findings,
-        ).write(draft)
+        ).captioned(loaded.captions).write(draft)
         folder = publish(draft, folder, f"{study.name}-check")
     if error is not None:
         table = f"The table as it was understood: {shortest(folder / 'table.csv')}"

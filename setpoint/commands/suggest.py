@@ -66,7 +66,7 @@ def suggest(
             held_out_r2={name: each.r2 for name, each in batch.surrogate.targets.items()} if batch.surrogate else {},
             suggestions=runs,
             warnings=findings,
-        ).write(draft)
+        ).captioned(experiment_table.captions).write(draft)
         return Result(publish(draft, folder, f"{study.name}-suggest"))
 
 

@@ -3,10 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from setpoint.common.captions import Captions
 from setpoint.common.timeline import to_seconds
 from setpoint.data.assembly import DIALECT, Assembly
 from setpoint.data.reading.options import ExpectedColumns
 from setpoint.predictor.predictor import Predictor
+from setpoint.study.captions import captions_of, matched_captions
+from setpoint.study.schema import Study
 
 
 def expected_columns(predictor: Predictor, joins: bool) -> ExpectedColumns:
@@ -15,6 +18,12 @@ def expected_columns(predictor: Predictor, joins: bool) -> ExpectedColumns:
     numeric, dialect = [name for name in used if name not in levels], predictor.reading.get(DIALECT, {})
     read = list(dict.fromkeys([*used, *predictor.targets]))  # measurements are shown, even where they are not used
     return ExpectedColumns(predictor.targets, used, numeric, list(levels), read, dialect, needs_time=in_time or joins)
+
+
+def captions_with_model(study: Study, predictor: Predictor) -> Captions:
+    """Without `data`, those that the model was trained with. Not of its objectives: their formulas may be others."""
+    columns = list(dict.fromkeys([*predictor.columns.sources, *predictor.columns.derived, *predictor.targets]))
+    return captions_of(study, columns) if study.data else matched_captions(predictor.reading, columns)
 
 
 def table_positions(assembly: Assembly) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from setpoint.common.arrays import evenly
+from setpoint.common.captions import Captions
 from setpoint.common.columns import UNSEEN, Columns, level_name, sources_of
 from setpoint.common.errors import Finding
 from setpoint.common.formula import formula
@@ -20,6 +21,7 @@ from setpoint.data.roles import Roles, assign_roles, derive
 from setpoint.data.table import Table
 from setpoint.decision.problem.spec import OptimizationSpec
 from setpoint.predictor.domain import Sample
+from setpoint.study.captions import checked_captions
 from setpoint.study.categories import absent_categories
 from setpoint.study.data import Data
 from setpoint.study.optimize import Optimize, Value
@@ -36,6 +38,7 @@ class ExperimentTable:
     roles: Roles
     rows: int
     digest: str
+    captions: Captions
 
 
 def read_experiments(study: Study, data: Data, section: Optimize, frame: pd.DataFrame | None) -> ExperimentTable:
@@ -51,7 +54,8 @@ def read_experiments(study: Study, data: Data, section: Optimize, frame: pd.Data
         name: np.full(len(table.frame), 2.0 + place) for place, name in enumerate(empty) if name not in words
     }
     roles, _ = assign_roles(data, table.with_columns({**placeholders}), in_optimize(study), in_gains(study))
-    return ExperimentTable(header, derive(table, data.derived), roles, rows, digest)
+    captions = checked_captions(study, [*header, *data.derived], table.label)
+    return ExperimentTable(header, derive(table, data.derived), roles, rows, digest, captions)
 
 
 def named_values(section: Optimize, known: list[str]) -> list[tuple[str, Value]]:

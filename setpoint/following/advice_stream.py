@@ -23,7 +23,7 @@ class AdvisingStream(Stream):
         study, predictor = load_study(study), self.predictor
         if study.optimize is None:
             raise InputError("optimize: this is required, with `decisions` and `objectives`.")
-        if not (self._adviser and self._adviser.study == study):
+        if not (self._adviser and self._adviser.study.substance == study.substance):
             OptimizationSpec(study.optimize, predictor.columns, predictor.targets, predictor.sample)
             declared_signs(study.model.gains, predictor.columns, predictor.targets)
             self._adviser = Adviser(study)

@@ -1,7 +1,7 @@
 """The record behind every command's `summary.json`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -62,6 +62,9 @@ class Summary:
     @property
     def captions(self) -> Captions:
         return Captions(self.labels or {}, self.units or {})
+
+    def captioned(self, captions: Captions) -> "Summary":
+        return replace(self, labels=dict(captions.labels) or None, units=dict(captions.units) or None)
 
     def document(self) -> JsonObject:
         """As in the file, less the list of files and their hashes."""

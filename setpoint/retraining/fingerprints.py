@@ -12,13 +12,14 @@ from setpoint.common.timeline import to_seconds
 from setpoint.data.assembly import ORIGIN
 from setpoint.preflight import LoadedTable
 from setpoint.retraining.identity import place_of
+from setpoint.study.data import CAPTIONS
 from setpoint.study.schema import Study
 from setpoint.study.section import seconds
 from setpoint.tracking.champion import DecisionRecord
 
 
 def fingerprints(study: Study, loaded: LoadedTable) -> DecisionRecord:
-    exclude: dict[str, Any] = dict.fromkeys([*ORIGIN, "expectations"], True) | {"join": ORIGIN}
+    exclude: dict[str, Any] = dict.fromkeys([*ORIGIN, *CAPTIONS, "expectations"], True) | {"join": ORIGIN}
     parts = study.model_dump(mode="json", exclude_defaults=True, exclude={"data": exclude})
     suite = study.folder / (loaded.data.expectations or "")
     expected = suite.read_bytes().hex() if suite.is_file() else loaded.data.expectations

@@ -39,6 +39,6 @@ def unchanged(study: Study, loaded: LoadedTable, out: Path | None) -> Path | Non
             reason += f" Version {registry.version} is the champion by a rollback."
         elif last.reason:
             reason += f" That was: {last.decision}. {last.reason}"
-        summary = replace(last, drift=None, recent=None, duel=None, new_rows=None)
+        summary = replace(last, drift=None, recent=None, duel=None, new_rows=None).captioned(loaded.captions)
         replace(summary, decision=UNCHANGED, reason=reason, moved=[], data_hash=loaded.digest).write(draft)
         return publish(draft, out, study.name)

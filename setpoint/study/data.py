@@ -3,13 +3,15 @@
 from datetime import date
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveInt, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, model_validator
 
 from setpoint.study.section import Duration, FormulaText, OpenBounds, Section, Several
 
 Wait = PositiveInt | Duration  # rows, or a time
 Moment = Annotated[float | str | None, BeforeValidator(lambda at: str(at) if isinstance(at, date) else at)]
 Period = tuple[Moment, Moment]
+Caption = Annotated[str, AfterValidator(lambda text: " ".join(text.split()))]
+CAPTIONS = {"labels", "units"}  # keys that change how results read, and nothing that is computed
 
 
 def _periods(given: Any) -> Any:
@@ -125,6 +127,10 @@ class Data(Source):
     """For a column of categories, whether CO and Co are different ones."""
     expectations: str | None = None
     """A Great Expectations suite of your own, as JSON, relative to the study file."""
+    labels: dict[str, Caption] = {}
+    """Plain names to show for columns and objectives, as {so2_out: Outlet SO₂}."""
+    units: dict[str, Caption] = {}
+    """Units to show with their values, as {so2_out: mg/m³}. Nothing is converted."""
 
     @model_validator(mode="after")
     def _knows_time(self) -> Self:

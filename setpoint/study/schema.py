@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field, NonNegativeInt, PrivateAttr, ValidationE
 
 from setpoint.common.credentials import masked
 from setpoint.common.formula import formula
-from setpoint.study.data import Data, Split
+from setpoint.study.data import CAPTIONS, Data, Split
 from setpoint.study.model import HISTORY, PREPARATION, Model
 from setpoint.study.optimize import Optimize
 from setpoint.study.search import TRAINING_SHARE, Search, Sweep
@@ -77,6 +77,11 @@ class Study(Section):
     def folder(self) -> Path:
         """Where relative paths start."""
         return self._folder
+
+    @property
+    def substance(self) -> dict[str, Any]:
+        """All that results depend on: the settings, without labels and units."""
+        return self.model_dump(mode="json", exclude={"data": CAPTIONS})
 
     @field_validator("name")
     @classmethod

@@ -1,5 +1,6 @@
 """Keeping each finished fold on disk until the run is whole, so that a crash costs none of them."""
 
+import json
 import shutil
 import tempfile
 import time
@@ -50,7 +51,7 @@ def resuming(inner: Map, root: Path, study: Study, digest: str) -> Iterator[Resu
         with suppress(OSError):
             if time.time() - old.stat().st_mtime > _ABANDONED:
                 shutil.rmtree(old)
-    folder = root / storage.fingerprint([__version__, digest, study.model_dump_json()]).hex()[:20]
+    folder = root / storage.fingerprint([__version__, digest, json.dumps(study.substance)]).hex()[:20]
     yield Resuming(inner, folder)
     shutil.rmtree(folder, ignore_errors=True)
 
