@@ -22,6 +22,7 @@ def make_champion(scenario, decisions, objectives, words="as reasoned"):
     return Recommendation(
         scenario=scenario,
         decisions=decisions,
+        rounded={name: round(value, 1) for name, value in decisions.items()},
         targets={target: Expectation(expected, 81.25, 92.75)},
         objectives=objectives,
         status="supported",

@@ -12,6 +12,18 @@ def number(value: object) -> str:
     return f"{value:.0f}" if 1e4 <= abs(float(value)) < 1e9 else f"{value:.4g}"
 
 
+def exact(value: object) -> str:
+    """For a bound or a setting, which must not be rounded again."""
+    return f"{value:.12g}" if isinstance(value, int | float | np.number) else str(value)
+
+
+def beside_limits(value: float, limits: Iterable[float]) -> str:
+    """As `number`, with more digits if it would else pass a limit."""
+    texts = [number(value), *(f"{value:.{digits}g}" for digits in range(5, 13))]
+    marks = np.array(list(limits), float)
+    return next((text for text in texts if ((float(text) - marks) * (value - marks) >= 0).all()), texts[0])
+
+
 def quoted(names: Iterable[object], most: int = 8) -> str:
     items = [f"'{name}'" for name in names]
     return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")

@@ -5,6 +5,7 @@ function drawVisible() {
   for (const box of document.querySelectorAll(".figure:empty")) {
     if (box.closest("details:not([open])")) continue;
     const {data, layout} = JSON.parse(box.dataset.figure);
+    if (matchMedia("(any-pointer: coarse), (max-width: 760px)").matches) layout.dragmode = false;  // a swipe scrolls
     Plotly.newPlot(box, data, layout, {responsive: true, displaylogo: false, modeBarButtons: [["toImage", "resetScale2d"]]})
       .then(() => {
         scalable(box);
@@ -20,6 +21,26 @@ function scalable(box) {
     svg.setAttribute("viewBox", `0 0 ${svg.getAttribute("width")} ${svg.getAttribute("height")}`);
   }
 }
+
+// The clipboard's own interface is closed to a page in a frame, such as MLflow's.
+function copyText(text, button) {
+  document.addEventListener("copy", event => {
+    event.clipboardData.setData("text/plain", text);
+    event.preventDefault();
+  }, {once: true});
+  button.dataset.title ??= button.textContent;
+  button.textContent = document.execCommand("copy") ? "Copied" : "Not allowed here";
+  setTimeout(() => button.textContent = button.dataset.title, 1500);
+}
+
+// Paper has nothing to unfold.
+let foldedBeforePrint = [];
+addEventListener("beforeprint", () => {
+  foldedBeforePrint = [...document.querySelectorAll("details:not([open])")];
+  for (const part of foldedBeforePrint) part.open = true;
+  drawVisible();
+});
+addEventListener("afterprint", () => foldedBeforePrint.forEach(part => part.open = false));
 
 document.addEventListener("toggle", drawVisible, true);
 document.addEventListener("DOMContentLoaded", drawVisible);

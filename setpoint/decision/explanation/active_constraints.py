@@ -7,7 +7,7 @@ import numpy as np
 
 from setpoint.common.formula import formula
 from setpoint.common.names import matches
-from setpoint.common.wording import number
+from setpoint.common.wording import exact
 from setpoint.decision.problem.problem import Problem
 from setpoint.decision.problem.risk import RiskAdjustedPrediction
 from setpoint.decision.problem.variables import Variable
@@ -46,7 +46,7 @@ def active_constraints(problem: Problem, point: np.ndarray) -> list[ActiveConstr
         bound, end = (variable.high, "upper") if nudge.up else (variable.low, "lower")
         beyond = sign * (value - reachable[side, nudge.place]) > 0
         if sign * (value - bound) > 0 and _is_declared(problem, variable):
-            limits.append(ActiveConstraint("bound", name, f"the {end} bound of {name}, {number(bound)}"))
+            limits.append(ActiveConstraint("bound", name, f"the {end} bound of {name}, {exact(bound)}"))
         elif sign * (value - variable.reach[side]) > 0:
             limits.append(ActiveConstraint("move", name, f"the largest move of {name}"))
         elif beyond or (leaves and helpful and spec.is_cautious):

@@ -12,6 +12,7 @@ from setpoint.common.names import unused_name
 from setpoint.common.wording import assignments, count, number
 from setpoint.decision.explanation.gains import gains
 from setpoint.decision.explanation.nearby_rows import RowFinder
+from setpoint.decision.explanation.readable import short_settings
 from setpoint.decision.explanation.recommendation import UNTESTED, Recommendation, Setpoint, explain, explain_refusal
 from setpoint.decision.problem.problem import Problem
 from setpoint.decision.problem.spec import OptimizationSpec
@@ -76,7 +77,9 @@ def rank_fronts(problem: Problem, solutions: list[Solution]) -> Advice:
             refusals.append(f"At {assignments(given.items())}: {solution.refusal}" if given else solution.refusal)
         else:
             ranked = Ranked.of(problem, solution.raw)
-            setpoints.append(champion := explain(finder, solution, ranked, place in with_stability))
+            short = short_settings(problem, solution.scenario, ranked.adjusted.raw)
+            first = {name: values[0] for name, values in short.items()}
+            setpoints.append(champion := explain(finder, solution, ranked, first, place in with_stability))
             fronts.append(_front(ranked, champion))
     findings = list(problem.findings)
     if not fronts:

@@ -36,6 +36,7 @@ class Setpoint:
 
     scenario: dict[str, Value]
     decisions: dict[str, Value] = field(default_factory=dict)
+    rounded: dict[str, Value] = field(default_factory=dict)  # short values of them, still within every limit
     targets: dict[str, Expectation] = field(default_factory=dict)
     objectives: dict[str, float] = field(default_factory=dict)
     status: str
@@ -59,7 +60,9 @@ class Recommendation(Setpoint):
         return asdict(self, dict_factory=lambda items: {_SUMMARY_KEYS.get(name, name): value for name, value in items})
 
 
-def explain(finder: RowFinder, solution: Solution, ranked: Ranked, with_stability: bool) -> Recommendation:
+def explain(
+    finder: RowFinder, solution: Solution, ranked: Ranked, rounded: dict[str, Value], with_stability: bool
+) -> Recommendation:
     problem, scenario, adjusted = finder.problem, solution.scenario, ranked.adjusted
     spec, row, estimate, values = problem.spec, adjusted.raw[0], adjusted.estimate, adjusted.values()
     decisions = {variable.name: values[variable.name][0] for variable in spec.variables}
@@ -70,6 +73,7 @@ def explain(finder: RowFinder, solution: Solution, ranked: Ranked, with_stabilit
     return Recommendation(
         scenario=scenario.given,
         decisions=decisions,
+        rounded=rounded,
         targets={name: Expectation(*numbers) for name, *numbers in ends},
         objectives={name: values[name][0] for name in spec.objectives},
         status=status,

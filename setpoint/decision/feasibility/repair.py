@@ -1,6 +1,6 @@
 """The repair operator, which moves a candidate to what can be set: exact sums, recipes, whole steps, small moves."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -69,6 +69,14 @@ class RepairOperator:
         equalities = Equalities.of(spec, scenario, bounds)
         steps = Steps.of(variables, equalities.weights)
         return cls(bounds, variables, least, spec.recipes, equalities, steps, scenario.tables)
+
+    def for_variables(self, variables: list[Variable]) -> "RepairOperator":
+        """For the same decisions with other steps."""
+        low, high, least = np.array(
+            [_narrowed(*each) for each in zip(variables, *self.bounds, self.least, strict=True)]
+        ).T
+        steps = Steps.of(variables, self.equalities.weights)
+        return replace(self, bounds=np.array([low, high]), variables=variables, least=least, steps=steps)
 
     def repair(self, raw: np.ndarray) -> np.ndarray:
         """The nearest rows that can be set. What cannot be repaired shows in `excess`, or breaks a constraint."""
