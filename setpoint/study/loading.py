@@ -11,6 +11,8 @@ from pydantic import BaseModel, ValidationError
 
 from setpoint.common.credentials import OPCUA_PASSWORD, SQL_PASSWORD, holds_secret
 from setpoint.common.errors import InputError
+from setpoint.common.names import fold
+from setpoint.study.data import CAPTIONS
 from setpoint.study.schema import Study, describe
 
 _REMEDY = (
@@ -95,13 +97,34 @@ def load_study(source: str | Path | Study, overrides: Sequence[str] = ()) -> Stu
         document, file, label = _read(path), path.resolve(), str(path)
         folder = file.parent
         default_name = re.sub(r"[/\\:@]", "-", (folder.name if path.stem == "study" else path.stem)[:100])
+    objectives = _formula_objectives(document)
     for override in overrides:
         apply_override(document, override)
+    _drop_captions(document, objectives - _formula_objectives(document))
     refuse_secrets(document)
     name = document.pop("name", None)
     study = checked(Study, {"name": default_name if name is None else name} | document, label)
     study._folder, study._file, study._has_default_name = folder, file, name is None
     return study
+
+
+def _part(document: Any, *keys: str) -> dict[Any, Any]:
+    """The mapping under these keys. Empty if it is anything else, which validation reports later."""
+    if not isinstance(document, dict):
+        return {}
+    return _part(document.get(keys[0]), *keys[1:]) if keys else document
+
+
+def _formula_objectives(document: dict[str, Any]) -> set[str]:
+    objectives = _part(document, "optimize", "objectives")
+    return {fold(str(name)) for name in objectives if _part(objectives, name).get("formula")}
+
+
+def _drop_captions(document: dict[str, Any], removed: set[str]) -> None:
+    """An objective that `--set` has removed takes its label and its unit along, which would now name nothing."""
+    for captions in (_part(document, "data", key) for key in CAPTIONS):
+        for name in [name for name in captions if fold(str(name)) in removed]:
+            del captions[name]
 
 
 def saved_study(path: Path) -> Study:

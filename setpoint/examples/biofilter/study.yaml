@@ -12,18 +12,34 @@ data:
   path: biofilter.csv
   time: time          # daily. With so few rows, every one is scored out of fold
   inputs:
-    - flow            # m³/h
-    - concentration   # ppm of H2S
+    - flow
+    - concentration
     - load
     - pressure_drop
   # These two follow from the first two. As columns of their own, they would be held still while the
   # optimiser moved the flow, which no real bed allows.
   derived:
-    load: concentration * 0.00139 * flow / 0.0085   # g/(m³ h), in a bed of 8.5 L
-    pressure_drop: 60 * flow + 45 * flow ** 2       # Pa, in the form of Ergun's equation
+    load: concentration * 0.00139 * flow / 0.0085   # in a bed of 8.5 L
+    pressure_drop: 60 * flow + 45 * flow ** 2       # in the form of Ergun's equation
   targets:
-    - removal         # efficiency, %
-    - capacity        # elimination capacity, g/(m³ h)
+    - removal
+    - capacity
+  labels:
+    flow: Air flow
+    concentration: Inlet H₂S
+    load: H₂S load
+    pressure_drop: Pressure drop
+    removal: Removal
+    capacity: Elimination capacity
+    fan_power: Fan power
+  units:
+    flow: m³/h
+    concentration: ppm
+    load: g/(m³ h)
+    pressure_drop: Pa
+    removal: "%"
+    capacity: g/(m³ h)
+    fan_power: mW
   ranges:             # what is physically possible
     flow: [0, null]
     concentration: [0, null]
@@ -58,7 +74,7 @@ optimize:
     concentration: [60, 70, 80]
   objectives:
     capacity: {goal: max, weight: 0.7}
-    fan_power:        # mW
+    fan_power:
       formula: pressure_drop * flow / 3.6
       goal: min
       weight: 0.3

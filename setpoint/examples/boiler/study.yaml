@@ -12,20 +12,46 @@ data:
   path: boiler.csv
   time: time             # every minute; the last rows are the test
   inputs:
-    - fuel               # coal, t/h
-    - valve              # the turbine's governor valve, % open
-    - feed_water         # t/h
+    - fuel
+    - valve              # the turbine's; how far it is open
+    - feed_water
   targets:
-    - power              # MW
-    - pressure           # MPa
-    - steam_temperature  # at the separator's outlet, °C
-    - steam_flow         # t/h
-    - flue_temperature   # °C
+    - power
+    - pressure
+    - steam_temperature  # at the separator's outlet
+    - steam_flow
+    - flue_temperature
   derived:               # efficiency by the loss method, all in % of the fuel's heat
     flue_gas_loss: 0.052 * (flue_temperature - 25)
     unburnt_loss: 0.6 + 0.9 * ((fuel - 220) / 100) ** 2
     casing_loss: 125 / fuel
     efficiency: 100 - flue_gas_loss - unburnt_loss - casing_loss
+  labels:
+    fuel: Coal flow
+    valve: Governor valve
+    feed_water: Feed water
+    power: Power
+    pressure: Steam pressure
+    steam_temperature: Steam temperature
+    steam_flow: Steam flow
+    flue_temperature: Flue gas temperature
+    flue_gas_loss: Flue gas loss
+    unburnt_loss: Unburnt loss
+    casing_loss: Casing loss
+    efficiency: Efficiency
+  units:
+    fuel: t/h
+    valve: "%"
+    feed_water: t/h
+    power: MW
+    pressure: MPa
+    steam_temperature: °C
+    steam_flow: t/h
+    flue_temperature: °C
+    flue_gas_loss: "%"
+    unburnt_loss: "%"
+    casing_loss: "%"
+    efficiency: "%"
   ranges:                # what is physically possible
     fuel: [0, 500]
     valve: [0, 100]

@@ -24,6 +24,11 @@ data:
   derived:       # contact time spans four decades, so the network is given its logarithm instead
     log_WV: log(WV)
   ignore: [WV]
+  labels: {X: SO₂ conversion, T: Temperature, P: Pressure, WV: Contact time, SO2: SO₂ in the feed, O2: O₂ in the feed,
+           V: Vanadium, K: Potassium, Pt: Platinum, productivity: Productivity, cost: Cost}
+  units: {X: "%", T: °C, P: atm, WV: kg s/L, SO2: mol%, O2: mol%, productivity: mol/(kg s), cost: $/kg,
+          Ca: wt%, Ce: wt%, Cs: wt%, Cu: wt%, Fe: wt%, La: wt%, Mg: wt%, Mn: wt%, Pd: wt%, Pt: wt%, K: wt%, Na: wt%,
+          Sn: wt%, V: wt%}
   ranges:        # what is physically possible
     X: [0, 100]
 

@@ -12,11 +12,25 @@ data:
   path: fgd.csv
   time: time     # hourly; the last rows are the test
   inputs:
-    - so2_in     # mg/m³
-    - water      # to the absorber, m³/h
-    - lime       # t/h
-    - additive   # the secondary reagent, t/h
-  targets: [so2_out]   # mg/m³
+    - so2_in
+    - water      # to the absorber
+    - lime
+    - additive   # the secondary reagent
+  targets: [so2_out]
+  labels:
+    so2_in: Inlet SO₂
+    water: Water
+    lime: Lime
+    additive: Additive
+    so2_out: Outlet SO₂
+    cost: Reagent cost
+  units:
+    so2_in: mg/m³
+    water: m³/h
+    lime: t/h
+    additive: t/h
+    so2_out: mg/m³
+    cost: $/h
   ranges:        # what is physically possible; a spike beyond it counts as an empty cell
     so2_in: [0, 5000]
     water: [0, null]
@@ -61,7 +75,7 @@ optimize:
     so2_in: [1200, 1550, 1900]
   objectives:
     so2_out: {goal: min, weight: 0.4}
-    cost:            # $/h, at prices of our own choosing
+    cost:            # at prices of our own choosing
       formula: 95 * lime + 600 * additive + 2.5 * water
       goal: min
       weight: 0.6

@@ -12,10 +12,24 @@ data:
   path: solvent-tower.csv
   time: time        # one laboratory sample a shift. With so few rows, every one is scored out of fold
   inputs:
-    - conductance   # of the feed, mS/cm; it rises with the feed's water
-    - temperature   # on the control tray, °C
-    - pressure      # kPa
-  targets: [acid]   # in the bottom flow, % by mass
+    - conductance   # rises with the feed's water
+    - temperature   # on the control tray
+    - pressure
+  targets: [acid]
+  labels:
+    conductance: Feed conductance
+    temperature: Tray temperature
+    pressure: Pressure
+    acid: Acid in the bottoms
+    steam: Steam
+    throughput: Throughput
+  units:
+    conductance: mS/cm
+    temperature: °C
+    pressure: kPa
+    acid: wt%
+    steam: t/t feed
+    throughput: "% of design"
   ranges:           # what is physically possible
     conductance: [0, 10]
     temperature: [0, 200]
@@ -45,11 +59,11 @@ optimize:
     conductance: [1.0, 1.4]
   objectives:       # the two formulas are rules of thumb of our own
     acid: {goal: max, weight: 0.3}
-    steam:          # t per t of feed
+    steam:
       formula: 1.2 + 0.06 * (temperature - 108)
       goal: min
       weight: 0.4
-    throughput:     # % of design; denser vapour floods the trays later
+    throughput:     # denser vapour floods the trays later
       formula: 100 * sqrt(pressure / 115)
       goal: max
       weight: 0.3
