@@ -78,6 +78,7 @@ def join(table: Table, lab: Table, data: Data, named: Collection[str], must_matc
         findings=(*table.findings, *lab.findings),
         rejected=pd.concat([table.rejected, lab.rejected], ignore_index=True),
         units=table.units | units,
+        descriptions=table.descriptions | {new_names.get(name, name): text for name, text in lab.descriptions.items()},
     )
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from setpoint.commands.init import layout
+from setpoint.commands.init.captions import found_captions
 from setpoint.commands.init.remarks import remarks
 from setpoint.common.errors import InputError
 from setpoint.common.names import matches
@@ -88,14 +89,13 @@ def profile(given: dict[str, Any], folder: Path) -> Profile:
     inputs = inputs.drop(columns=[name for name in left_out if name in inputs])
     targets = pd.DataFrame(dataset.y, columns=list(dataset.targets))
     notes = [*(finding.message for finding in cleaning.findings), *remarks(table, dataset, inputs, targets)]
-    units = _real_units(table.units, [*inputs, *targets])
-    return Profile(settings, reasons, left_out, notes, len(frame), inputs, targets, units, table.descriptions)
-
-
-def _real_units(units: dict[str, str], names: list[str]) -> dict[str, str]:
-    """One and the same word under every column is a marker, such as DATA."""
-    said = {units.get(name, "") for name in names if name in units}
-    return {} if len(said) == 1 and len(units) > 2 and said.pop().isalpha() else units
+    found = found_captions(table, [*inputs, *targets])
+    for key, guessed in (("labels", found.labels), ("units", found.units)):
+        stated = getattr(data, key)
+        settings[key] = {name: text for name, text in guessed.items() if not matches(name, stated)} | stated
+    return Profile(
+        settings, reasons, left_out, notes, len(frame), inputs, targets, dict(found.units), table.descriptions
+    )
 
 
 def _with_targets_and_time(given: dict[str, Any], folder: Path) -> dict[str, Any]:

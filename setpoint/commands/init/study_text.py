@@ -16,6 +16,7 @@ from setpoint.common.wording import count, number
 from setpoint.data import name_hints
 from setpoint.decision.problem.spec import RESERVED
 from setpoint.effects.tags import control_loops
+from setpoint.study.data import CAPTIONS
 
 WIDTH = 110
 MOST_DECISIONS = 8
@@ -36,6 +37,7 @@ def study_text(profile: Profile, sections: dict[str, Any]) -> str:
         "data:",
         *_settings(profile),
         *_inputs(profile, kinds),
+        *_captions(profile),
         *_hints(profile),
     ]
     if profile.notes:
@@ -57,7 +59,7 @@ def _settings(profile: Profile) -> Iterator[str]:
     for key, value in profile.settings.items():
         if key in profile.reasons:
             yield from _comment(f"A guess: {profile.reasons[key]}.", "  ")
-        if key != "inputs":
+        if key not in ("inputs", *CAPTIONS):
             yield from _entry(key, value)
 
 
@@ -92,6 +94,14 @@ def _inputs(profile: Profile, kinds: dict[str, Guess]) -> Iterator[str]:
         yield "  # Left out:"
     for name, reason in profile.left_out.items():
         yield from _comment(f"{_yaml(name)}: {reason}", "  ", bullet=True)
+
+
+def _captions(profile: Profile) -> Iterator[str]:
+    target = _yaml(profile.settings["targets"][0])
+    for key, about, example in (("labels", "Plain names", "its plain name"), ("units", "Units", "its unit")):
+        yield f"  # {about} to show in results. They change nothing that is computed."
+        yield f"  {key}:" if profile.settings[key] else f"  # {key}: {{{target}: {example}}}"
+        yield from (f"    {_yaml(name)}: {_yaml(text)}" for name, text in profile.settings[key].items())
 
 
 def _hints(profile: Profile) -> Iterator[str]:

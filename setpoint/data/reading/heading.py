@@ -130,13 +130,19 @@ def name_columns(
 
 def describe_columns(header: list[list[str]], names: dict[int, str]) -> dict[str, str]:
     """What the header says of each column beyond its name and unit, such as the words that explain a tag."""
-    rows = [row for row in header if not is_units(row)]
+    rows = [row for row in header if not (is_units(row) or _says_the_same(row))]
     described = {}
     for place, name in names.items():
         cells = [row[place] for row in rows if place < len(row) and row[place] != _by_position(place)]
-        if words := [cell for cell in cells if fold(cell) not in fold(name)]:
+        if words := [cell for cell in cells if fold(cell) not in fold(name) and not is_value(cell)]:
             described[name] = ", ".join(dict.fromkeys(words))
     return described
+
+
+def _says_the_same(row: list[str]) -> bool:
+    """As `Average` under every tag. The first cell may be the row's own title."""
+    cells = [cell for cell in row[1:] if cell]
+    return len(cells) > 1 and len(set(cells)) == 1
 
 
 def header_from_title(title: str, width: int) -> list[list[str]]:
