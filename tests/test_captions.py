@@ -6,6 +6,7 @@ import pytest
 
 import setpoint
 from setpoint.commands.init.units import split_units
+from setpoint.common.captions import Captions
 from setpoint.common.errors import InputError
 from setpoint.preflight import load_table
 from setpoint.retraining.fingerprints import fingerprints
@@ -100,3 +101,11 @@ def test_init_takes_captions_from_a_historians_rows(tmp_path):
     captions = first_captions(tmp_path, [*header, ["t/h", "-", "ppm"]], "SO2 out")
     assert captions.labels == {"FC201.PV": "Lime flow", "AI301.PV": "Slurry pH"}
     assert captions.units == {"FC201.PV": "t/h", "SO2 out": "ppm"}
+
+
+@pytest.mark.parametrize(
+    ("column", "label", "tagged"),
+    [("FC201.PV", "Lime", "Lime (FC201.PV)"), ("lime_flow", "Lime flow", "Lime flow"), ("Lime [t/h]", "Lime", "Lime")],
+)
+def test_a_setting_keeps_its_tag_unless_the_label_says_as_much(column, label, tagged):
+    assert Captions({column: label}, {column: "t/h"}).settings([(column, 3)]) == f"{tagged} = 3 t/h"

@@ -18,8 +18,10 @@ from servers import free_port
 from support import write_study
 
 import setpoint
+from setpoint.common.captions import Captions
 from setpoint.common.errors import InputError
 from setpoint.following.advice import Adviser
+from setpoint.following.advice_now import AdviceNow
 from setpoint.following.control_room import ControlRoom, LiveView
 from setpoint.following.page_charts import SIDE, Trace, control_chart, trend_chart
 from setpoint.following.page_content import LiveContent
@@ -66,6 +68,17 @@ def test_it_answers_only_on_loopback_and_to_loopback_names():
         assert [get(room, "/", host)[0] for host in hosts] == [200, 200, 403, 403]
         assert [get(room, path)[0] for path in ("/page.css", "/../log.csv", "/now?1")] == [404, 404, 200]
         assert "Waiting for the first row" in text_of(room)
+
+
+def test_a_setting_has_its_label_its_tag_its_unit_and_all_its_digits(predictor):
+    advice = AdviceNow(
+        time=None, status="advised", note="", decisions={"lime": 1100.9}, present={"lime": 4.0}, targets={}
+    )
+    captions = Captions({"lime": MARKUP, "so2": "Outlet"}, {"lime": "<t/h>", "so2": "ppm"})
+    with ControlRoom("scrubber") as room:
+        room.show(watched(predictor, later(30), advice=advice, captions=captions))
+        assert f"{MARKUP} lime 4 <t/h> 1100.9 <t/h>" in text_of(room)
+        assert re.search(r"Outlet so2 Predicted [\d.]+ ppm", text_of(room))
 
 
 def test_a_port_that_cannot_be_used_is_named():

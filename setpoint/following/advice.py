@@ -9,7 +9,7 @@ import numpy as np
 from setpoint.common.columns import UNSEEN
 from setpoint.common.errors import InputError
 from setpoint.common.names import matches
-from setpoint.common.wording import assignments
+from setpoint.common.wording import assignments, exact
 from setpoint.decision.explanation.recommendation import Expectation
 from setpoint.decision.feasibility.refusals import NOT_COVERED, REFUSED
 from setpoint.decision.problem.problem import Problem
@@ -105,7 +105,7 @@ class Adviser:
     def _rests_as_advised(self, name: str, value: Value | None) -> bool:
         advised = self._standing.get(name)
         if isinstance(value, float) and isinstance(advised, float):
-            return bool(np.isclose(value, advised, rtol=1e-3, atol=0))  # as the page rounds it
+            return bool(np.isclose(value, advised, rtol=1e-3, atol=0))  # as near as one sets it
         return value is not None and value == advised
 
     def _is_settling(self, stream: Stream, fitted: FittedQuestion) -> bool:
@@ -132,7 +132,7 @@ class Adviser:
         if self._standing.keys() != advised.keys() or any(advised[name] != self._standing[name] for name in free):
             self._standing, self._given_at = advised, stream.rows
         is_away = np.abs(row - spec.current)[spec.decision_columns] > dead_band(problem, slack / 2)
-        moves = [(name, value) for (name, value), away in zip(advised.items(), is_away, strict=True) if away]
+        moves = [(name, exact(value)) for (name, value), away in zip(advised.items(), is_away, strict=True) if away]
         notes = [f"Set {assignments(moves)}." if moves else "Stay where you are.", chosen.why]
         notes += [finding.message for finding in problem.findings]
         notes += [f"The newest measurement of '{name}' was rejected." for name in _rejected_last(stream)]
@@ -142,6 +142,7 @@ class Adviser:
         return replace(
             blank,
             decisions=blank.decisions | advised,
+            held=frozenset(advised.keys() - free),
             targets={name: Expectation(*own) for name, own in zip(blank.targets, ends, strict=False)},
             objectives={name: values[name] for name in blank.objectives},
         )

@@ -6,6 +6,7 @@ import numpy as np
 
 from setpoint.common.formula import formula
 from setpoint.common.wording import quoted
+from setpoint.decision.explanation.readable import short_settings
 from setpoint.decision.explanation.recommendation import EXTRAPOLATION
 from setpoint.decision.feasibility import refusals
 from setpoint.decision.feasibility.region import FeasibleRegion, find_region
@@ -49,12 +50,12 @@ def choose(problem: Problem, standing: np.ndarray | None, slack: np.ndarray, may
         ranked = Ranked.of(problem, solution.raw)
         best = ranked.adjusted.raw[0] if before is None else nearest_of_the_best(problem, before, ranked)
         moves = kept is None or (is_a_move(kept, best) and is_worth_moving(problem, kept, ranked))
-        return ChosenPoint(status, best if moves else kept)
+        return ChosenPoint(status, _rounded(problem, best) if moves else kept)
     if kept is not None:
         return ChosenPoint(status, kept)
     if (step := _step_towards_the_limits(region, solution)) is None:
         return ChosenPoint(solution.kind, why=solution.refusal)
-    step = step if settable is None or is_a_move(settable, step) else settable
+    step = _rounded(problem, step) if settable is None or is_a_move(settable, step) else settable
     unmet = quoted(broken_limits(problem, step, 1.0) or spec.section.constraints)
     return ChosenPoint(PARTIAL, step, f"The largest moves do not reach {unmet}. This is a step on the way there.")
 
@@ -64,6 +65,16 @@ def dead_band(problem: Problem, noise: np.ndarray) -> np.ndarray:
     variables = problem.spec.variables
     bands = np.minimum(_DEAD_BAND * problem.search_spans(), [np.ptp(each.reach) / 4 for each in variables])
     return np.maximum(bands, noise) * [each.options is None for each in variables]
+
+
+def _rounded(problem: Problem, row: np.ndarray) -> np.ndarray:
+    """New advice is rounded once, within its limits, so that the page, advice.csv and the plant agree on it."""
+    spec, held, row = problem.spec, {each.variable.name for each in problem.held}, row.copy()
+    short = short_settings(problem, spec.scenarios[0], row[None])
+    for variable in spec.variables:
+        if variable.options is None and variable.name not in held:
+            row[variable.column] = short[variable.name][0]
+    return row
 
 
 def _row_at(region: FeasibleRegion, decisions: np.ndarray) -> np.ndarray:
@@ -87,7 +98,7 @@ def _present_if_within_limits(region: FeasibleRegion) -> np.ndarray | None:
     assert spec.current is not None
     row = _nearest_settable(region, spec.current)
     is_good = can_be_set(region, row, np.zeros(len(spec.variables))) and not broken_limits(problem, row, 1.0)
-    return row if is_good else None
+    return _rounded(problem, row) if is_good else None
 
 
 def _outside_where(spec: OptimizationSpec) -> refusals.Refusal | None:

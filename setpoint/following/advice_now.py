@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from setpoint.common.wording import exact, number
 from setpoint.decision.explanation.recommendation import Expectation
 from setpoint.study.optimize import Value
 
@@ -21,11 +22,18 @@ class AdviceNow:
     present: dict[str, Value | None]  # the decisions, and the conditions that the study names
     targets: dict[str, Expectation | None]
     objectives: dict[str, float | None] = field(default_factory=dict)  # those with a formula
+    held: frozenset[str] = frozenset()  # the decisions that were not free to move
     changed: bool = False  # the status or a set point differs from the advice before
 
     @property
     def is_given(self) -> bool:
         return any(value is not None for value in self.decisions.values())
+
+    @property
+    def settings(self) -> dict[str, str]:
+        """As text. The choice has rounded each within its limits, but for those that are held at their reading."""
+        given = {name: value for name, value in self.decisions.items() if value is not None}
+        return {name: number(value) if name in self.held else exact(value) for name, value in given.items()}
 
     @property
     def row(self) -> dict[str, Any]:

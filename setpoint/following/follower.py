@@ -13,7 +13,7 @@ from setpoint.common.errors import InputError
 from setpoint.common.names import matches
 from setpoint.common.timeline import GAP, to_seconds
 from setpoint.common.wording import count
-from setpoint.data.for_prediction import at_positions
+from setpoint.data.for_prediction import at_positions, captions_with_model
 from setpoint.following.advice import Adviser
 from setpoint.following.advice_now import AdviceNow
 from setpoint.following.champion import Champions, ServingModel
@@ -111,6 +111,7 @@ class Follower:
             last_row_at=self.progress.last_row_at,
             every=self.pause,
             stale=self.is_stale,
+            captions=captions_with_model(self.study, self.stream.predictor),
         )
 
     def _attempt(self, part: str, action: Callable[[], None]) -> Exception | None:

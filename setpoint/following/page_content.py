@@ -1,12 +1,13 @@
 """What the control-room page says, taken from the stream, the log and the advice at one poll."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 import numpy as np
 import pandas as pd
 
+from setpoint.common.captions import Captions
 from setpoint.common.credentials import masked
 from setpoint.common.timeline import GAP, usual_step
 from setpoint.common.wording import duration
@@ -28,6 +29,7 @@ class LiveView:
     last_row_at: float | datetime | None = None  # when the last new row came; a number is seconds since 1970
     every: float = 60.0  # seconds from poll to poll
     stale: bool = False
+    captions: Captions = field(default_factory=Captions)
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,7 @@ class LiveContent:
     every: float
     stale: bool
     taken_at: float
+    captions: Captions
 
     @classmethod
     def of(cls, view: LiveView) -> "LiveContent":
@@ -97,6 +100,7 @@ class LiveContent:
             view.every,
             view.stale,
             time.time(),
+            view.captions,
         )
 
     def why_stale(self, now: float) -> str:
