@@ -2,12 +2,15 @@
 
 import re
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from setpoint.common.errors import InputError
 from setpoint.common.store_location import DATABASE, default_root, named_uri
 from setpoint.report.changes_page import render
-from setpoint.results.changes import ComparedRun, cautions, changes
+from setpoint.results.changes import Changes, changed
+from setpoint.results.changes_in_words import comparability
+from setpoint.results.compared_run import ComparedRun
 from setpoint.results.replacing import Output
 from setpoint.results.result import Result
 
@@ -21,17 +24,29 @@ def compare(first: str | Path, second: str | Path, output: str | Path = Path("co
         raise InputError(f"--output {output}: the comparison is a page, so give a file that ends in .html.")
     page = Output(output, "comparison")
     page.require_replaceable()
-    a, b = _compared_run(str(first)), _compared_run(str(second))
-    found, notes = changes(a, b), cautions(a, b)
+    changes = Changes(_compared_run(str(first)), _compared_run(str(second)))
     with page.writing() as file:
-        file.write_text(render(a, b, found, notes), encoding="utf-8")
-    lines = [f"A: {a.title}", f"B: {b.title}"]
-    for subject, items in found.items():
-        lines.append(f"{subject}:{'' if items else ' no change'}")
-        lines += [f"  {item}" for item in items[:MOST_LINES]]
+        file.write_text(render(changes), encoding="utf-8")
+    return [*_lines(changes), f"Comparison: {output}"]
+
+
+def _lines(changes: Changes) -> Iterator[str]:
+    yield from (f"A: {changes.a.title}", f"B: {changes.b.title}")
+    is_comparable = set(changes.same_test_rows.values()) == {True}
+    subjects = {
+        "Study": changed(changes.study),
+        "Data": changed(changes.data),
+        f"Test errors{', on the same rows' * is_comparable}": changed(changes.errors),
+        "Recommendation": changed(changes.recommendation),
+    }
+    for subject, items in subjects.items():
+        yield f"{subject}:{'' if items else ' no change'}"
+        yield from (f"  {item}" for item in items[:MOST_LINES])
         if len(items) > MOST_LINES:
-            lines.append(f"  ... and {len(items) - MOST_LINES} more on the page")
-    return [*lines, *notes, f"Comparison: {output}"]
+            yield f"  ... and {len(items) - MOST_LINES} more on the page"
+    if not is_comparable:
+        yield from comparability(changes)
+    yield from changes.cautions
 
 
 def _compared_run(address: str) -> ComparedRun:

@@ -6,14 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from setpoint.common.captions import Captions
 from setpoint.common.columns import UNSEEN
-from setpoint.common.wording import assignments, count, number
+from setpoint.common.wording import count, number
 from setpoint.data.quality.steps import FEWEST_ROWS
 from setpoint.experiments.batch import FILL, NEW_CATEGORY, REPEAT, Batch, PlannedRun
 from setpoint.experiments.observations import Observations
 from setpoint.predictor.distance import NeighbourDistance
 from setpoint.predictor.domain import ApplicabilityDomain
+from setpoint.results.champions import expectations
 from setpoint.results.result import Result, shortest
+from setpoint.results.summary import captions_in
 from setpoint.results.terminal import MOST_HELD, warning_lines
 
 _REASONS = {
@@ -106,7 +109,7 @@ def run_sheet(runs: list[dict[str, Any]], header: list[str], constants: dict[str
 
 def reasons_table(runs: list[dict[str, Any]]) -> pd.DataFrame:
     def row(run: dict[str, Any]) -> dict[str, Any]:
-        cells = {"run": run["run"], "settings": _settings(run), "reason": run["reason"]}
+        cells = {"run": run["run"], "settings": _settings(run, Captions()), "reason": run["reason"]}
         cells |= {"in_domain": run["in_domain"], "outside": _outside(run), "chance_in_limits": run["chance_in_limits"]}
         cells |= {f"{name}_{key}": value for name, ends in run["targets"].items() for key, value in ends.items()}
         return cells | {f"{name}_expected": value for name, value in run["objectives"].items()}
@@ -116,24 +119,26 @@ def reasons_table(runs: list[dict[str, Any]]) -> pd.DataFrame:
 
 def suggestion_lines(result: Result) -> Iterator[str]:
     rows, runs = result.summary["rows"], result.summary["suggestions"]
+    captions = captions_in(result.summary)
     yield f"Rows: {rows['read']:,} read, {rows['measured']:,} measured, {rows['under_way']:,} under way"
     yield from warning_lines(result.warnings)
     for run in runs:
-        yield f"Run {run['run']}: {_settings(run)}"
+        yield f"Run {run['run']}: {_settings(run, captions)}"
         yield f"  because {run['reason']}"
         if run["targets"]:
-            yield f"  expect {_expectation(run)}"
+            yield f"  expect {_expectation(run, captions)}"
         if outside := _outside(run):
             yield f"  outside the data: {outside}"
     if held := {name: value for name, value in runs[0]["held"].items() if pd.notna(value) and value != ""}:
         same = len(held) <= MOST_HELD and all(run["held"] == runs[0]["held"] for run in runs)
-        yield f"Holding {assignments(held.items()) if same else count(len(held), 'other input') + ', as in the sheet'}"
+        others = f"{count(len(held), 'other input')}, as in the sheet"
+        yield f"Holding {captions.settings(held.items()) if same else others}"
     yield f"Run sheet: {shortest(result.folder / SHEET)}"
 
 
-def _settings(run: dict[str, Any]) -> str:
+def _settings(run: dict[str, Any], captions: Captions) -> str:
     settings = (run["scenario"] | run["decisions"]).items()
-    return assignments((name, value if isinstance(value, str) else f"{value:.10g}") for name, value in settings)
+    return captions.settings((name, value if isinstance(value, str) else f"{value:.10g}") for name, value in settings)
 
 
 def _outside(run: dict[str, Any]) -> str:
@@ -141,12 +146,8 @@ def _outside(run: dict[str, Any]) -> str:
     return "; ".join([*new, *run["outside"]])
 
 
-def _expectation(run: dict[str, Any]) -> str:
-    parts = [
-        f"{name} {number(value['expected'])} ({number(value['low'])} to {number(value['high'])})"
-        for name, value in run["targets"].items()
-    ]
-    parts += [f"{name} {number(value)}" for name, value in run["objectives"].items() if value is not None]
+def _expectation(run: dict[str, Any], captions: Captions) -> str:
+    parts = expectations(run, captions)
     if (chance := run["chance_in_limits"]) is not None:
         parts.append(f"{'over 95%' if chance > 0.95 else f'{chance:.0%}'} likely to meet the limits")
     return ", ".join(parts)

@@ -1,7 +1,9 @@
 """From what the stages of `run`, `optimize` or `retrain` returned to the run's summary."""
 
+import hashlib
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from setpoint.common.errors import Finding
@@ -34,6 +36,16 @@ class TrainingOutcome:
     predictor: Predictor
     members: list[Fitted]
 
+    @property
+    def test_digests(self) -> dict[str, str]:
+        """A hash of the measurements that each target was scored on. Models may differ in their inputs."""
+        y = self.dataset.y
+        scored = np.isfinite(y + self.assessment.estimate.expected)
+        return {
+            target: hashlib.sha256(y[scored[:, place], place].tobytes()).hexdigest()[:16]
+            for place, target in enumerate(self.dataset.targets)
+        }
+
 
 def summarise(
     name: str, run_id: str, findings: list[Finding], training: TrainingOutcome | None, advice: Advice | None
@@ -46,7 +58,7 @@ def summarise(
     if training:
         summary = replace(summary, data_hash=training.data_hash, rows=training.rows, split=training.split)
         summary = replace(summary, metrics=training.assessment.metrics, baselines=training.assessment.baselines)
-        summary = replace(summary, history=training.predictor.history_needed)
+        summary = replace(summary, history=training.predictor.history_needed, test_digests=training.test_digests)
     if advice is None:
         return summary
     scenarios = [{"scenario": each.scenario, "status": each.status} for each in advice.setpoints if each.scenario]

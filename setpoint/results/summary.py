@@ -28,6 +28,7 @@ class Summary:
     # The model
     split: str | None = None
     metrics: dict[str, dict[str, float]] | None = None  # by target
+    test_digests: dict[str, str] | None = None  # by target: equal in two runs that were tested on the same rows
     baselines: dict[str, dict[str, float]] | None = None
     history: dict[str, float] | None = None  # that a dynamic model needs
     # The recommendation
@@ -74,3 +75,8 @@ class Summary:
     def write(self, draft: Path) -> None:
         """After all other files, because it lists them."""
         write_summary(self.document(), draft)
+
+
+def captions_in(document: Mapping[str, Any]) -> Captions:
+    """Of a summary as it is in the file."""
+    return Captions(document.get("labels", {}), document.get("units", {}))

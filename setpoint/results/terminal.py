@@ -4,7 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from setpoint.common.wording import assignments, count, duration, number, quoted
+from setpoint.common.captions import Captions
+from setpoint.common.wording import count, duration, number, quoted
+from setpoint.results.champions import expectations, scenario_of, settings_of
+from setpoint.results.summary import captions_in
 
 MOST_CHAMPIONS, MOST_HELD = 5, 8
 
@@ -18,16 +21,18 @@ def rows_line(rows: dict[str, int]) -> str:
 def model_lines(summary: Mapping[str, Any]) -> Iterator[str]:
     if rows := summary.get("rows"):
         yield rows_line(rows)
+    captions = captions_in(summary)
     for target, scores in summary["metrics"].items():
         beside = ", ".join(
             f"{name} {number(error)}" for name, error in summary["baselines"][target].items() if error is not None
         )
         r2 = "undefined" if scores["r2"] is None else f"{scores['r2']:.3f}"
-        yield f"{target}: test RMSE {number(scores['rmse'])}, R² {r2} (baselines: {beside})"
+        errors = {name: captions.amount(target, score) for name, score in scores.items() if name.endswith("rmse")}
+        yield f"{captions.tagged(target)}: test RMSE {errors['rmse']}, R² {r2} (baselines: {beside})"
         if scores.get("free_run_rmse"):
-            yield f"  with no measurements to correct it, the RMSE is {number(scores['free_run_rmse'])}"
+            yield f"  with no measurements to correct it, the RMSE is {errors['free_run_rmse']}"
         if scores.get("one_step_rmse"):
-            yield f"  one step ahead, from the measured past, it would be {number(scores['one_step_rmse'])}"
+            yield f"  one step ahead, from the measured past, it would be {errors['one_step_rmse']}"
     yield from history_lines(summary.get("history"))
 
 
@@ -47,7 +52,7 @@ def warning_lines(warnings: list[dict[str, Any]]) -> Iterator[str]:
 
 def advice_lines(summary: Mapping[str, Any], setpoints_file: str) -> Iterator[str]:
     for champion in summary.get("champions", [])[:MOST_CHAMPIONS]:
-        yield from _champion(champion)
+        yield from _champion(champion, captions_in(summary))
     if scenarios := summary.get("scenarios"):
         statuses = ", ".join(f"{n} {status}" for status, n in Counter(each["status"] for each in scenarios).items())
         yield f"{count(len(scenarios), 'scenario')} ({statuses}): {setpoints_file}"
@@ -55,26 +60,22 @@ def advice_lines(summary: Mapping[str, Any], setpoints_file: str) -> Iterator[st
         yield f"No recommendation. {summary['refusal']}"
 
 
-def _champion(champion: dict[str, Any]) -> Iterator[str]:
-    at = f" at {assignments(champion['scenario'].items())}" if champion["scenario"] else ""
+def _champion(champion: dict[str, Any], captions: Captions) -> Iterator[str]:
+    at = f" at {scenario_of(champion, captions)}" if champion["scenario"] else ""
     label = "" if champion["status"] == "supported" else f" ({champion['status']})"
-    moved = dict(champion["decisions"])
+    moved = settings_of(champion)
     unmoved = {name: moved.pop(name) for name in champion.get("held_decisions", ())}
-    yield f"Champion{at}{label}: set {assignments(moved.items())}"
+    yield f"Champion{at}{label}: set {captions.settings(moved.items())}"
     varying = (champion.get("replay") or {}).get("varying", [])
     if held := unmoved | {name: value for name, value in champion["held"].items() if name not in varying}:
-        shown = list(held.items()) if len(held) <= MOST_HELD else [item for item in held.items() if item[1]][:MOST_HELD]
+        shown = [item for item in held.items() if len(held) <= MOST_HELD or item[1] not in (0, "0", "", None)][
+            :MOST_HELD
+        ]
         rest = f" ({len(held) - len(shown)} more in the report)" if len(shown) < len(held) else ""
-        yield f"  holding {assignments(shown)}{rest}"
+        yield f"  holding {captions.settings(shown)}{rest}"
     if varying:
-        yield f"  with {quoted(varying, MOST_HELD)} varying as in the data"
-    expected = [
-        f"{name} {number(value['expected'])} ({number(value['low'])} to {number(value['high'])})"
-        for name, value in champion["targets"].items()
-    ]
-    known = champion["targets"] | champion["decisions"]
-    expected += [f"{name} {number(value)}" for name, value in champion["objectives"].items() if name not in known]
-    yield f"  expect {', '.join(expected)}"
+        yield f"  with {quoted(map(captions.label, varying), MOST_HELD)} varying as in the data"
+    yield f"  expect {', '.join(expectations(champion, captions))}"
     yield f"  {champion['gain']['text']}"
     if replay := champion.get("replay"):
         yield f"  {replay['text']}"

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from setpoint.common.wording import count, number, quoted
 from setpoint.results.result import Result, closing_lines, shortest
+from setpoint.results.summary import captions_in
 from setpoint.results.terminal import warning_lines
 
 PROMOTED, KEPT, UNCHANGED = "promoted", "kept", "unchanged"
@@ -17,22 +18,24 @@ def headline(decision: str, reason: str) -> str:
 
 
 def outcome_lines(result: Result) -> Iterator[str]:
-    summary = result.summary
+    summary, captions = result.summary, captions_in(result.summary)
     yield headline(summary["decision"], summary["reason"])
     for each in summary.get("recent", []):
         if each["rows"]:
             tested = f", against {number(each['test_rmse'])} in its test" if each["test_rmse"] else ""
             whose = "former champion" if summary["decision"] == PROMOTED else "champion"
             rows = count(each["rows"], "new row")
-            yield f"{each['target']}: the {whose}'s RMSE on {rows} is {number(each['rmse'])}{tested}"
+            error = captions.amount(each["target"], each["rmse"])
+            yield f"{captions.tagged(each['target'])}: the {whose}'s RMSE on {rows} is {error}{tested}"
     if any(each["readings"] for each in summary.get("drift", [])):
         for status in ("drifted", "no data", "stable"):
             if names := [each["column"] for each in summary["drift"] if each["status"] == status]:
-                yield f"{status.capitalize()}: {quoted(names)}"
+                yield f"{status.capitalize()}: {quoted(map(captions.tagged, names))}"
     for each in summary.get("drift", []):
         if each["status"] == "drifted" and (bias := each.get("from the model")):
             way = "above" if bias > 0 else "below"
-            yield f"{each['column']}: on average {number(abs(bias))} {way} what the inputs alone foretell"
+            size = captions.amount(each["column"], abs(bias))
+            yield f"{captions.tagged(each['column'])}: on average {size} {way} what the inputs alone foretell"
     yield from summary.get("moved", [])
     if summary["decision"] != UNCHANGED:
         yield from closing_lines(result)

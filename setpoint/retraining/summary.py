@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from setpoint.common.wording import assignments, number
+from setpoint.common.captions import Captions
 from setpoint.report.content import Content, ReportSection
-from setpoint.results.summary import JsonObject, Summary
+from setpoint.results.champions import Champion, moves, moves_in_words, scenario_of
+from setpoint.results.summary import JsonObject, Summary, captions_in
 from setpoint.retraining.challenger import ChallengerVerdict
 from setpoint.retraining.outcome import KEPT, PROMOTED, headline
 from setpoint.retraining.review import Review
 
-_MODEL_KEYS = ("metrics", "baselines", "rows", "split")
+_MODEL_KEYS = ("metrics", "test_digests", "baselines", "rows", "split")
 _MOST_MOVES = 12
 
 
@@ -72,15 +73,15 @@ def _records(table: pd.DataFrame | None) -> list[JsonObject]:
 
 def movement(before: JsonObject, now: JsonObject) -> Iterator[str]:
     """How the recommendation differs between two summaries."""
+    captions = captions_in(now)
     old, new = (
-        {assignments(point["scenario"].items()): point["decisions"] for point in summary.get("champions", [])}
-        for summary in (before, now)
+        {scenario_of(point, captions): point for point in summary.get("champions", [])} for summary in (before, now)
     )
     if not (old and new):
         if old and now.get("refusal"):
             yield "The earlier recommendation is withdrawn."
         return
-    changes = {scenario: _changes(old.get(scenario), new.get(scenario)) for scenario in new | old}
+    changes = {scenario: _changes(old.get(scenario), new.get(scenario), captions) for scenario in new | old}
     for scenario, words in changes.items():
         if words:
             yield f"The recommendation{f' at {scenario}' if scenario else ''} {words}."
@@ -88,9 +89,7 @@ def movement(before: JsonObject, now: JsonObject) -> Iterator[str]:
         yield "The recommendation has not moved."
 
 
-def _changes(old: JsonObject | None, new: JsonObject | None) -> str:
+def _changes(old: Champion | None, new: Champion | None, captions: Captions) -> str:
     if old is None or new is None:
         return "is new" if old is None else "is withdrawn"
-    pairs = {name: (number(old.get(name, "held")), number(new.get(name, "held"))) for name in new | old}
-    moves = [f"{name} from {was} to {now}" for name, (was, now) in pairs.items() if was != now]
-    return f"moved: {', '.join(moves)}" if moves else ""
+    return f"moved: {moves_in_words(moved, captions)}" if (moved := moves(old, new)) else ""
