@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 from setpoint.common.errors import Finding
 from setpoint.common.wording import count
+from setpoint.data.changed_cells import CHANGED_COLUMNS, listing
 from setpoint.data.cleaning import clean
 from setpoint.data.dataset import Cleaning
 from setpoint.data.splitting import Plan, plan_split
 from setpoint.expectations.runner import RESULTS_FILE, save_checks
 from setpoint.expectations.validation import validate_own_suite, validate_table
 from setpoint.preflight import LoadedTable
-from setpoint.results.tables import write_table
+from setpoint.results.tables import write_parts, write_table
 from setpoint.retraining.champion_suite import checks_of_training
 from setpoint.study.categories import absent_categories
 from setpoint.study.unused import unused_settings
@@ -57,6 +58,7 @@ def clean_and_split(run: Run, loaded: LoadedTable) -> Prepared:
             run.findings.append(Finding("outliers", message))
             write_table(cleaning.places[outliers], run.draft / "outliers.csv")
     write_table(cleaning.rejected, run.draft / "rejected.csv")
+    write_parts(CHANGED_COLUMNS, listing(loaded.inspection.table.changes), run.draft / "changed.csv")
     save_checks(study.name, checks_of_training(loaded), run.draft / "model")
     run.tracker.log({f"rows.{name}": amount for name, amount in rows.items()})
     return Prepared(loaded, TrainingData.of(dataset, plan.splitter, study), plan, rows, cleaning)

@@ -45,6 +45,7 @@ def test_the_command_accounts_for_every_row_without_prefect_or_mlflow(tmp_path):
     assert rejected.row.tolist() == [9, *range(302, 402)]
     assert (summary(out)["rows"]["read"], summary(out)["rows"]["used"]) == (1000, 899)
     assert {warning["code"] for warning in summary(out)["warnings"]} == {"shutdown", "dead_sensor"}
+    assert pd.read_csv(out / "changed.csv").empty and '"reason": "shutdown"' in (out / "report.html").read_text("utf-8")
     results = json.loads((out / "validation.json").read_text(encoding="utf-8"))["results"]
     failed = {result["expectation_config"]["type"] for result in results if not result["success"]}
     assert failed == {"expect_plant_to_be_running", "expect_columns_to_vary", "expect_rows_to_have_a_value"}
@@ -69,6 +70,8 @@ def test_a_check_that_stops_still_shows_the_table(tmp_path):
     with pytest.raises(InputError, match="at least 6 rows"):
         setpoint.check(write_study(tmp_path, reactor(4), {"targets": "yield"}), out=tmp_path / "out")
     assert summary(tmp_path / "out")["status"] == "stopped" and len(pd.read_csv(tmp_path / "out/table.csv")) == 4
+    page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert "at least 6 rows" in page and "Trend of yield" in page
 
 
 def test_a_trained_model_is_not_replaced(tmp_path):

@@ -9,13 +9,14 @@ from setpoint.common.columns import sources_of
 from setpoint.common.errors import Finding, InputError
 from setpoint.common.formula import formula
 from setpoint.common.names import matches
+from setpoint.data.changed_cells import CHANGED_COLUMNS, listing
 from setpoint.data.cleaning import account_for, clean
 from setpoint.data.splitting import plan_split
 from setpoint.preflight import LoadedTable, load_table
 from setpoint.results.folder import choose_folder, inputs_of, publish, require_no_model, staging, written_by_check
-from setpoint.results.result import Result, shortest
+from setpoint.results.result import Result, check_files
 from setpoint.results.summary import Summary
-from setpoint.results.tables import write_table
+from setpoint.results.tables import write_parts, write_table
 from setpoint.results.terminal import warning_lines
 from setpoint.study.categories import absent_categories
 from setpoint.study.loading import load_study
@@ -36,6 +37,7 @@ def check(
     folder = choose_folder(out, written_by_check(study), inputs_of(study))
     loaded = load_table(study, data)
     from setpoint.expectations.validation import validate_table  # slow to import: a mistake in the study need not wait
+    from setpoint.report import check_page
 
     with staging(folder) as draft:
         validate_table(study, loaded, draft)
@@ -44,11 +46,12 @@ def check(
         rows = {"read": cleaning.read, "used": cleaning.read - len(cleaning.rejected), "train": 0, "test": 0}
         write_table(_as_understood(loaded), draft / "table.csv")
         write_table(cleaning.rejected, draft / "rejected.csv")
+        write_parts(CHANGED_COLUMNS, listing(loaded.inspection.table.changes), draft / "changed.csv")
         try:
             rows, error = _dry_run(study, loaded, draft, findings), None
         except InputError as fault:
             error = str(fault)
-        Summary(
+        summary = Summary(
             name=study.name,
             status="done" if error is None else "stopped",
             error=error,
@@ -57,11 +60,12 @@ def check(
             inputs=loaded.inspection.inputs,
             dropped=cleaning.dropped,
             warnings=findings,
-        ).captioned(loaded.captions).write(draft)
+        ).captioned(loaded.captions)
+        (draft / "report.html").write_text(check_page.render(summary, cleaning), encoding="utf-8")
+        summary.write(draft)
         folder = publish(draft, folder, f"{study.name}-check")
     if error is not None:
-        table = f"The table as it was understood: {shortest(folder / 'table.csv')}"
-        raise InputError("\n".join([error, *warning_lines(Result(folder).warnings), table]))
+        raise InputError("\n".join([error, *warning_lines(Result(folder).warnings), *check_files(folder)]))
     return Result(folder)
 
 

@@ -11,7 +11,7 @@ from setpoint.common.formula import formula
 from setpoint.common.names import find, matches
 from setpoint.data.joining import CLASH, join
 from setpoint.data.labels import merge_spellings
-from setpoint.data.long import Layout, long_layout, stacked_pairs, widen
+from setpoint.data.long import Layout, at_own_readings, long_layout, readings_in_order, stacked_pairs, widen
 from setpoint.data.quality_flags import apply_flags
 from setpoint.data.reading import read_table
 from setpoint.data.reading.columns import typed_table
@@ -112,7 +112,7 @@ def _load(source: Source, folder: Path, frame: pd.DataFrame | None, expected: Ex
         as_text = _read(source, folder, rows, replace(expected, only=None, text=[layout.tag, layout.value]))
         texts = widen(as_text, layout, expected.targets, align=key == "data")
         low = [tag for tag, cells in texts.frame.select_dtypes("str").items() if _has_low_results(cells)]
-        wide = _typed_by_tag(wide, texts, list(dict.fromkeys(unread + low)), layout, source, expected)
+        wide = _typed_by_tag(wide, as_text, texts, list(dict.fromkeys(unread + low)), layout, source, expected)
     return Assembly(wide, table, layout.time)
 
 
@@ -121,8 +121,15 @@ def _has_low_results(cells: pd.Series) -> bool:
 
 
 def _typed_by_tag(
-    wide: Table, texts: Table, tags: list[str], layout: Layout, source: Source, expected: ExpectedColumns
+    wide: Table,
+    as_text: Table,
+    texts: Table,
+    tags: list[str],
+    layout: Layout,
+    source: Source,
+    expected: ExpectedColumns,
 ) -> Table:
+    """`as_text` is the long export with its readings as text, and `texts` the same once widened."""
     spelling = source.model_copy(update={"time": None, "time_format": None})
     options = ReadOptions(spelling, expected.in_full())
     sheet = from_frame(texts.frame[[layout.time, *tags]], texts.label, options)
@@ -130,7 +137,12 @@ def _typed_by_tag(
     typed = typed_table(sheet, options)
     findings = [finding for finding in wide.findings if finding.code != "below_limit"]
     findings += [finding for finding in typed.findings if finding.code == "below_limit"]
-    wide = replace(wide, findings=tuple(findings), dialect=wide.dialect | typed.dialect)
+    changes = [change for change in wide.changes if change.column not in tags]
+    changes += [change for change in texts.changes if change.column in tags]
+    if typed.changes:
+        readings = readings_in_order(as_text.rejecting(as_text.frame[layout.value].isna(), "empty"), layout)
+        changes += [at_own_readings(change, *readings) for change in typed.changes]
+    wide = replace(wide, findings=tuple(findings), dialect=wide.dialect | typed.dialect, changes=tuple(changes))
     return wide.with_columns({tag: typed.frame[tag] for tag in tags if tag in typed.frame})
 
 
@@ -155,7 +167,9 @@ def _read(source: Source, folder: Path, rows: pd.DataFrame | None, expected: Exp
     if source.path or not source.url:
         return table
     label = SERVER if source.is_opc_ua else QUERY
-    return replace(table, places=table.places.assign(file=label), rejected=table.rejected.assign(file=label))
+    changes = tuple(replace(change, cells=change.cells.assign(file=label)) for change in table.changes)
+    places, rejected = table.places.assign(file=label), table.rejected.assign(file=label)
+    return replace(table, places=places, rejected=rejected, changes=changes)
 
 
 def reading_options(data: Data, table: Table | None = None) -> dict[str, Any]:

@@ -38,4 +38,5 @@ def dataset_of(found: Inspection, roles: Roles) -> Dataset:
 
 def account_for(found: Inspection) -> Cleaning:
     places = found.table.places if found.kept.all() else found.table.places[found.kept]
-    return Cleaning(found.read, places, found.rejected(), (*found.table.findings, *found.findings), dict(found.dropped))
+    findings = (*found.table.findings, *found.findings)
+    return Cleaning(found.read, places, found.rejected(), findings, dict(found.dropped), found)

@@ -9,6 +9,7 @@ import pandas as pd
 from setpoint.common.columns import Columns
 from setpoint.common.errors import Finding
 from setpoint.common.timeline import MEMORY_ROWS, Clock, Timeline
+from setpoint.data.quality.inspection import Inspection
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class Cleaning:
     rejected: pd.DataFrame
     findings: tuple[Finding, ...]
     dropped: dict[str, str]  # the inputs that were left out, each with the reason
+    inspection: Inspection  # the table as the checks left it, with the cells that were changed
 
     def row_counts(self, dataset: Dataset, tested: np.ndarray, out_of_fold: bool) -> dict[str, int]:
         used, test = int(dataset.measured.sum()), int((tested & dataset.measured).sum())

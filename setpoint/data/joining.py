@@ -25,7 +25,7 @@ def join(table: Table, lab: Table, data: Data, named: Collection[str], must_matc
     arrived = find(data.join.arrived, list(lab.frame), "data.join.arrived") if data.join.arrived else None
     sampled = _sampling_column(lab, data.join, time, arrived)
     _require_same_clock(table.frame[time], lab.frame[sampled])
-    lab = in_time_order(lab, sampled)
+    lab = in_time_order(replace(lab, time=sampled), sampled)
     now, taken = to_seconds(table.frame[time]), to_seconds(lab.frame[sampled])
     step = seconds(data.resample) if data.resample else usual_step(np.sort(now))
 
@@ -44,6 +44,7 @@ def join(table: Table, lab: Table, data: Data, named: Collection[str], must_matc
     if renamed := [new_names[name] for name in inputs if new_names[name] != name]:
         table = table.noting("joined_names", f"Both tables use a name, so {label} gives {quoted(renamed)}.")
     if twice := [own for name in targets for own in matches(name, list(table.frame))]:
+        table = replace(table, changes=tuple(change for change in table.changes if change.column not in twice))
         table = table.without_columns(twice)
         table = table.noting("joined_names", f"Both tables have {quoted(twice)}. Only that of {label} is used.")
 
@@ -57,6 +58,8 @@ def join(table: Table, lab: Table, data: Data, named: Collection[str], must_matc
         if shared := int(rows.duplicated().sum()):
             message = f"'{name}' has {count(shared, 'sample')} on the same row as another; such samples are averaged."
             table = table.noting("samples_averaged", message)
+            averaged = lab.frame[name].mask(lands, columns[name].reindex(nearest).to_numpy())
+            lab = lab.changing({name: averaged}, "averaged with another sample on the same row")
     for name in inputs:
         rows = _rows_in_force(lab.frame[name].notna().to_numpy(), taken, known_at, now, step)
         columns[new_names[name]] = lab.frame[name].reindex(rows).reset_index(drop=True)
@@ -73,12 +76,14 @@ def join(table: Table, lab: Table, data: Data, named: Collection[str], must_matc
         lab = lab.rejecting(~used[used | (nearest >= 0)], "no result that a row could use")
         message = f"{label}: {(~used).sum():,} of {count(len(used), 'row')} could not be joined; see rejected.csv."
         lab = lab.noting("unmatched_rows", message)
+    changes = [replace(change, column=new_names.get(change.column, change.column)) for change in lab.changes]
     return replace(
         table.with_columns(columns),
         findings=(*table.findings, *lab.findings),
         rejected=pd.concat([table.rejected, lab.rejected], ignore_index=True),
         units=table.units | units,
         descriptions=table.descriptions | {new_names.get(name, name): text for name, text in lab.descriptions.items()},
+        changes=(*table.changes, *changes),
     )
 
 

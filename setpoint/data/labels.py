@@ -55,6 +55,6 @@ def merge_spellings(table: Table, data: Data, named: Collection[str]) -> Table:
             )
         spelling = {label: chosen for chosen, labels in merged.items() for label in labels}
         groups = "; ".join(f"{quoted(labels)} as '{chosen}'" for chosen, labels in list(merged.items())[:5])
-        table = table.with_columns({name: cells.map(spelling).fillna(cells).astype("str")})
+        table = table.changing({name: cells.map(spelling).fillna(cells).astype("str")}, "another spelling of a label")
         table = table.noting("labels_merged", f"In '{name}', spellings of one label are one category: {groups}.")
     return table

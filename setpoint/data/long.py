@@ -14,6 +14,7 @@ from setpoint.common.names import find, fold, matches, words_of
 from setpoint.common.signals import SAMPLE
 from setpoint.common.timeline import to_seconds, usual_step
 from setpoint.common.wording import count, number, quoted
+from setpoint.data.changed_cells import ChangedCells
 from setpoint.data.labels import case_may_matter, one_spelling
 from setpoint.data.quality_flags import MOST_MARKS, is_flag_name, without_bad_readings
 from setpoint.data.reading.options import MOST_COLUMNS
@@ -22,6 +23,7 @@ from setpoint.data.table import Table
 from setpoint.study.data import Source
 
 ROUND_STEPS = np.array([1, 2, 5, 10, 15, 20, 30, 60, 120, 300, 600, 900, 1200, 1800, 3600, 7200, 14400, 28800, 86400])
+_REPEATED = "merged with another reading of its tag and time"
 _TAG = re.compile(r"tag|point|variable|signal|sensor|channel|parameter|item|analyte|metric|name$")
 _VALUE = re.compile(r"(value|val|reading|result|wert|valeur|valor)$")
 _UNIT = re.compile(r"unit|^uom$|^eu$|einheit")
@@ -89,7 +91,12 @@ def stacked_pairs(table: Table, source: Source) -> tuple[Table, Layout] | None:
     time = next(iter(matches(source.time or "", stamps)), stamps[0])
     parts = [pd.DataFrame({time: frame[own], " tag": tag, " value": frame[tag]}) for tag, own in pairs.items()]
     rows = pd.concat(parts, ignore_index=True)
-    table = replace(table, frame=rows, places=pd.concat([table.places] * len(parts), ignore_index=True))
+    changes = tuple(
+        replace(change, cells=change.cells.assign(time=frame[pairs.get(change.column, time)]))
+        for change in table.changes
+    )
+    places = pd.concat([table.places] * len(parts), ignore_index=True)
+    table = replace(table, frame=rows, places=places, time=time, changes=changes)
     filled = rows[[time, " value"]].notna().any(axis=1)  # the tags' columns end at different rows
     return table.taking(np.flatnonzero(filled)), Layout(time, " tag", " value", (), None)
 
@@ -104,11 +111,11 @@ def _counts(cells: pd.Series, stamps: pd.Series) -> bool:
 
 def widen(table: Table, layout: Layout, targets: Collection[str], align: bool) -> Table:
     """With `align`, tags that were stamped at different instants are brought onto a common step."""
-    table = table.rejecting(table.frame[layout.tag].isna().to_numpy(), "no tag")
-    table = in_time_order(table, layout.time)
-    tags = _tag_names(table.frame[layout.tag])
+    changes = _under_tags(table, layout)
+    table, tags = readings_in_order(replace(table, changes=()), layout)
     for flag in layout.flags:
         table = without_bad_readings(table, layout.value, flag, tags)
+    changes += _under_tags(table, layout)
     stamps, values = table.frame[layout.time], table.frame[layout.value]
     rows_of = dict(sorted(tags.groupby(tags).indices.items()))
     if len(rows_of) > MOST_COLUMNS:
@@ -118,6 +125,8 @@ def widen(table: Table, layout: Layout, targets: Collection[str], align: bool) -
     message = f"{table.label} is a long export: {count(len(tags), 'reading')} of {count(len(rows_of), 'tag')}."
     table = table.noting("long_export", f"{message} Each tag is now a column.")
     if repeats := int(pd.DataFrame({"tag": tags, "time": stamps}).duplicated().sum()):
+        merged = values.groupby([tags, stamps]).transform("mean" if values.dtype.kind == "f" else "last")
+        changes += _under_tags(replace(table, changes=()).changing({layout.value: merged}, _REPEATED), layout)
         table = table.noting("repeated_stamps", f"{count(repeats, 'reading')} repeat a tag and time, and are averaged.")
 
     seconds = to_seconds(stamps)
@@ -146,7 +155,30 @@ def widen(table: Table, layout: Layout, targets: Collection[str], align: bool) -
         table = table.noting("tags_held", message)
     units = table.frame[layout.unit].groupby(tags).first().dropna().map(level_name).to_dict() if layout.unit else {}
     places = table.places[last].reset_index(drop=True)
-    return replace(table, frame=pd.DataFrame(columns), places=places, units=units)
+    return replace(table, frame=pd.DataFrame(columns), places=places, units=units, changes=tuple(changes))
+
+
+def readings_in_order(table: Table, layout: Layout) -> tuple[Table, pd.Series]:
+    """The rows that have a tag and a stamp, in time order; and their tags."""
+    table = in_time_order(table.rejecting(table.frame[layout.tag].isna().to_numpy(), "no tag"), layout.time)
+    return table, _tag_names(table.frame[layout.tag])
+
+
+def _under_tags(table: Table, layout: Layout) -> list[ChangedCells]:
+    """The table's changes, with those of the readings under their tags' names. No row may have moved since."""
+    of_readings = [change for change in table.changes if change.column == layout.value]
+    others = [change for change in table.changes if change.column != layout.value]
+    tags = _tag_names(table.frame[layout.tag].dropna()) if of_readings else pd.Series()
+    return others + [part for change in of_readings for part in change.by_tag(tags)]
+
+
+def at_own_readings(change: ChangedCells, readings: Table, tags: pd.Series) -> ChangedCells:
+    """A change that was made after widening, placed at the readings that its cells came from."""
+    own = np.flatnonzero(tags == change.column)
+    stamps = to_seconds(readings.frame[readings.time].iloc[own])
+    at, first = np.unique(own[latest_known(stamps, to_seconds(change.cells["time"]), np.inf)], return_index=True)
+    was, became = (change.cells[name].array[first] for name in ("was", "became"))
+    return readings.record(change.column, change.reason, at, was, became)
 
 
 def _round_step(step: float) -> float:

@@ -1,5 +1,6 @@
 """The rows that the study leaves out, by `data.keep` and `data.exclude`."""
 
+import re
 from datetime import timedelta, timezone
 from pathlib import Path
 
@@ -9,14 +10,17 @@ import pandas as pd
 from setpoint.common.errors import InputError
 from setpoint.common.formula import formula
 from setpoint.common.names import find
+from setpoint.common.timeline import to_seconds
 from setpoint.data.reading import read_table
 from setpoint.data.reading.options import ExpectedColumns
-from setpoint.data.reading.stamps import OFFSET
+from setpoint.data.reading.stamps import OFFSET, SECONDS_IN
 from setpoint.data.table import Table
 from setpoint.study.data import Data, Source
 from setpoint.study.section import seconds
 
 _DAY = np.timedelta64(1, "D")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d")  # this reads one way, whatever the table's format
+_LATEST_START = 1e8  # seconds; the reader takes larger numbers for time since 1970
 
 
 def meets_keep(table: Table, data: Data) -> np.ndarray:
@@ -43,9 +47,20 @@ def excluded(table: Table, data: Data) -> dict[str, np.ndarray]:
         times = _plain(stamps)
         # A resampled row holds the readings of the step before its stamp.
         begins = times - np.timedelta64(round(seconds(data.resample) * 1e6) - 1 if data.resample else 0, "us")
+        if data.resample:  # on the day that the clocks go forward, a step is shorter
+            begins[1:] = np.maximum(begins[1:], times[:-1] + np.timedelta64(1, "us"))
         rows = ~np.isnat(times) & (first is None or times >= first) & (last is None or begins <= last)
         masks[f"excluded: {'the start' if start is None else start} to {'the end' if end is None else end}"] = rows
     return masks
+
+
+def counting_unit(stamps: pd.Series, table: Table, data: Data) -> str | None:
+    """The unit of a time column whose numbers count from a start of their own, and so are no dates."""
+    if not np.fmin.reduce(to_seconds(stamps), initial=np.inf) < _LATEST_START or data.time_format == "excel":
+        return None
+    if data.time_format in SECONDS_IN:
+        return data.time_format
+    return "seconds" if any(finding.code == "numeric_time" for finding in table.findings) else None
 
 
 def _plain(cells: pd.Series) -> np.ndarray:
@@ -55,13 +70,16 @@ def _plain(cells: pd.Series) -> np.ndarray:
 
 def _moment(written: str | float, stamps: pd.Series, table: Table, data: Data, key: str) -> np.datetime64:
     """A time in the study, read as a cell of the table would be."""
-    source = Source(time="time", time_format=data.time_format, timezone=data.timezone)
+    unit = None if isinstance(written, str) else counting_unit(stamps, table, data)
+    time_format = None if _ISO.match(str(written)) else unit or data.time_format
+    source = Source(time="time", time_format=time_format, timezone=data.timezone)
     cell = pd.DataFrame({"time": [written]})
     try:
         read = read_table(source, Path(), cell, ExpectedColumns(dialect=table.dialect)).frame["time"]
     except InputError:
         read = pd.Series([pd.NaT])
-    if read.isna().all() or ((read.dt.year.max() < 1971) != (stamps.dt.year.max() < 1971) and stamps.notna().any()):
+    is_other_kind = (read.dt.year.max() < 1971) != (stamps.dt.year.max() < 1971) and stamps.notna().any()
+    if read.isna().all() or (is_other_kind and not unit):
         shown = repr(written) if isinstance(written, str) else f"the number {written:g}"
         raise InputError(
             f"{key}: {shown} is no time like those in '{stamps.name}'. Write '2024-01-25 08:00', in quotes."

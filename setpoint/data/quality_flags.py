@@ -65,7 +65,7 @@ def without_bad_readings(table: Table, value: str, flag: str, tags: pd.Series | 
         return table
     listed = quoted(mark for mark, good in zip(spelt, verdicts, strict=True) if good is False)
     message = f"{count(bad.sum(), 'reading')} marked {listed} in '{flag}' count as missing."
-    return table.with_columns({value: values.mask(bad)}).noting("bad_quality", message)
+    return table.blanking({value: bad}, f"marked {listed} in '{flag}'").noting("bad_quality", message)
 
 
 def _verdicts(marks: list[str], name: str, sizes: np.ndarray, placeholders: np.ndarray) -> list[bool | None]:

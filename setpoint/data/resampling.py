@@ -55,7 +55,7 @@ def _without_impossible(table: Table, ranges: Ranges) -> Table:
     if not masks:
         return table
     cells = count(sum(int(mask.sum()) for mask in masks.values()), "reading")
-    table = table.with_columns({name: table.frame[name].mask(mask) for name, mask in masks.items()})
+    table = table.blanking(masks, "outside the declared range")
     return table.noting("impossible_values", f"No step's mean includes {cells} of {quoted(masks)} outside the range.")
 
 

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from setpoint.common.errors import Finding
+from setpoint.data.changed_cells import ChangedCells, differing
 
 REJECTED_COLUMNS = ["file", "row", "reason"]
 _HASHED_AT_ONCE = 2**15
@@ -22,6 +24,9 @@ class Table:
     units: dict[str, str] = field(default_factory=dict)  # by column, where the file has a row of units
     descriptions: dict[str, str] = field(default_factory=dict)  # by column: what its other header rows say
     dialect: dict[str, str] = field(default_factory=dict)  # what the cells proved about a spelling that reads two ways
+    time: str | None = None  # the column that dates a row: the study's, or else the first with stamps
+    changes: tuple[ChangedCells, ...] = ()
+    rejected_times: tuple[tuple[str, pd.Series], ...] = ()  # by reason, of the rows that `rejecting` took out
 
     @property
     def label(self) -> str:
@@ -41,6 +46,23 @@ class Table:
             frame[name] = values
         return replace(self, frame=frame)
 
+    def changing(self, columns: dict[str, pd.Series], reason: str) -> "Table":
+        """With these columns in place of its own, and a record of each cell that differs."""
+        changes = [
+            self.record(name, reason, at, self.frame[name].array[at], new.array[at])
+            for name, new in columns.items()
+            if len(at := differing(self.frame[name], new))
+        ]
+        return replace(self.with_columns(columns), changes=(*self.changes, *changes))
+
+    def blanking(self, masks: dict[str, np.ndarray], reason: str) -> "Table":
+        return self.changing({name: self.frame[name].mask(mask) for name, mask in masks.items()}, reason)
+
+    def record(self, column: str, reason: str, at: np.ndarray, was: ArrayLike, became: ArrayLike) -> ChangedCells:
+        """Of the cells at these positions."""
+        time = {"time": self.frame[self.time].array[at]} if self.time in self.frame else {}
+        return ChangedCells(column, reason, self.places.iloc[at].set_axis(at).assign(**time, was=was, became=became))
+
     def without_columns(self, names: list[str]) -> "Table":
         return replace(self, frame=self.frame.drop(columns=names))
 
@@ -55,7 +77,9 @@ class Table:
         if not mask.any():
             return self
         rejected = pd.concat([self.rejected, self.places[mask].assign(reason=reason)], ignore_index=True)
-        return replace(self.taking(np.flatnonzero(~mask)), rejected=rejected)
+        times = [(reason, self.frame[self.time][mask])] if self.time in self.frame else []
+        kept = self.taking(np.flatnonzero(~mask))
+        return replace(kept, rejected=rejected, rejected_times=(*self.rejected_times, *times))
 
     def digest(self) -> str:
         """A hash of the names and every cell: another spelling of the same table gives the same one."""

@@ -76,7 +76,7 @@ def files_named(patterns: list[str], folder: Path) -> list[Path]:
 
 
 def written_by_check(study: Study) -> list[str]:
-    return [SUMMARY, "table.csv", *_of_validation(study)]
+    return [SUMMARY, "report.html", "table.csv", *_of_validation(study)]
 
 
 def written_by_optimize(study: Study) -> list[str]:
@@ -97,7 +97,7 @@ def written_by_retrain(study: Study) -> list[str]:
 
 def _of_validation(study: Study) -> list[str]:
     suites = ["", "own-"] if study.data and study.data.expectations else [""]
-    return ["rejected.csv", *(suite + name for suite in suites for name in _OF_A_SUITE)]
+    return ["rejected.csv", "changed.csv", *(suite + name for suite in suites for name in _OF_A_SUITE)]
 
 
 def _is_current(folder: Path) -> bool:

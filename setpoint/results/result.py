@@ -75,7 +75,7 @@ class Result:
 
     def _repr_html_(self) -> str | None:
         """In a notebook: what the command line ends with, and the main figures."""
-        if "metrics" not in self.summary:  # a check or a suggestion has no report
+        if "metrics" not in self.summary:  # a check or a suggestion has no model
             return None
         lines = "\n".join(closing_lines(self))
         pictures = (b64encode(file.read_bytes()).decode() for file in sorted(Path(self.folder).glob("figures/*-1.svg")))
@@ -105,7 +105,12 @@ def check_lines(result: Result) -> Iterator[str]:
         for reason, rows in rejected["reason"].value_counts().head(_MOST_REASONS).items():
             yield f"  {count(rows, 'row')} left out: {reason}"
     yield from terminal.warning_lines(result.warnings) if result.warnings else ["No faults were found."]
-    yield f"The table as it was understood: {shortest(result.folder / 'table.csv')}"
+    yield from check_files(result.folder)
+
+
+def check_files(folder: Path) -> Iterator[str]:
+    yield f"The table as it was understood: {shortest(folder / 'table.csv')}"
+    yield f"Trends, with what was left out or changed: {shortest(folder / 'report.html')}"
 
 
 def shortest(path: Path) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 _LARGE = 200_000  # cells
+_CSV: dict[str, Any] = {"index": False, "encoding": "utf-8", "lineterminator": "\n"}
 _FORMULA_START = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -22,26 +24,40 @@ def _unescape_formula(cell: Any) -> Any:
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
+    write_parts(table.columns, [table], path)
+
+
+def write_parts(columns: Iterable[str], parts: Iterable[pd.DataFrame], path: Path) -> None:
+    """One below the other. A column may hold numbers in one part, and text in the next."""
+    with path.open("wb") as file:
+        pd.DataFrame(columns=list(map(_escape_formula, columns))).to_csv(file, **_CSV)
+        for part in parts:
+            _append(part, file)
+
+
+def _in_iso(stamps: pd.Series) -> pd.Series:
+    if stamps.dt.tz or not stamps.dt.floor("s").equals(stamps):
+        return stamps.map(pd.Timestamp.isoformat, na_action="ignore")
+    import pyarrow as pa  # it writes the usual stamps ten times as fast
+
+    return pd.Series(pa.array(stamps.dt.as_unit("s")).cast(pa.string()), stamps.index, "str").str.replace(" ", "T")
+
+
+def _append(table: pd.DataFrame, file: BinaryIO) -> None:
     table = table.copy(deep=False)
     for name, cells in table.items():
         if pd.api.types.is_datetime64_any_dtype(cells):
-            table[name] = cells.map(pd.Timestamp.isoformat, na_action="ignore")
+            table[name] = _in_iso(cells)
         elif not pd.api.types.is_numeric_dtype(cells):
             table[name] = cells.map({cell: _escape_formula(cell) for cell in cells.dropna().unique()})
-    table, options = (
-        table.rename(columns=_escape_formula),
-        {"index": False, "encoding": "utf-8", "lineterminator": "\n"},
-    )
     if table.size < _LARGE:
-        table.to_csv(path, **options)
+        table.to_csv(file, header=False, **_CSV)
         return
     import pyarrow.csv  # it writes numbers ten times as fast, and puts all text in quotes
 
-    table[:0].to_csv(path, **options)
     as_strings = {name: "string" for name, cells in table.items() if cells.dtype.kind in "bO"}
-    with path.open("ab") as file:
-        cells = pyarrow.Table.from_pandas(table.astype(as_strings), preserve_index=False)
-        pyarrow.csv.write_csv(cells, file, pyarrow.csv.WriteOptions(include_header=False))
+    cells = pyarrow.Table.from_pandas(table.astype(as_strings), preserve_index=False)
+    pyarrow.csv.write_csv(cells, file, pyarrow.csv.WriteOptions(include_header=False))
 
 
 def read_result_table(path: Path | BinaryIO) -> pd.DataFrame:

@@ -1,7 +1,6 @@
 """The state of a table's inspection: what the checks have found so far, and what was done about it."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -13,6 +12,7 @@ from setpoint.common.wording import count
 from setpoint.data.quality.checks import ALL_ROWS, Check, Detector, Evaluate, Faults, Rows, numeric_columns
 from setpoint.data.roles import Roles
 from setpoint.data.table import Table
+from setpoint.study.data import Data
 
 NO_TARGET = "no measured target"
 
@@ -20,9 +20,10 @@ NO_TARGET = "no measured target"
 class Inspection:
     """Masks are over the rows of `table`, which loses rows only while its time stamps are checked."""
 
-    def __init__(self, table: Table, roles: Roles, ordered: bool, evaluate: Evaluate) -> None:
+    def __init__(self, table: Table, roles: Roles, data: Data, evaluate: Evaluate) -> None:
         self.table = table  # in time order, and with invalid readings made missing
-        self.roles, self.ordered, self.label = roles, ordered, table.label
+        self.roles, self.data, self.label = roles, data, table.label
+        self.ordered = data.ordered or roles.time is not None
         self.read = len(table.frame) + len(table.rejected)
         self.origin = np.arange(len(table.frame))  # each row's position in the table as it was given
         self.seconds: np.ndarray | None = None
@@ -93,18 +94,16 @@ class Inspection:
     def warn(self, code: str, message: str) -> None:
         self.findings.append(Finding(code, message))
 
-    def blank(self, masks: Faults, reason: str) -> None:
-        """Make these cells missing. `reason` is given for a row that thereby loses its last measured target."""
-        self.table = self.table.with_columns({name: self.table.frame[name].mask(masks[name]) for name in masks})
+    def blank(self, masks: Faults, fault: str, reason: str) -> None:
+        """Make these cells missing for their `fault`. `reason` is for a row that thereby loses its last target."""
+        self.table = self.table.blanking(masks, fault)
         if of_targets := [masks[name] for name in self.roles.targets if name in masks]:
-            self.unmeasured[reason] = self.union(of_targets)
+            self.unmeasured[reason] = self.union(of_targets) | self.unmeasured.get(reason, False)
 
     def delete(self, faults: Faults, reason: str) -> None:
         """For rows that leave no gap in time, and so must go before the timeline is drawn."""
         rows = self.union(faults.values())
-        rejected = pd.concat([self.table.rejected, self.table.places[rows].assign(reason=reason)], ignore_index=True)
-        self.table = replace(self.table, rejected=rejected)
-        self.take(np.flatnonzero(~rows))
+        self.table, self.origin = self.table.rejecting(rows, reason), self.origin[~rows]
 
     def take(self, positions: np.ndarray) -> None:
         self.table, self.origin = self.table.taking(positions), self.origin[positions]

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ FEWEST_ROWS = 6
 
 def inspect(table: Table, roles: Roles, data: Data, evaluate: Evaluate = evaluate_directly) -> Inspection:
     """Nothing is rejected, blanked or dropped but by the study's own filters, or by what `evaluate` returns."""
-    found = Inspection(table, roles, data.ordered or roles.time is not None, evaluate)
+    found = Inspection(table, roles, data, evaluate)
     if roles.time:
         _check_stamps(found, roles.time)
     elif not data.ordered:
@@ -33,12 +34,13 @@ def inspect(table: Table, roles: Roles, data: Data, evaluate: Evaluate = evaluat
     found.removed |= (periods := excluded(found.table, data))
     for reason in (reason for reason, rows in periods.items() if not rows.any()):
         found.warn("period_empty", f"No row of {found.label} is {reason}. Check data.exclude.")
+    unblanked = found.table
     _check_ranges(found)
     if data.keep:
         found.removed[f"does not meet keep: {data.keep}"] = ~meets_keep(found.table, data)
     if any_rows := found.remaining.any():
         _check_readings(found, scope(~(_check_shutdowns(found) | found.union(periods.values()))))
-        _derive_inputs_again(found)
+        _derive_inputs_again(found, unblanked)
         _check_inputs(found, scope(found.remaining))
     without_target = found.check(detectors.expect_rows_to_have_a_value, column_list=found.targets)
     found.unmeasured[NO_TARGET] = found.union(without_target.values())
@@ -96,7 +98,7 @@ def _check_ranges(found: Inspection) -> None:
     for fault, declared in (("outside the declared range", True), ("infinite", False)):
         chosen = {name: faults[name] for name in names if name in faults and (name in ranges) == declared}
         _warn_of_cells(found, "impossible_values", chosen, fault, "those cells count as missing")
-    found.blank(faults, "impossible value of the target")
+        found.blank(chosen, fault, "impossible value of the target")
 
 
 def _check_shutdowns(found: Inspection) -> np.ndarray:
@@ -126,7 +128,7 @@ def _check_readings(found: Inspection, running: Rows) -> None:
         frozen = found.check(detectors.expect_columns_to_not_be_stuck_off_scale, running, column_list=inputs)
     frozen |= found.check(not_frozen, running, column_list=targets, may_rest_at_ends=not logged)
     _warn_of_cells(found, "frozen_sensor", frozen, "frozen at one reading", "those cells count as missing")
-    found.blank(frozen, "the target's sensor is frozen")
+    found.blank(frozen, "frozen at one reading", "the target's sensor is frozen")
 
     # One result for each group, or straight lines across a grid of a few levels, are the table's design.
     is_grid = all(has_few_levels(values[running]) for values in found.numeric(inputs).values())
@@ -145,7 +147,7 @@ def _check_readings(found: Inspection, running: Rows) -> None:
 
 def _keep_real_samples(found: Inspection, how: str, filled: Faults) -> None:
     if filled:
-        found.blank(filled, f"the target is {how}, not measured")
+        found.blank(filled, f"{how} between samples", f"the target is {how}, not measured")
         samples = [len(present(values)) for values in found.numeric(filled).values()]
         real = f"{min(samples):,} to {max(samples):,}" if min(samples) < max(samples) else f"{samples[0]:,}"
         _warn_of_cells(found, f"{how}_target", filled, f"{how} between samples", f"only the {real} real samples count")
@@ -158,10 +160,14 @@ def _warn_of_cells(found: Inspection, code: str, faults: Faults, fault: str, act
         found.warn(code, f"{subject} {fault} in {found.counted(faults)}; {action}.")
 
 
-def _derive_inputs_again(found: Inspection) -> None:
+def _derive_inputs_again(found: Inspection, unblanked: Table) -> None:
     """So that a blanked reading blanks what is derived from it. Derived targets were checked as readings themselves."""
     formulas = {name: text for name, text in found.roles.derived.items() if name not in found.roles.targets}
-    found.table = derive(found.table, formulas)
+    again = derive(found.table, formulas).frame
+    # This undoes what was done to these columns before.
+    standing = tuple(change for change in found.table.changes if change.column not in formulas)
+    table = replace(found.table, changes=standing).with_columns({name: unblanked.frame[name] for name in formulas})
+    found.table = table.changing({name: again[name] for name in formulas}, "derived from a blanked cell")
 
 
 def _check_inputs(found: Inspection, rows: Rows) -> None:

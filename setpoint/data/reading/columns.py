@@ -1,12 +1,13 @@
 """The type of each column: stamps, numbers or text. Cells from every source come this way."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import ArrayLike
 
 from setpoint.common.columns import SINGLE_PRECISION
 from setpoint.common.errors import InputError
@@ -30,13 +31,46 @@ _OUTCOMES = {
     "detection_limit": "a detection limit stands in place of a reading ({}); the limit itself is used",
     "below_limit": "a result is below the detection limit ({}); the limit is used, or else the lowest reading",
 }
+_REASONS = {  # of one cell
+    "status_words": "a status word",
+    "unread_cells": "not a number",
+    "sentinels": "a code for no reading",
+    "detection_limit": "a detection limit",
+    "below_limit": "below the detection limit",
+    "declared": "listed under missing",
+    "nothing": "a word for an empty cell",
+}
+
+
+@dataclass
+class _Changes:
+    """Collects the arguments of `Table.record` until there is a table."""
+
+    found: list[tuple[str, str, np.ndarray, ArrayLike, ArrayLike]] = field(default_factory=list)
+
+    def of_text(self, code: str, name: str, cells: Cells, flags: np.ndarray, became: ArrayLike = np.nan) -> None:
+        if flags.any():
+            self.found.append(
+                (name, _REASONS[code], cells.at[flags], cells.text.filter(flags).to_pandas().array, became)
+            )
+
+    def blank_text(self, code: str, name: str, cells: Cells, flags: np.ndarray) -> Cells:
+        self.of_text(code, name, cells, flags)
+        return cells.without_text(flags)
+
+    def blank_numbers(self, code: str, name: str, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        if not rows.any():
+            return values
+        self.found.append((name, _REASONS[code], np.flatnonzero(rows), values[rows], np.nan))
+        return np.where(rows, np.nan, values)
 
 
 def typed_table(sheet: Sheet, options: ReadOptions) -> Table:
     declared = [str(value).strip() for value in options.source.missing]
+    changes = _Changes()
     for name, cells in sheet.columns.items() if declared else ():
         words = pc.is_in(pc.utf8_lower(cells.text), pa.array([word.lower() for word in declared], TEXT))
-        sheet.columns[name] = cells.without_text(mask(words))
+        sheet.columns[name] = changes.blank_text("declared", name, cells, mask(words))
     typed: dict[str, pd.Series | np.ndarray] = {**stamp_columns(sheet, options)}
     names, readings = list(sheet.columns), {}
     for name in [name for name in names if name not in typed]:
@@ -46,10 +80,12 @@ def typed_table(sheet: Sheet, options: ReadOptions) -> Table:
         ):
             readings[name] = found
         else:
-            typed[name] = cells.without_text(matching(cells.text, NOTHING)).as_text().to_pandas().astype("str")
+            cells = changes.blank_text("nothing", name, cells, matching(cells.text, NOTHING))
+            typed[name] = cells.as_text().to_pandas().astype("str")
     codes = read_numbers(pa.array(declared, TEXT)).values(".")
     is_log = getattr(options.source, "ordered", False) or any(cells.dtype.kind == "M" for cells in typed.values())
-    numbers = _Numbers(sheet, options, set().union(*(found.marks for found in readings.values())), codes, is_log)
+    proven = set().union(*(found.marks for found in readings.values()))
+    numbers = _Numbers(sheet, options, proven, codes, is_log, changes)
     for name in list(readings):
         typed[name] = numbers.column(name, sheet.columns.pop(name), readings.pop(name))
     numbers.report()
@@ -60,7 +96,16 @@ def typed_table(sheet: Sheet, options: ReadOptions) -> Table:
     require_one_record(frame, sheet, options)
     rejected = pd.DataFrame(sheet.rejected, columns=REJECTED_COLUMNS)
     units = {name: unit for name, unit in sheet.units.items() if name in typed}
-    return Table(frame, sheet.places(), tuple(sheet.findings), rejected, units, sheet.descriptions, sheet.dialect)
+    table = Table(frame, sheet.places(), tuple(sheet.findings), rejected, units, sheet.descriptions, sheet.dialect)
+    table = replace(table, time=_time_column(frame, options))
+    return replace(table, changes=tuple(table.record(*change) for change in changes.found))
+
+
+def _time_column(frame: pd.DataFrame, options: ReadOptions) -> str | None:
+    """The study's, or else the first with stamps that the study has no other use for."""
+    stamps = [name for name, kind in frame.dtypes.items() if kind.kind == "M"]
+    others = [name for name in stamps if fold(name) not in options.stamps]
+    return next(iter(matches(options.source.time or "", stamps) or others), None)
 
 
 def _truths_as_numbers(cells: Cells, stays_text: bool) -> Cells:
@@ -97,6 +142,7 @@ class _Numbers:
     marks: set[str]  # the decimal marks that the whole table proves
     declared: np.ndarray
     is_log: bool
+    changes: _Changes
     seen: dict[str, dict[str, tuple[int, Counter[str]]]] = field(default_factory=dict)  # by finding and column
 
     @property
@@ -113,17 +159,18 @@ class _Numbers:
         if readings.unit:
             self.sheet.units.setdefault(name, readings.unit)
         for code in self.declared:  # a historian's single precision makes 999.90002 of 999.9
-            values = np.where(np.abs(values - code) <= SINGLE_PRECISION * abs(code), np.nan, values)
+            listed = np.abs(values - code) <= SINGLE_PRECISION * abs(code)
+            values = self.changes.blank_numbers("declared", name, values, listed)
         if len(codes := sentinels(values)):
             coded = np.isin(values, codes)
             found = Counter({f"{code:g}": int((values == code).sum()) for code in codes[:20]})
             self.seen.setdefault("sentinels", {})[name] = int(coded.argmax()), found
-            values = np.where(coded, np.nan, values)
-        self._count("detection_limit", name, cells, readings.limits)
+            values = self.changes.blank_numbers("sentinels", name, values, coded)
+        self._count("detection_limit", name, cells, readings.limits, values)
         if failed.any():
             below = _below_limit(cells, failed)
             values[cells.at[below]] = self._limits(name, cells, below, values, readings)
-            self._count("below_limit", name, cells, below := below & ~np.isnan(values[cells.at]))
+            self._count("below_limit", name, cells, below := below & ~np.isnan(values[cells.at]), values)
             self._account_for_words(name, cells, failed & ~below, values)
         return values
 
@@ -156,8 +203,8 @@ class _Numbers:
         unread = failed & ~known & (~words if are_status else True)
         if unread.any() and fold(name) in self.options.needed and not self.options.lenient:
             raise self._error(name, cells, unread, f"is not a number. Correct it, or list it in {self._key('missing')}")
-        self._count("unread_cells", name, cells, unread)
-        self._count("status_words", name, cells, failed & ~unread & ~matching(cells.text, "(?i)^nan$"))
+        self._count("unread_cells", name, cells, unread, values)
+        self._count("status_words", name, cells, failed & ~unread & ~matching(cells.text, "(?i)^nan$"), values)
 
     def _is_result(self, name: str) -> bool:
         """A target of a table to learn from."""
@@ -191,8 +238,9 @@ class _Numbers:
         problem = f"may have a decimal mark or a thousands mark. Set {self._key('decimal')} to '.' or ','"
         raise self._error(name, cells, ambiguous, problem)
 
-    def _count(self, code: str, name: str, cells: Cells, flags: np.ndarray) -> None:
+    def _count(self, code: str, name: str, cells: Cells, flags: np.ndarray, values: np.ndarray) -> None:
         if flags.any():
+            self.changes.of_text(code, name, cells, flags, values[cells.at[flags]])
             found = Counter(cells.text.filter(flags).to_pylist())
             self.seen.setdefault(code, {})[name] = int(cells.at[flags.argmax()]), found
 
