@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,7 +23,7 @@ def optimise(run: Run, problem: Problem) -> list[Solution]:
 
 @stage
 def rank(run: Run, problem: Problem, solutions: list[Solution]) -> Advice:
-    advice = rank_fronts(problem, solutions)
+    advice = rank_fronts(replace(problem, captions=run.captions), solutions)
     run.findings.extend(advice.findings)
     write_table(advice.gains, run.draft / "gains.csv")
     write_table(setpoints_table(problem.spec, advice.setpoints), run.draft / "setpoints.csv")

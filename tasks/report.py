@@ -59,7 +59,7 @@ def write_report(
 ) -> None:
     """These are the last files of the draft."""
     training, advice = modelled.outcome() if modelled else None, decided.advice if decided else None
-    summary = summarise(run.study.name, run.tracker.run_id, run.findings, training, advice).captioned(run.captions)
+    summary = summarise(run.study.name, run.tracker.run_id, run.findings, training, advice, run.captions)
     content = assembly.report_content(summary, run.study.seed, training, advice)
     if retraining:
         summary = retraining.add_to_summary(summary)

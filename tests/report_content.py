@@ -9,6 +9,7 @@ from setpoint.common.errors import Finding
 from setpoint.decision.explanation.active_constraints import ActiveConstraint
 from setpoint.decision.explanation.alternatives import Alternative
 from setpoint.decision.explanation.benefit import Benefit
+from setpoint.decision.explanation.choices import Choices
 from setpoint.decision.explanation.nearby_rows import NearbyRows, RealRow
 from setpoint.decision.explanation.recommendation import Expectation, Recommendation
 from setpoint.decision.ranking.ranked import Stability
@@ -32,8 +33,21 @@ def make_champion(scenario, decisions, objectives, words="as reasoned"):
         benefit=Benefit("typical", decisions, [], {}, words),
         active_constraints=[ActiveConstraint("constraint", words, words)],
         stability=Stability(1.0, 0.9, words),
-        alternatives=[Alternative(7, decisions, objectives, objectives, words)],
+        alternatives=[Alternative(1, decisions, objectives, objectives, words)],
         nearest=[RealRow(words, 17, 0.1, scenario | decisions, {target: 80.0})],
+    )
+
+
+def make_choices(rows, decisions, objectives):
+    around = {name: np.add.outer([-2, 2], rows[name].to_numpy()) for name in objectives}
+    return Choices(
+        settings={name: rows[name].round(1).to_numpy() for name in decisions},
+        spans=np.full(len(decisions), 90.0),
+        intervals={objectives[0]: around[objectives[0]]},
+        margins=around,
+        costs=rows[list(objectives)].to_numpy() * [-1, *[1] * (len(objectives) - 1)],
+        weights=np.full(len(objectives), 1 / len(objectives)),
+        thresholds=np.outer([1, 5, np.inf], np.ones(len(objectives))),
     )
 
 
@@ -51,12 +65,20 @@ def make_front(objectives=("X", "productivity", "cost"), decisions=("V", "K", "T
     return FrontView(
         points=[rows for _, rows in table.groupby("load")],
         champions=champions,
-        scenario_columns=["load"] if scenarios else [],
+        choices=[make_choices(rows, decisions, objectives) for _, rows in table.groupby("load")],
         decisions=list(decisions),
         targets=[target],
         objectives=[ObjectiveView(name, "min" if index else "max") for index, name in enumerate(objectives)],
         held={"P": 1.0, "support": "silica"},
-        thresholds=pd.DataFrame({"objective": objectives, "weight": 1 / len(objectives), "veto": 10.0}),
+        thresholds=pd.DataFrame(
+            {
+                "objective": objectives,
+                "weight": 1 / len(objectives),
+                "indifference": 1.0,
+                "preference": 5.0,
+                "veto": 10.0,
+            }
+        ),
     )
 
 

@@ -1,6 +1,7 @@
 import json
 from dataclasses import replace
 from html.parser import HTMLParser
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -9,12 +10,14 @@ import pytest
 from plotly.offline import get_plotlyjs
 from report_content import make_content, make_front, make_target
 
+from setpoint.common.captions import Captions
 from setpoint.common.errors import Finding
 from setpoint.decision.explanation.nearby_rows import NearbyRows
 from setpoint.decision.explanation.recommendation import Setpoint
-from setpoint.report import model_figures, style, tables
+from setpoint.report import briefing, model_figures, style
 from setpoint.report.content import Curve, ReportSection
 from setpoint.report.page import render
+from setpoint.results.caveats import offset_caveats
 from setpoint.results.result import Result
 
 
@@ -38,7 +41,7 @@ class Page(HTMLParser):
 def test_the_answer_comes_before_the_evidence():
     content = make_content()
     first_screen = Page(content).text.split("The recommendation in full")[0]
-    setting = tables.cell(content.front.champions[0].decisions["T"])
+    setting = f"{content.front.champions[0].rounded['T']:g}"
     for expected in (
         setting,
         "81.25 to 92.75",
@@ -52,7 +55,7 @@ def test_the_answer_comes_before_the_evidence():
 
 @pytest.mark.parametrize(
     ("objectives", "decisions", "scenarios", "size", "figures"),
-    [(1, 1, 0, 1, 1), (2, 2, 3, 50, 6), (3, 5, 0, 2, 6), (6, 20, 0, 500, 15), (2, 1, 30, 20, 24)],
+    [(1, 1, 0, 1, 0), (2, 2, 3, 50, 6), (3, 5, 0, 2, 6), (6, 20, 0, 500, 15), (2, 1, 30, 20, 60)],
 )
 def test_fronts_of_any_shape(objectives, decisions, scenarios, size, figures):
     front = make_front([f"f{i}" for i in range(objectives)], [f"x{i}" for i in range(decisions)], scenarios, size)
@@ -103,9 +106,11 @@ def test_ordered_rows_add_a_time_plot_and_plotly_accepts_every_figure(stamps):
 @pytest.mark.parametrize("name", ["<b>x</b>", "</script><b>", '"><b>', "=1+1", "%{y} &amp; {{ 1 }}"])
 def test_names_stay_plain_text(name):
     front = make_front([name, "cost"], [f"{name} kind", "T"], scenarios=2)
-    front = replace(front, points=[points.assign(**{f"{name} kind": name}) for points in front.points])
+    for choices in front.choices:
+        choices.settings[f"{name} kind"] = np.full(200, name, object)
     content = make_content(
         name=name,
+        captions=Captions({"cost": name}, {"cost": name, "T": name}),
         front=replace(front, held={name: name}),
         targets=[replace(make_target(name), baselines={name: 1.0})],
         ordered=True,
@@ -113,7 +118,7 @@ def test_names_stay_plain_text(name):
         curves=[Curve(name, np.ones(3), np.ones(3))],
         sections=[ReportSection(name, name, pd.DataFrame({name: [name]}), [style.figure([], name, name)])],
         reproduce={name: name},
-        setpoints=[replace(each, decisions=each.decisions | {f"{name} kind": name}) for each in front.champions],
+        setpoints=[replace(each, rounded=each.rounded | {f"{name} kind": name}) for each in front.champions],
     )
     page = Page(content)
     assert "b" not in page.tags
@@ -152,3 +157,29 @@ def test_a_million_rows_stay_under_15_megabytes():
     front = make_front([f"f{i}" for i in range(6)], [f"x{i}" for i in range(20)], scenarios=30, size=500)
     page = render(make_content(targets=[target] * 7, ordered=True, front=front))
     assert len(page.encode()) < 15e6
+
+
+@pytest.mark.parametrize(
+    ("late_offset", "ordered", "said"),
+    [(3, True, "X too high in 100%, by 3"), (-3, True, "X too low in 100%"), (0, True, ""), (3, False, "")],
+)
+def test_the_first_screen_says_when_the_model_reads_off_on_the_newest_rows(late_offset, ordered, said):
+    y = np.random.default_rng(0).normal(0, 0.5, (400, 1))
+    expected = np.where(np.arange(400)[:, None] >= 300, late_offset, 0.0)
+    dataset = SimpleNamespace(targets=("X",), y=y, ordered=ordered)
+    assessment = SimpleNamespace(estimate=SimpleNamespace(expected=expected), no_skill={})
+    found = list(offset_caveats(dataset, assessment, Captions()))
+    assert len(found) == bool(said)
+    others = [Finding("weak_model", f"Warning {number}.") for number in range(5)]
+    assert said in Page(make_content(warnings=others + found)).text.split("The recommendation in full")[0]
+
+
+def test_the_period_is_given_in_the_table_s_own_terms():
+    stamps = pd.date_range("2024-03-01", periods=40, freq="D", tz="Asia/Tokyo").to_numpy()
+    assert briefing.period(stamps, 40) == "40 rows, from 2024-03-01 to 2024-04-09."
+    assert briefing.period(np.array([0.5, 7200.25]), 2) == "2 rows, from time 0.5 to 7200.25."
+
+
+def test_a_long_reason_is_cut_only_between_sentences():
+    assert briefing.opening("It is 1.5 too hot. " * 100).endswith("too hot.")
+    assert briefing.opening(long := "very " * 200 + "hot") == long

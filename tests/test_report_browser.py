@@ -47,7 +47,8 @@ def test_the_page_draws_offline_and_its_answer_fits_the_first_screen(browser, tm
     )
     assert page.locator(".figure .main-svg").count() > 0
     assert (errors, requests) == ([], [report.as_uri()])
-    assert page.evaluate("document.querySelector('.cards').getBoundingClientRect().bottom") <= HEIGHT
+    first_screen = ".cards" if case in ("plain", "refused") else ".card.answer:has(table)"
+    assert page.locator(first_screen).first.evaluate("e => e.getBoundingClientRect().bottom") <= HEIGHT
     assert page.evaluate("document.documentElement.scrollWidth") <= WIDTH
     assert page.evaluate("[...document.querySelectorAll('.card .scroll')].every(e => e.scrollWidth <= e.clientWidth)")
     assert page.evaluate("[...document.querySelectorAll('a[href^=\"#\"]')].every(a => document.querySelector(a.hash))")

@@ -5,6 +5,7 @@ import operator
 import re
 import warnings
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from copy import deepcopy
 from functools import lru_cache, reduce
 from typing import Any, cast
@@ -108,6 +109,16 @@ class Formula:
             for chain in chains
             for op, left, right in zip(chain.ops, (chain.left, *chain.comparators), chain.comparators, strict=False)
         ]
+
+    def bounds(self) -> list[tuple[str, bool, float]]:
+        """Each comparison of a name with a number: the name, whether it is bounded from above, and the number."""
+        found = []
+        for left, kind, right in self.comparisons():
+            for name, mark, upper in ((left, right, (ast.Lt, ast.LtE)), (right, left, (ast.Gt, ast.GtE))):
+                if isinstance(name, ast.Name) and kind not in (ast.Eq, ast.NotEq):
+                    with suppress(ValueError):  # the other side is no plain number
+                        found.append((self.names[int(name.id[1:])], kind in upper, float(ast.literal_eval(mark))))
+        return found
 
     def conditions(self) -> list[str]:
         """The parts that `and` joins, each as a formula of its own; any other formula is its only part."""

@@ -1,6 +1,7 @@
 """Numbers and lists as a person would write them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from itertools import chain
 
 import numpy as np
 
@@ -17,11 +18,10 @@ def exact(value: object) -> str:
     return f"{value:.12g}" if isinstance(value, int | float | np.number) else str(value)
 
 
-def beside_limits(value: float, limits: Iterable[float]) -> str:
+def beside_limits(value: float, limits: Collection[float]) -> str:
     """As `number`, with more digits if it would else pass a limit."""
-    texts = [number(value), *(f"{value:.{digits}g}" for digits in range(5, 13))]
-    marks = np.array(list(limits), float)
-    return next((text for text in texts if ((float(text) - marks) * (value - marks) >= 0).all()), texts[0])
+    texts = chain([number(value)], (f"{value:.{digits}g}" for digits in range(5, 13)))
+    return next((text for text in texts if all((float(text) - at) * (value - at) >= 0 for at in limits)), number(value))
 
 
 def quoted(names: Iterable[object], most: int = 8) -> str:
@@ -33,9 +33,14 @@ def count(amount: int, noun: str) -> str:
     return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
 
 
-def duration(seconds: float) -> str:
+def time_unit(seconds: float) -> tuple[str, int]:
+    """The unit that suits this length of time, and its size in seconds."""
     units = (("days", 86400), ("h", 3600), ("min", 60))
-    unit, size = next(((unit, size) for unit, size in units if seconds >= 2 * size), ("s", 1))
+    return next(((unit, size) for unit, size in units if seconds >= 2 * size), ("s", 1))
+
+
+def duration(seconds: float) -> str:
+    unit, size = time_unit(seconds)
     return f"{number(round(seconds / size, 1))} {unit}"
 
 

@@ -85,6 +85,13 @@ class Response:
         run = found @ self.terms.through(np.repeat(move.ends, [_ROWS_AT_REST, rows], axis=1))
         return run[_ROWS_AT_REST:] - run[0]
 
+    def course(self, ends: np.ndarray, rows: int) -> tuple[np.ndarray, np.ndarray]:
+        """The whole change in so many rows from a step between `ends` (inputs, 2), and its standard error."""
+        run = self.terms.through(np.repeat(ends, [_ROWS_AT_REST, rows], axis=1))
+        contrasts = run[:, _ROWS_AT_REST:] - run[:, :1]
+        variances = np.sum(contrasts * (self.covariance @ contrasts), axis=0)
+        return self.coefficients @ contrasts, np.sqrt(np.maximum(variances, 0))
+
     def dead_and_settling_time(self, move: Move) -> tuple[int, int]:
         """In rows."""
         steps = self.step_response(move)

@@ -63,6 +63,7 @@ class Variability:
     recent: np.ndarray  # the rows that a replay uses
     felt: Sequence[np.ndarray]  # for each target, those rows as they reached it
     errors: Sequence[Sequence[PastErrors]]  # behind the scatters
+    measured: np.ndarray  # the targets in the recent rows
 
     @classmethod
     def of(
@@ -95,7 +96,7 @@ class Variability:
         settings[:, decisions + given] = record.raw[:, decisions + given]
         variation = Variation.of(surface, free, settings, decisions + given, columns.text_sources, felt)
         scatters = [[each.scatter(variation, size) for each in own] for own, size in zip(errors, rmse, strict=True)]
-        return cls(free, variation, scatters, recent, felt, errors)
+        return cls(free, variation, scatters, recent, felt, errors, record.y[rows])
 
     def offsets(self, features: np.ndarray, steady: Steady, target: int) -> np.ndarray:
         """(2, rows): from the target's value under the usual conditions to the ends of its readings' 90% interval."""

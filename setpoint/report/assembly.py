@@ -9,7 +9,7 @@ from setpoint import __version__
 from setpoint.common.wording import number
 from setpoint.data.dataset import Dataset
 from setpoint.decision.explanation.advice import Advice
-from setpoint.report import comparison_figures, factorial_figures
+from setpoint.report import briefing, comparison_figures, factorial_figures
 from setpoint.report.content import Content, Curve, FrontView, ObjectiveView, ReportSection, TargetView
 from setpoint.report.data_section import DataView
 from setpoint.results.ranks import most_serious_first
@@ -42,6 +42,7 @@ def _with_model(content: Content, training: TrainingOutcome) -> Content:
         content,
         targets=_target_views(dataset, training.assessment, training.selection.validated.mean),
         ordered=dataset.ordered,
+        period=briefing.period(dataset.times, training.rows["used"]),
         curves=[Curve(f"member {n}", each.curve, each.validation_curve) for n, each in enumerate(histories, 1)],
         sections=_search_sections(training),
         leaderboard=_leaderboard_view(training.leaderboard, training.selection, dataset.targets),
@@ -54,6 +55,11 @@ def _with_model(content: Content, training: TrainingOutcome) -> Content:
 
 def _with_advice(content: Content, advice: Advice) -> Content:
     content = replace(content, gains=advice.gains, setpoints=[each for each in advice.setpoints if each.scenario])
+    content = replace(
+        content, goals=briefing.goals(advice.spec, content.captions), step_responses=[*advice.step_responses]
+    )
+    if advice.log_end and not content.period:
+        content = replace(content, period=f"the model's log, up to {pd.Timestamp(advice.log_end, unit='s'):%Y-%m-%d}.")
     if advice.refusal:
         statuses = frozenset(each.status for each in advice.setpoints)
         return replace(content, refusal=advice.refusal, refusal_statuses=statuses)
@@ -100,12 +106,15 @@ def _front_view(advice: Advice) -> FrontView:
     return FrontView(
         points=[front.points for front in advice.fronts],
         champions=advice.explained,
-        scenario_columns=list(spec.scenarios[0].given),
+        choices=[front.choices for front in advice.fronts],
         decisions=[variable.name for variable in spec.variables],
         targets=list(spec.targets),
         objectives=[ObjectiveView(name, objective.goal) for name, objective in spec.objectives.items()],
         held=held,
         thresholds=advice.thresholds,
+        limits=spec.limits_by_column(),
+        limited=spec.targets_used(spec.limits_on_targets),
+        behind_goals=spec.objective_targets,
     )
 
 

@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
     from setpoint.common.errors import Finding
+    from setpoint.decision.explanation.choices import Choices
     from setpoint.decision.explanation.recommendation import Recommendation, Setpoint
+    from setpoint.decision.explanation.step_responses import StepResponse
     from setpoint.report.data_section import DataView
     from setpoint.training.local_effects import LocalEffect
 
@@ -27,6 +29,9 @@ class ObjectiveView:
     def title(self) -> str:
         return f"{self.name} ({'higher' if self.goal == 'max' else 'lower'} is better)"
 
+    def caption(self, captions: Captions) -> str:
+        return f"{captions.title(self.name)}, {'higher' if self.goal == 'max' else 'lower'} is better"
+
 
 @dataclass(frozen=True)
 class FrontView:
@@ -34,12 +39,21 @@ class FrontView:
 
     points: list[DataFrame]  # each scenario's front, best first
     champions: list[Recommendation]  # in the same order
-    scenario_columns: list[str]
+    choices: list[Choices]
     decisions: list[str]
     targets: list[str]
     objectives: list[ObjectiveView]
     held: dict[str, float | str]  # the inputs that the optimiser did not move
     thresholds: DataFrame  # the weights and thresholds of the ranking, shown as they are
+    limits: dict[str, tuple[float, float]] = field(default_factory=dict)  # of the columns that a constraint names alone
+    limited: list[str] = field(default_factory=list)  # the targets behind any constraint
+    behind_goals: list[str] = field(default_factory=list)  # and those behind any objective
+
+    @property
+    def outcomes(self) -> list[str]:
+        """The objectives that are no decisions, then the other targets."""
+        names = dict.fromkeys([*(objective.name for objective in self.objectives), *self.targets])
+        return [name for name in names if name not in self.decisions]
 
 
 @dataclass(frozen=True)
@@ -79,6 +93,7 @@ class Content:
     warnings: list[Finding]  # the most serious first
     reproduce: dict[str, str]
     captions: Captions = field(default_factory=Captions)
+    period: str = ""  # of the data
     # The model, if this run trained one
     targets: list[TargetView] = field(default_factory=list)
     ordered: bool = False
@@ -89,9 +104,11 @@ class Content:
     data: DataView | None = None
     split: str = ""  # a sentence on how the test rows were chosen
     # The recommendation, if the study asks for one
+    goals: str = ""
     front: FrontView | None = None
     setpoints: list[Setpoint] = field(default_factory=list)  # one for each scenario, if the study has any
     gains: DataFrame | None = None
+    step_responses: list[StepResponse] = field(default_factory=list)
     refusal: str = ""  # why there is none
     refusal_statuses: frozenset[str] = frozenset()  # the scenarios' statuses, when none has a champion
     # A retraining

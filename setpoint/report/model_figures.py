@@ -62,21 +62,19 @@ def over_time(name: str, rows: pd.DataFrame, which: str = "Test rows") -> go.Fig
     test = in_test_order(rows)
     when = test["position"]
     traces = [
-        style.line(when, test["low"], "90% interval, low", style.INTERVAL, width=0) | {"showlegend": False},
-        style.line(when, test["high"], "90% interval", style.INTERVAL, width=0)
-        | {"fill": "tonexty", "fillcolor": style.INTERVAL},
+        *style.band(when, test["low"], test["high"]),
         style.line(when, test["predicted"], "predicted", style.BLUE),
         style.points(when, test["measured"], "measured", style.INK, size=3),
     ]
     return style.figure(traces, f"{which}, by {'number' if when.dtype.kind in 'iuf' else 'time'}", name)
 
 
-def close_up(target: TargetView) -> list[go.Figure]:
+def close_up(name: str, target: TargetView) -> list[go.Figure]:
     """The last test rows with none skipped, where the whole test is too long to show any detail."""
     test = np.flatnonzero(target.predictions["part"] == "test")
     if len(test) < 3 * CLOSE_UP_ROWS:
         return []
-    return [over_time(target.name, target.predictions.iloc[test[-CLOSE_UP_ROWS:]], f"Last {CLOSE_UP_ROWS} rows")]
+    return [over_time(name, target.predictions.iloc[test[-CLOSE_UP_ROWS:]], f"Last {CLOSE_UP_ROWS} rows")]
 
 
 def losses(curves: list[Curve]) -> list[go.Figure]:

@@ -33,10 +33,13 @@ def bars(names: list[str], lengths: list[Any], colours: list[str], title: str) -
     places = list(range(len(names)))
     trace = {"type": "bar", "orientation": "h", "x": lengths, "y": places, "marker": {"color": colours}}
     trace |= {"hovertext": list(map(label, names)), "hoverinfo": "x+text"}
-    ticks = {"tickvals": places, "ticktext": [label(short(name, BAR_NAME_CHARACTERS)) for name in names]}
-    return figure(
-        [trace], title, "", yaxis=ticks | {"autorange": "reversed", "showgrid": False, "ticklabelstandoff": 4}
-    )
+    return figure([trace], title, "", yaxis=rows_axis(names))
+
+
+def rows_axis(names: list[str]) -> dict[str, Any]:
+    """For traces that stand at 0, 1, 2 and so on, the first on top."""
+    ticks = {"tickvals": list(range(len(names))), "ticktext": [label(short(n, BAR_NAME_CHARACTERS)) for n in names]}
+    return ticks | {"autorange": "reversed", "showgrid": False, "ticklabelstandoff": 4}
 
 
 def figure(traces: list[dict[str, Any]], x: str, y: str, **layout: Any) -> go.Figure:
@@ -65,6 +68,14 @@ def points(x: ArrayLike, y: ArrayLike, name: str, colour: str, **marker: Any) ->
 def line(x: ArrayLike, y: ArrayLike, name: str, colour: str, **stroke: Any) -> dict[str, Any]:
     """A trace of one line. `name` is plain text."""
     return _trace(x, y, name) | {"mode": "lines", "line": {"color": colour, "width": 1.5, **stroke}}
+
+
+def band(x: ArrayLike, low: ArrayLike, high: ArrayLike) -> list[dict[str, Any]]:
+    """The traces of a 90% interval."""
+    return [
+        line(x, low, "90% interval, low", INTERVAL, width=0) | {"showlegend": False},
+        line(x, high, "90% interval", INTERVAL, width=0) | {"fill": "tonexty", "fillcolor": INTERVAL},
+    ]
 
 
 def _trace(x: ArrayLike, y: ArrayLike, name: str) -> dict[str, Any]:

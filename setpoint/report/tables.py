@@ -1,11 +1,13 @@
 """Tables as the page shows them: text, ready for the template to escape."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
-from setpoint.common.wording import assignments, number
-from setpoint.decision.explanation.recommendation import Expectation, Recommendation, Setpoint
+from setpoint.common.captions import Captions
+from setpoint.common.wording import assignments, exact, number
+from setpoint.decision.explanation.recommendation import Recommendation, Setpoint
 from setpoint.report.content import FrontView, TargetView
 
 MOST_ROWS = 200
@@ -18,7 +20,6 @@ class TableView:
     rows: list[list[str]]
     numeric: list[bool]  # by column; numbers are set flush right
     left_out: int = 0
-    groups: list[tuple[str, int]] = field(default_factory=list)  # titles above the header, each with its columns
 
 
 def cell(value: object) -> str:
@@ -37,64 +38,60 @@ def from_frame(frame: pd.DataFrame) -> TableView:
     return TableView([str(name) for name in frame.columns], rows, numeric, len(frame) - len(rows))
 
 
-def outcomes(front: FrontView) -> list[str]:
-    """The targets, then the objectives that are neither targets nor decisions."""
-    names = dict.fromkeys([*front.targets, *(objective.name for objective in front.objectives)])
-    return [name for name in names if name not in front.decisions]
-
-
-def setpoints(rows: list[Setpoint], front: FrontView | None) -> TableView:
-    """What to set and to expect, one row a scenario."""
-    shown = rows[:MOST_ROWS]
-    groups: dict[str, list[tuple[str, list]]] = {
-        "When": [(name, [each.scenario[name] for each in shown]) for name in rows[0].scenario]
-    }
-    if front:
-        groups["Set"] = [(name, [each.decisions.get(name) for each in shown]) for name in front.decisions]
-        groups["Expect (90% interval)"] = [(n, [with_interval(each, n) for each in shown]) for n in outcomes(front)]
-    groups[""] = [("Status", [each.status for each in shown])]
-    columns = [column for group in groups.values() for column in group]
-    cells = [[cell(value) for value in row] for row in zip(*(values for _, values in columns), strict=True)]
-    spans = [(title, len(group)) for title, group in groups.items() if group]
-    return TableView([title for title, _ in columns], cells, [False] * len(columns), len(rows) - len(shown), spans)
-
-
-def support(rows: list[Setpoint]) -> TableView:
+def support(rows: list[Setpoint], captions: Captions) -> TableView:
     """How well the data back each scenario."""
-    header = ["When", *(f"RMSE nearby, {name}" for name in rows[0].support.errors), "Note"]
+    header = ["When", *(f"RMSE nearby, {captions.title(name)}" for name in rows[0].support.errors), "Note"]
     cells = [
-        [assignments(each.scenario.items()), *map(cell, each.support.errors.values()), each.note]
+        [captions.assignments(each.scenario.items()), *map(cell, each.support.errors.values()), each.note]
         for each in rows[:MOST_ROWS]
     ]
     return TableView(header, cells, [False, *[True] * (len(header) - 2), False], len(rows) - len(cells))
 
 
-def gains(frame: pd.DataFrame) -> TableView:
+def gains(frame: pd.DataFrame, setpoints: list[Setpoint], captions: Captions) -> TableView:
     titles = {"gain": "Change for one unit", "over_range": "Change over the range", "agreement": "Models that agree"}
     titles |= {"gain_low": "At least (90%)", "gain_high": "At most (90%)"}
     shown = frame.assign(agreement=frame["agreement"].map("{:.0%}".format, na_action="ignore"))
-    shown = shown.replace({"declared": {"": None}}).dropna(axis=1, how="all")
+    shown = shown.assign(decision=frame["decision"].map(captions.title), target=frame["target"].map(captions.title))
+    when = {assignments(each.scenario.items()): captions.assignments(each.scenario.items()) for each in setpoints}
+    shown = shown.replace({"declared": {"": None}, "scenario": when}).dropna(axis=1, how="all")
     return from_frame(shown.rename(columns=lambda name: titles.get(name, name.replace("_", " ").capitalize())))
+
+
+def thresholds(front: FrontView, captions: Captions) -> TableView:
+    frame = front.thresholds
+    of_objectives = frame.columns[-5]  # after the scenario's own columns
+    shown = frame.assign(**{of_objectives: frame[of_objectives].map(captions.title)})
+    return from_frame(shown.rename(columns={name: captions.title(name) for name in frame.columns[:-5]}))
 
 
 def pairs(values: dict[str, int] | dict[str, str], *header: str) -> TableView:
     return from_frame(pd.DataFrame(list(values.items()), columns=list(header)))
 
 
-def nearest(champion: Recommendation) -> TableView:
+def nearest(champion: Recommendation, captions: Captions) -> TableView:
     inputs = [*champion.scenario, *champion.decisions]
-    header = ["File", "Row", *inputs, *(f"Measured {name}" for name in champion.targets)]
+    header = [
+        "File",
+        "Row",
+        *map(captions.title, inputs),
+        *(f"Measured {captions.title(name)}" for name in champion.targets),
+    ]
     rows = [[real.file, real.row, *map(real.inputs.get, inputs), *real.targets.values()] for real in champion.nearest]
     return TableView(header, [list(map(cell, row)) for row in rows], [place > 0 for place in range(len(header))])
 
 
-def alternatives(champion: Recommendation) -> TableView:
-    header = ["Rank", *(f"Set {name}" for name in champion.decisions), "Beside the champion"]
-    rows = [[other.rank, *other.decisions.values(), other.text] for other in champion.alternatives]
+def alternatives(champion: Recommendation, settings: dict[str, np.ndarray], captions: Captions) -> TableView:
+    """`settings` are those of the whole front, rounded."""
+    header = ["Rank", *(f"Set {captions.title(name)}" for name in settings), "Beside the champion"]
+    rows = [
+        [other.rank, *(exact(own[other.rank - 1]) for own in settings.values()), other.text]
+        for other in champion.alternatives
+    ]
     return TableView(header, [list(map(cell, row)) for row in rows], [True] * (len(header) - 1) + [False])
 
 
-def accuracy(targets: list[TargetView]) -> TableView:
+def accuracy(targets: list[TargetView], captions: Captions) -> TableView:
     header = [
         "Target",
         "Typical error (RMSE)",
@@ -109,22 +106,18 @@ def accuracy(targets: list[TargetView]) -> TableView:
         best_first = sorted(target.baselines.items(), key=lambda baseline: baseline[1])
         baselines = ", ".join(f"{name} {cell(error)}" for name, error in best_first) or MISSING
         inside = MISSING if pd.isna(coverage) else f"{coverage:.0%}"
-        rows.append([target.name, cell(rmse), baselines, cell(mae), MISSING if pd.isna(r2) else f"{r2:.3f}", inside])
+        rows.append(
+            [
+                captions.title(target.name),
+                cell(rmse),
+                baselines,
+                cell(mae),
+                MISSING if pd.isna(r2) else f"{r2:.3f}",
+                inside,
+            ]
+        )
     for key, title in {"free_run_rmse": "RMSE with no measurements", "one_step_rmse": "RMSE one step ahead"}.items():
         if key in targets[0].metrics:
             header.append(title)
             rows = [[*row, cell(target.metrics[key])] for row, target in zip(rows, targets, strict=True)]
     return TableView(header, rows, [place not in (0, 2) for place in range(len(header))])
-
-
-def expected(setpoint: Setpoint, name: str) -> float | None:
-    return setpoint.targets[name].expected if name in setpoint.targets else setpoint.objectives.get(name)
-
-
-def with_interval(setpoint: Setpoint, name: str) -> str:
-    value = cell(expected(setpoint, name))
-    return f"{value} ({interval(setpoint.targets[name])})" if name in setpoint.targets else value
-
-
-def interval(expectation: Expectation | None) -> str:
-    return f"{cell(expectation.low)} to {cell(expectation.high)}" if expectation else MISSING

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from setpoint.common.captions import Captions
 from setpoint.common.errors import Finding
 from setpoint.common.wording import count, quoted
 from setpoint.data.dataset import Dataset
@@ -15,7 +16,10 @@ from setpoint.training.evaluation import Assessment
 _CLEARLY_BETTER = 0.95  # a baseline's RMSE over the model's
 # A sound 90% interval covers under 80% of 30 independent readings in 2.6% of tests (binomial).
 _LEAST_COVERAGE, _FEWEST_READINGS = 0.8, 30
-_OF_THE_SENSOR = {code: code for code in ("baseline_better", "interval_too_narrow", "gain_silent")}
+# Errors that fall on one side in four readings of five are off by about their own standard deviation.
+_ONE_SIDED, _NEWEST_SHARE = 0.8, 0.25  # the second is of the test rows
+READS_OFF = "reads_high_or_low"
+_OF_THE_SENSOR = {code: code for code in ("baseline_better", "interval_too_narrow", "gain_silent", READS_OFF)}
 _OF_THE_SENSOR |= dict.fromkeys(("weak_model", "gain_contradicted"), "weak_sensor")
 _LEAST_WITHIN = 0.9  # of replayed readings
 _BASELINES = {
@@ -39,6 +43,23 @@ def model_caveats(dataset: Dataset, assessment: Assessment) -> Iterator[Finding]
         if tested >= _FEWEST_READINGS and (coverage := scores["coverage"]) < _LEAST_COVERAGE:
             message = f"The 90% interval of '{target}' is too narrow: it held {coverage:.0%} of test readings."
             yield Finding("interval_too_narrow", message)
+
+
+def offset_caveats(dataset: Dataset, assessment: Assessment, captions: Captions) -> Iterator[Finding]:
+    offsets = []
+    for target, errors in zip(dataset.targets, (assessment.estimate.expected - dataset.y).T, strict=True):
+        errors = errors[np.isfinite(errors)]
+        newest = errors[-max(int(_NEWEST_SHARE * len(errors)), _FEWEST_READINGS) :]
+        if dataset.ordered and target not in assessment.no_skill and len(newest) >= _FEWEST_READINGS:
+            offsets.append((np.mean(newest * newest.mean() > 0), newest.mean(), target))
+    said = [
+        f"{captions.label(target)} too {'high' if mean > 0 else 'low'} in {share:.0%}, "
+        f"by {captions.amount(target, abs(mean))} on average"
+        for share, mean, target in sorted(offsets, reverse=True)
+        if share >= _ONE_SIDED
+    ]
+    if said:
+        yield Finding(READS_OFF, f"Of the newest test rows, the model reads {'; '.join(said)}.")
 
 
 def of_the_sensor_alone(finding: Finding) -> Finding:

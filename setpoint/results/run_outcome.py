@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from setpoint.common.captions import Captions
 from setpoint.common.errors import Finding
 from setpoint.data.dataset import Cleaning, Dataset
 from setpoint.decision.explanation.advice import Advice
 from setpoint.predictor.predictor import Predictor
-from setpoint.results.caveats import champion_caveats, model_caveats, of_the_sensor_alone
+from setpoint.results.caveats import champion_caveats, model_caveats, of_the_sensor_alone, offset_caveats
 from setpoint.results.summary import Summary
 from setpoint.training.evaluation import Assessment
 from setpoint.training.fitting import Fitted
@@ -48,13 +49,19 @@ class TrainingOutcome:
 
 
 def summarise(
-    name: str, run_id: str, findings: list[Finding], training: TrainingOutcome | None, advice: Advice | None
+    name: str,
+    run_id: str,
+    findings: list[Finding],
+    training: TrainingOutcome | None,
+    advice: Advice | None,
+    captions: Captions,
 ) -> Summary:
     warnings = [*findings, *(model_caveats(training.dataset, training.assessment) if training else ())]
+    warnings += offset_caveats(training.dataset, training.assessment, captions) if training else ()
     warnings += champion_caveats(advice.explained) if advice else ()
     if advice and advice.from_moves:
         warnings = [of_the_sensor_alone(each) for each in warnings]
-    summary = Summary(name=name, run_id=run_id, metrics={}, warnings=warnings)
+    summary = Summary(name=name, run_id=run_id, metrics={}, warnings=warnings).captioned(captions)
     if training:
         summary = replace(summary, data_hash=training.data_hash, rows=training.rows, split=training.split)
         summary = replace(summary, metrics=training.assessment.metrics, baselines=training.assessment.baselines)

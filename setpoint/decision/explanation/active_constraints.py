@@ -38,19 +38,21 @@ def active_constraints(problem: Problem, point: np.ndarray) -> list[ActiveConstr
     helps, outside = (costs[1:] < costs[0]).any(axis=1), problem.support.excess(adjusted.raw)[0] > 0
     # An equality is always active, so naming it says nothing.
     inequalities = [text for text in spec.section.constraints if not _is_equality(text)]
-    limits = [_constraint(text, adjusted) for text in inequalities if (adjusted.excess(text)[1:] > 0).any()]
+    limits = [_constraint(problem, text, adjusted) for text in inequalities if (adjusted.excess(text)[1:] > 0).any()]
     reachable = problem.search_bounds()
     for nudge, helpful, leaves in zip(nudges, helps, outside[1:] & ~outside[0], strict=True):
         variable, side = spec.variables[nudge.place], int(nudge.up)
         name, value, sign = variable.name, nudge.row[variable.column], 1 if nudge.up else -1
         bound, end = (variable.high, "upper") if nudge.up else (variable.low, "lower")
+        label = problem.captions.label(name)
         beyond = sign * (value - reachable[side, nudge.place]) > 0
         if sign * (value - bound) > 0 and _is_declared(problem, variable):
-            limits.append(ActiveConstraint("bound", name, f"the {end} bound of {name}, {exact(bound)}"))
+            amount = problem.captions.amount(name, exact(bound))
+            limits.append(ActiveConstraint("bound", name, f"the {end} bound of {label}, {amount}"))
         elif sign * (value - variable.reach[side]) > 0:
-            limits.append(ActiveConstraint("move", name, f"the largest move of {name}"))
+            limits.append(ActiveConstraint("move", name, f"the largest move of {label}"))
         elif beyond or (leaves and helpful and spec.is_cautious):
-            limits.append(ActiveConstraint("data", name, f"the {end} edge of the data in {name}"))
+            limits.append(ActiveConstraint("data", name, f"the {end} edge of the data in {label}"))
     return limits
 
 
@@ -87,6 +89,6 @@ def _is_declared(problem: Problem, variable: Variable) -> bool:
     return any(each.bounds or each.values for name, each in decisions.items() if matches(name, [variable.name]))
 
 
-def _constraint(text: str, adjusted: RiskAdjustedPrediction) -> ActiveConstraint:
-    margin = adjusted.describe_margin(text) if adjusted.spec.is_cautious else ""
+def _constraint(problem: Problem, text: str, adjusted: RiskAdjustedPrediction) -> ActiveConstraint:
+    margin = adjusted.describe_margin(text, problem.captions) if adjusted.spec.is_cautious else ""
     return ActiveConstraint("constraint", text, f"'{text}' ({margin})" if margin else f"'{text}'")

@@ -1,7 +1,7 @@
 """Rank each scenario's Pareto front, explain its best point, and lay the outcome out as tables."""
 
-from collections.abc import Container, Iterator
-from dataclasses import dataclass
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,10 +10,11 @@ from setpoint.common.arrays import evenly
 from setpoint.common.errors import Finding
 from setpoint.common.names import unused_name
 from setpoint.common.wording import assignments, count, number
+from setpoint.decision.explanation.choices import Choices
 from setpoint.decision.explanation.gains import gains
 from setpoint.decision.explanation.nearby_rows import RowFinder
-from setpoint.decision.explanation.readable import short_settings
 from setpoint.decision.explanation.recommendation import UNTESTED, Recommendation, Setpoint, explain, explain_refusal
+from setpoint.decision.explanation.step_responses import StepResponse, step_responses
 from setpoint.decision.problem.problem import Problem
 from setpoint.decision.problem.spec import OptimizationSpec
 from setpoint.decision.ranking.fronts import Solution
@@ -31,6 +32,7 @@ class RankedFront:
     champion: Recommendation
     points: pd.DataFrame  # its rows of pareto.csv, best first
     thresholds: pd.DataFrame  # Net Flow's weight and thresholds, one row for each objective
+    choices: Choices
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,8 @@ class Advice:
     findings: tuple[Finding, ...]
     refusal: str = ""
     from_moves: bool = False  # it rests on the effects of moves, and not on the soft sensor
+    step_responses: Sequence[StepResponse] = ()
+    log_end: float = 0.0  # the last stamp that it knows of, in seconds since 1970; 0 without stamps
 
     @property
     def explained(self) -> list[Recommendation]:
@@ -77,32 +81,31 @@ def rank_fronts(problem: Problem, solutions: list[Solution]) -> Advice:
             refusals.append(f"At {assignments(given.items())}: {solution.refusal}" if given else solution.refusal)
         else:
             ranked = Ranked.of(problem, solution.raw)
-            short = short_settings(problem, solution.scenario, ranked.adjusted.raw)
-            first = {name: values[0] for name, values in short.items()}
+            choices = Choices.of(problem, solution.scenario, ranked)
+            first = {name: values[0] for name, values in choices.settings.items()}
             setpoints.append(champion := explain(finder, solution, ranked, first, place in with_stability))
-            fronts.append(_front(ranked, champion))
-    findings = list(problem.findings)
+            fronts.append(_front(ranked, champion, choices))
+    advice = Advice(problem.spec, setpoints, fronts, gains(problem), problem.findings)
+    advice = replace(advice, step_responses=step_responses(problem), log_end=problem.plant.record.end)
     if not fronts:
         alike = len({solution.refusal for solution in solutions}) == 1
-        refusal = solutions[0].refusal if alike else " ".join(refusals)
-        return Advice(problem.spec, setpoints, [], gains(problem), tuple(findings), refusal)
+        return replace(advice, refusal=solutions[0].refusal if alike else " ".join(refusals))
+    findings = list(problem.findings)
     findings += [Finding("scenario_refused", refusal) for refusal in refusals]
     if not (problem.plant.effects or problem.plant.record.is_log):  # else they differ in level, or had not settled
         findings += _unlike_nearest_rows([front.champion for front in fronts])
     if finder.tested.any():
         findings += _untested([each for each in setpoints if each.scenario and each.status == UNTESTED])
-    return Advice(
-        problem.spec, setpoints, fronts, gains(problem), tuple(findings), from_moves=not problem.plant.uses_sensor
-    )
+    return replace(advice, findings=tuple(findings), from_moves=not problem.plant.uses_sensor)
 
 
-def _front(ranked: Ranked, champion: Recommendation) -> RankedFront:
+def _front(ranked: Ranked, champion: Recommendation, choices: Choices) -> RankedFront:
     values, given = ranked.adjusted.values(), champion.scenario
     points = {"rank": np.arange(len(ranked.scores)) + 1, "score": ranked.scores}
     points |= {name: values[name] for name in [*given, *champion.decisions, *champion.targets, *champion.objectives]}
     thresholds = {"objective": list(champion.objectives), "weight": ranked.weights}
     thresholds |= zip(("indifference", "preference", "veto"), ranked.thresholds, strict=True)
-    return RankedFront(champion, pd.DataFrame(points), pd.DataFrame(given | _renamed(thresholds, given)))
+    return RankedFront(champion, pd.DataFrame(points), pd.DataFrame(given | _renamed(thresholds, given)), choices)
 
 
 def _unlike_nearest_rows(champions: list[Recommendation]) -> list[Finding]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from setpoint.common.wording import number
+from setpoint.common.captions import Captions
 from setpoint.decision.problem.problem import Problem
 from setpoint.decision.ranking.ranked import Ranked
 from setpoint.study.optimize import Value
@@ -38,14 +38,18 @@ def alternatives(problem: Problem, ranked: Ranked) -> list[Alternative]:
         better = dict(zip(spec.objectives, row.tolist(), strict=True))
         decisions = {variable.name: values[variable.name][place] for variable in spec.variables}
         objectives = {name: values[name][place] for name in spec.objectives}
-        found.append(Alternative(place + 1, decisions, objectives, better, _trade_off(better, ranked.thresholds[0])))
+        text = _trade_off(better, ranked.thresholds[0], problem.captions)
+        found.append(Alternative(place + 1, decisions, objectives, better, text))
     return found
 
 
-def _trade_off(improvements: dict[str, float], indifference: np.ndarray) -> str:
+def _trade_off(improvements: dict[str, float], indifference: np.ndarray, captions: Captions) -> str:
     felt = {name: by for (name, by), tie in zip(improvements.items(), indifference, strict=True) if abs(by) > tie}
     won, lost = (
-        ", ".join(f"{number(abs(by))} in {name}" for name, by in felt.items() if by * sign > 0) for sign in (1, -1)
+        ", ".join(
+            f"{captions.amount(name, abs(by))} in {captions.label(name)}" for name, by in felt.items() if by * sign > 0
+        )
+        for sign in (1, -1)
     )
     if not felt:
         return "Practically the same results, by other settings."

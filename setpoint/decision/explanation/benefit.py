@@ -1,9 +1,10 @@
 """The benefit over current or typical operation. Both sides are predictions, under the same conditions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from setpoint.common.captions import Captions
 from setpoint.common.thresholds import ONE_SIDED_95
 from setpoint.common.wording import number, quoted
 from setpoint.decision.problem.problem import Problem
@@ -34,6 +35,7 @@ class Benefit:
     breaks: list[str]  # the constraints that it does not meet with the margin that a recommendation must keep
     objectives: dict[str, OutcomeChange]
     text: str
+    targets: dict[str, float] = field(default_factory=dict)  # expected in that operation
 
 
 def benefit(problem: Problem, scenario: Scenario, point: np.ndarray, errors: np.ndarray) -> Benefit:
@@ -67,8 +69,9 @@ def benefit(problem: Problem, scenario: Scenario, point: np.ndarray, errors: np.
         unstated = [variable.name for variable, value in zip(spec.variables, stated, strict=True) if np.isnan(value)]
         remarks.insert(0, f"with {quoted(unstated)} as is typical")
     text = ", ".join([f"Against the model's figures for {over} operation", *remarks])
-    text += f": {'; '.join(_describe(name, change) for name, change in changes.items())}."
-    return Benefit(over, {each.name: values[each.name][0] for each in spec.variables}, breaks, changes, text)
+    text += f": {'; '.join(_describe(name, change, problem.captions) for name, change in changes.items())}."
+    settings = {each.name: values[each.name][0] for each in spec.variables}
+    return Benefit(over, settings, breaks, changes, text, {name: values[name][0] for name in spec.targets})
 
 
 def _typical_operation(problem: Problem, scenario: Scenario) -> np.ndarray:
@@ -91,12 +94,15 @@ def _typical_operation(problem: Problem, scenario: Scenario) -> np.ndarray:
     return rows[apart.argmin()] if np.isfinite(apart).any() else row
 
 
-def _describe(name: str, change: OutcomeChange) -> str:
+def _describe(column: str, change: OutcomeChange, captions: Captions) -> str:
+    name = captions.label(column)
     if not np.isfinite(change.improvement):
         return f"{name} cannot be compared"
     if not change.improvement:
         return f"{name} unchanged"
-    said = f"{name} {number(abs(change.improvement))} {'better' if change.improvement > 0 else 'worse'}"
+    said = (
+        f"{name} {captions.amount(column, abs(change.improvement))} {'better' if change.improvement > 0 else 'worse'}"
+    )
     if change.exceeds_error is None:
         return f"{said} (extrapolated, so the error is unknown)"
     size = "beyond" if change.exceeds_error else "within"

@@ -27,13 +27,13 @@ def gains(problem: Problem) -> pd.DataFrame:
     """In the steady state, as one decision crosses the range that the data support in each scenario."""
     spec, plant, table = problem.spec, problem.plant, []
     scenarios = [spec.scenarios[place] for place in evenly(len(spec.scenarios), MOST_SCENARIOS)]
-    points = [_operating_point(problem, scenario) for scenario in scenarios]
+    points = [operating_point(problem, scenario) for scenario in scenarios]
     for variable in (variable for variable in spec.variables if not variable.categorical):
         is_held = any(held.variable is variable for held in problem.held)
         doubts = dict.fromkeys(plant.targets if is_held else (), "held")
         doubts |= {each.target: each.verdict for each in reversed(plant.unknown) if each.decision == variable.name}
         for scenario, point in zip(scenarios, points, strict=True):
-            for effect in _effects(problem, variable, _sweep(problem, variable, point)):
+            for effect in _effects(problem, variable, sweep(problem, variable, point)):
                 label = doubts.get(str(effect["target"]), effect["verdict"])
                 table.append(effect | {"scenario": assignments(scenario.given.items()), "verdict": label})
     return pd.DataFrame(table, columns=_COLUMNS if scenarios[0].given else _COLUMNS[1:])
@@ -76,7 +76,7 @@ def _times(problem: Problem, variable: Variable, target: int) -> dict[str, objec
     return {**rows, "settles_in": time_span(own.settling_time, record) if record.step else None}
 
 
-def _operating_point(problem: Problem, scenario: Scenario) -> np.ndarray:
+def operating_point(problem: Problem, scenario: Scenario) -> np.ndarray:
     """The most central of the real settings that the data support in this scenario, or else its typical row."""
     region, support = find_region(problem, scenario), problem.support
     if np.greater(*region.repair_operator.bounds).any():
@@ -88,7 +88,7 @@ def _operating_point(problem: Problem, scenario: Scenario) -> np.ndarray:
     return raw[np.abs(points - np.median(points, axis=0)).sum(axis=1).argmin()]
 
 
-def _sweep(problem: Problem, variable: Variable, row: np.ndarray) -> np.ndarray:
+def sweep(problem: Problem, variable: Variable, row: np.ndarray) -> np.ndarray:
     """The rows along the decision that the data support; there may be none."""
     values = variable.options
     if values is None:

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from setpoint.common.arrays import evenly
+from setpoint.common.captions import Captions
 from setpoint.common.thresholds import ONE_SIDED_95
 from setpoint.common.wording import number
 from setpoint.decision.problem.problem import Problem
-from setpoint.decision.problem.spec import Scenario
+from setpoint.decision.problem.spec import Scenario, Values
 from setpoint.decision.problem.variables import misfits
 from setpoint.effects.doubts import time_span
 from setpoint.effects.properties import with_properties
@@ -16,6 +17,7 @@ from setpoint.effects.scatter import DRAWS
 
 _ALIKE_SHARE, _FEWEST_ALIKE, _MOST_COMPARED = 0.25, 30, 100  # rows whose settings count as what was done
 _HOURS_A_YEAR = 8766
+PERCENTILES = (5, 25, 50, 75, 95)
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class Replay:
     within_limits: dict[str, float]  # for each constraint, the share of readings that meet it
     gains: dict[str, ReplayedGain]  # by objective
     text: str
+    readings: dict[str, list[float]]  # for each target, the `PERCENTILES` of what the advice would give
+    measured: dict[str, list[float]]  # and of what was measured in those rows
 
 
 def replay(problem: Problem, scenario: Scenario, point: np.ndarray) -> Replay | None:
@@ -53,7 +57,7 @@ def replay(problem: Problem, scenario: Scenario, point: np.ndarray) -> Replay | 
         for text in within
         if text in spec.limits_on_targets or within[text] < 1
     ]
-    said += [_describe(name, gain) for name, gain in gains.items()]
+    said += [_describe(name, gain, problem.captions) for name, gain in gains.items()]
     text = "Replayed on the recent rows" if horizon else "Replayed on the table's rows"
     text += f", for advice that stands {horizon}" if horizon else ""
     varying = [spec.columns.sources[column] for column in variability.free.columns]
@@ -64,7 +68,14 @@ def replay(problem: Problem, scenario: Scenario, point: np.ndarray) -> Replay | 
         within,
         gains,
         f"{text}: {'; '.join(said) or 'no limit is at stake'}.",
+        _percentiles(values, spec.targets),
+        _percentiles(dict(zip(spec.targets, variability.measured.T, strict=True)), spec.targets),
     )
+
+
+def _percentiles(values: Values, targets: tuple[str, ...]) -> dict[str, list[float]]:
+    known = {name: values[name][np.isfinite(values[name])] for name in targets}
+    return {name: np.percentile(own, PERCENTILES).tolist() for name, own in known.items() if len(own)}
 
 
 def _gains(problem: Problem, scenario: Scenario, point: np.ndarray) -> dict[str, ReplayedGain]:
@@ -89,12 +100,13 @@ def _gains(problem: Problem, scenario: Scenario, point: np.ndarray) -> dict[str,
     }
 
 
-def _describe(name: str, gain: ReplayedGain) -> str:
+def _describe(column: str, gain: ReplayedGain, captions: Captions) -> str:
+    name = captions.label(column)
     if not np.isfinite(gain.mean):
         return f"{name} cannot be compared"
     side = 1 if gain.mean >= 0 else -1
     low, high = (number(end) for end in sorted([side * gain.low, side * gain.high]))
-    said = f"{name} {number(abs(gain.mean))} {'better' if side > 0 else 'worse'} than what was done"
+    said = f"{name} {captions.amount(column, abs(gain.mean))} {'better' if side > 0 else 'worse'} than what was done"
     remarks = [f"{low} to {high}"] * (low != high)
     remarks += [f"{number(abs(gain.per_year))} a year, if it is a rate per hour"] if gain.per_year else []
     return f"{said} ({'; '.join(remarks)})" if remarks else said

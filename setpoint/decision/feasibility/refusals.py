@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from setpoint.common.captions import Captions
 from setpoint.common.formula import formula
 from setpoint.common.wording import number, quoted
 from setpoint.decision.feasibility.region import FeasibleRegion
@@ -62,7 +63,7 @@ def _unmet(text: str, adjusted: RiskAdjustedPrediction) -> str:
     if spec.excess(text, values)[0] > 0:
         return f"{message}."
     hint = " If the average is what counts, set `optimize.limits: on_average`." * (spec.section.limits != "on_average")
-    return f"{message}, which leaves no room for error: {adjusted.describe_margin(text)}.{hint}"
+    return f"{message}, which leaves no room for error: {adjusted.describe_margin(text, Captions())}.{hint}"
 
 
 def _why_unsupported(region: FeasibleRegion, closest: np.ndarray) -> str:

@@ -1,10 +1,11 @@
 """An optimisation put to a model: what all its scenarios share."""
 
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from setpoint.common.captions import Captions
 from setpoint.common.errors import Finding
 from setpoint.common.jobs import LocalCores, Map
 from setpoint.decision.problem.held import HeldDecision, held_decisions
@@ -38,6 +39,7 @@ class Problem:
     held: list[HeldDecision]
     findings: tuple[Finding, ...]
     refusal: str  # why there can be no advice in any scenario
+    captions: Captions = field(default_factory=Captions)  # for the sentences that explain the advice
 
     @classmethod
     def of(cls, section: Optimize, predictor: Predictor, seed: int, run: Map | None = None) -> "Problem":

@@ -6,6 +6,7 @@ from itertools import product
 
 import numpy as np
 
+from setpoint.common.captions import Captions
 from setpoint.common.thresholds import ONE_SIDED_95
 from setpoint.common.wording import number
 from setpoint.decision.problem.spec import OptimizationSpec, Values
@@ -79,11 +80,14 @@ class RiskAdjustedPrediction:
             worst = np.maximum(worst, self.spec.excess(constraint, self.spec.values(raw, y), equalities=False))
         return worst
 
-    def describe_margin(self, constraint: str) -> str:
+    def describe_margin(self, constraint: str, captions: Captions) -> str:
         """The margins at the first row, in words; "" if the constraint rests on no target."""
         (low, high), names = self.targets_with_margin(), self.spec.targets
         places = self.spec.target_places([constraint])
-        return ", ".join(f"{names[t]} may be {number(low[0, t])} to {number(high[0, t])}" for t in places)
+        return ", ".join(
+            f"{captions.label(names[t])} may be {number(low[0, t])} to {captions.amount(names[t], high[0, t])}"
+            for t in places
+        )
 
     def values(self) -> Values:
         """All that a formula may name, at the expected targets."""

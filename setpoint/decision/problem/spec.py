@@ -124,6 +124,19 @@ class OptimizationSpec:
             total += np.where(np.isnan(broken), 1.0, np.maximum(broken, 0))
         return total
 
+    def bounds_in(self, constraint: str) -> list[tuple[str, bool, float]]:
+        """As `Formula.bounds`, with the columns' own names."""
+        known = list(self.values(self.raw[:1], self.y[:1]))
+        return [(matches(typed, known)[0], is_upper, mark) for typed, is_upper, mark in formula(constraint).bounds()]
+
+    def limits_by_column(self) -> dict[str, tuple[float, float]]:
+        """The lowest and highest value that the constraints allow a column, where they name it alone."""
+        limits = dict[str, tuple[float, float]]()
+        for name, is_upper, mark in (each for text in self.section.constraints for each in self.bounds_in(text)):
+            low, high = limits.get(name, (-np.inf, np.inf))
+            limits[name] = (low, min(high, mark)) if is_upper else (max(low, mark), high)
+        return limits
+
     def targets_used(self, texts: list[str] | None = None) -> list[str]:
         """The targets that these formulas rest on; by default, all objectives and constraints."""
         used = self._columns_behind(texts)
