@@ -1,5 +1,7 @@
 """`data.labels` and `data.units`."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,10 @@ import pytest
 import setpoint
 from setpoint.commands.init.units import split_units
 from setpoint.common.captions import Captions
+from setpoint.common.columns import Columns
 from setpoint.common.errors import InputError
+from setpoint.data.assembly import reading_options
+from setpoint.data.for_prediction import captions_with_model
 from setpoint.preflight import load_table
 from setpoint.retraining.fingerprints import fingerprints
 from setpoint.study.captions import captions_of
@@ -50,6 +55,16 @@ def test_captions_are_no_change_of_study():
     plain, captioned = study_with(), study_with(labels={"so2": "Outlet"}, units={"so2": "ppm"})
     assert plain.substance == captioned.substance
     assert fingerprints(plain, load_table(plain, FRAME)) == fingerprints(captioned, load_table(captioned, FRAME))
+
+
+def test_a_model_lends_its_captions_to_a_study_without_data():
+    predictor = SimpleNamespace(
+        columns=Columns.of(FRAME, ["Lime"]),
+        targets=("SO2",),
+        reading=reading_options(study_with(units={"lime": "t/h", "so2": "ppm", "cost": "€/h"}).data),
+    )
+    assert captions_with_model(Study(optimize=OPTIMIZE), predictor).units == {"Lime": "t/h", "SO2": "ppm"}
+    assert captions_with_model(study_with(units={"cost": "$/h"}), predictor).units == {"Cost": "$/h"}
 
 
 def test_an_objective_that_an_override_removes_takes_its_unit_along():

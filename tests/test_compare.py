@@ -80,6 +80,14 @@ def test_an_older_result_is_compared_as_far_as_it_goes(runs):
     assert said["Advice"] == "The advised settings are the same."
 
 
+def test_a_run_on_a_saved_model_is_not_said_to_have_other_training_settings(runs):
+    changes = edited(changes_of(runs[0], runs[0]), "rows", "data_hash", metrics={})
+    changes = replace(changes, b=replace(changes.b, study=setpoint.Study(name="compared", optimize=OPTIMIZE)))
+    said = paragraphs(changes)
+    assert said["Study"] == "The studies have the same settings."
+    assert said["Data"].startswith("B used a saved model")
+
+
 def test_other_units_are_a_caution(runs):
     changes = edited(changes_of(runs[0], runs[0]), units={"P": "kPa"})
     assert changes.cautions == ["The runs give 'P' in different units, and nothing is converted."]

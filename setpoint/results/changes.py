@@ -15,6 +15,7 @@ from setpoint.study.captions import matched_captions
 
 ABSENT = "\N{EN DASH}"
 _SCORES = {"rmse": "RMSE", "mae": "MAE", "r2": "R²", "coverage": "coverage"}
+_USED_WITH_A_SAVED_MODEL = ("name", "seed", "optimize.", "model.gains", "retrain.accept")
 _IN_UNITS = ("rmse", "mae")
 
 
@@ -45,7 +46,11 @@ class Changes:
 
     @cached_property
     def study(self) -> list[Difference]:
-        return _side_by_side(_settings(self.a), _settings(self.b))
+        """A run on a saved model uses only a part of its study. The name comes last, since the titles have it."""
+        rows = _side_by_side(_settings(self.a), _settings(self.b))
+        if not (self.a.summary["metrics"] and self.b.summary["metrics"]):
+            rows = [row for row in rows if row.name.startswith(_USED_WITH_A_SAVED_MODEL)]
+        return sorted(rows, key=lambda row: row.name == "name")
 
     @property
     def data(self) -> list[Difference]:
@@ -132,6 +137,8 @@ def _settings(run: ComparedRun) -> dict[str, str]:
     def flat(item: Any, key: str) -> dict[str, str]:
         if isinstance(item, dict) and item:
             return {k: v for name, part in item.items() for k, v in flat(part, f"{key}.{name}").items()}
+        if isinstance(item, list) and item and all(isinstance(part, str) for part in item):
+            item = quoted(item, most=len(item))
         text = item if isinstance(item, str) else json.dumps(item, ensure_ascii=False)
         return {key[1:]: masked(text)}  # early releases saved secrets
 

@@ -35,7 +35,8 @@ def _study(changes: Changes) -> Iterator[str]:
         if max(len(row.first), len(row.second)) > _LONGEST_VALUE:
             return row.name
         if ABSENT in (row.first, row.second):
-            return f"{row.name} is {f'{row.second} in B' if row.first == ABSENT else f'{row.first} in A'} only"
+            run, value = ("B", row.second) if row.first == ABSENT else ("A", row.first)
+            return f"only {run} sets {row.name}, to {value}"
         return f"{row.name} went from {row.first} to {row.second}"
 
     if rows := changed(changes.study):
@@ -79,7 +80,8 @@ def _advice(changes: Changes) -> Iterator[str]:
     shared = [scenario for scenario in first if scenario in second]
     if moved := [scenario for scenario in shared if moves(first[scenario], second[scenario])]:
         if len(shared) > 1:
-            yield f"The advice moved in {len(moved)} of the {len(shared)} scenarios that both runs answer."
+            some = "all" if moved == shared else f"{len(moved)} of the"
+            yield f"The advice moved in {some} {len(shared)} scenarios that both runs answer."
         yield from _move(changes, moved[0])
     elif shared:
         yield f"The advised settings are the same{' wherever both runs give any' * (first.keys() != second.keys())}."
