@@ -39,7 +39,8 @@ def meaning(cell):
         return cell
 
 
-@settings(max_examples=12)
+@pytest.mark.slow
+@settings(max_examples=25)
 @given(
     st.lists(
         st.tuples(st.sampled_from(FAULTS), st.sampled_from(TAGS), st.integers(0, ROWS - 1)), min_size=8, max_size=25

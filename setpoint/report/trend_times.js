@@ -33,7 +33,7 @@ const NOTATIONS = {
     write: x => String(x / unit),
     read: text => Math.round(Number(text || NaN) * unit),
     inStudy: x => String(x / unit),
-    ticks: (from, to, most) => multiples(roundStep(Math.max(1, (to - from) / most) / unit), from / unit, to / unit)
+    ticks: (from, to, most) => multiples(roundStep(Math.max(1, (to - from) / most / 1.4) / unit), from / unit, to / unit)
       .map(n => [n * unit, String(+n.toPrecision(12))]),
   }),
 

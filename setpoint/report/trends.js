@@ -56,7 +56,8 @@ function boxes(marks, visible, [top, bottom]) {
   }).join("");
 }
 
-function draw(chart, visible, ticks) {
+// Within the share `edge` of either end, a tick's label stands beside it, and so stays on the page.
+function draw(chart, visible, ticks, edge) {
   const {low, high, marks, write} = tags[chart.dataset.tag], filled = visible.filter(bucket => !isNaN(low[bucket]));
   const least = Math.min(...filled.map(bucket => low[bucket])), most = Math.max(...filled.map(bucket => high[bucket]));
   const up = value => (BOTTOM - (BOTTOM - TOP) * (most > least ? (value - least) / (most - least) : 0.5)).toFixed(1);
@@ -80,9 +81,8 @@ function draw(chart, visible, ticks) {
   plot.append(element("div", "selected"));
   const ends = filled.length ? [...new Set([most, least])].map(write) : ["no values"];
   chart.querySelector(".trend-scale").replaceChildren(...ends.map(text => element("span", "", text)));
-  // A label slides from the right of its tick to the left as it nears the edge, and so stays on the page.
   chart.querySelector(".trend-ticks").replaceChildren(...ticks.map(([x, text]) => {
-    const slide = share(x) < 0.08 ? 0 : share(x) > 0.88 ? 1 : 0.5;
+    const slide = share(x) < edge ? 0 : share(x) > 1 - edge ? 1 : 0.5;
     return element("span", "", text, {left: percent(share(x)), transform: `translateX(${percent(-slide)})`});
   }));
 }
@@ -94,7 +94,7 @@ function drawTrends(event) {
   const most = Math.max(3, (onPaper ? PAPER_PIXELS : root.querySelector(".trend-plot").clientWidth) / TICK_PIXELS);
   const ticks = notation.ticks(...view, most).filter(([x]) => share(x) >= 0 && share(x) <= 1);
   const charts = onPaper ? ".trend" : ".trend:not(details:not([open]) *)";
-  for (const chart of root.querySelectorAll(charts)) draw(chart, visible, ticks);
+  for (const chart of root.querySelectorAll(charts)) draw(chart, visible, ticks, 0.4 / most);
 }
 
 function show(span) {
