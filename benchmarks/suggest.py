@@ -6,17 +6,16 @@ sees noisy readings, and both are scored on the truth.
 
 import sys
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import moocore
 import numpy as np
 import pandas as pd
 from scipy.stats import qmc
 
-import setpoint
 from setpoint.decision.ranking.fronts import hypervolume
 from setpoint.examples import catalog
 from setpoint.experiments.observations import Observations, read_experiments
+from setpoint.experiments.proposal import propose
 from setpoint.study.loading import load_study
 
 START, ROUNDS, BATCH = 8, 5, 8
@@ -70,11 +69,10 @@ class Bench:
         filling = self.sobol(2 * total, seed)
         table = self.measured(filling[:START], rng)
         for _ in range(ROUNDS):
-            with TemporaryDirectory() as out:
-                result = setpoint.suggest(self.study, table, BATCH, out=out, overrides=[f"seed={seed}"])
-                new = self.measured(result.table("suggestions").astype(float), rng)
-                for place, run in enumerate(result.summary["suggestions"]):
-                    inside += [ends["low"] <= new[name][place] <= ends["high"] for name, ends in run["targets"].items()]
+            proposal = propose(self.study.model_copy(update={"seed": seed}), table, BATCH)
+            new = self.measured(proposal.sheet.astype(float), rng)
+            for place, run in enumerate(proposal.summary.suggestions):
+                inside += [ends["low"] <= new[name][place] <= ends["high"] for name, ends in run["targets"].items()]
             table = pd.concat([table, new], ignore_index=True)
         scores = {}
         for runs in (total // 2, total):

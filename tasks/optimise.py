@@ -1,19 +1,23 @@
 """Find each scenario's Pareto front, rank it by Net Flow, and log what makes runs comparable."""
 
-import json
-import zlib
 from dataclasses import replace
 
 import numpy as np
 
+from setpoint.common.arrays import evenly
+from setpoint.common.wording import assignments
 from setpoint.decision.explanation.advice import Advice, alternatives_table, nearest_table, rank_fronts, setpoints_table
 from setpoint.decision.problem.problem import Problem
-from setpoint.decision.ranking.fronts import Solution, hypervolume, reference_point, solve
+from setpoint.decision.ranking.fronts import Solution, hypervolume, solve
 from setpoint.results.tables import write_table
+from setpoint.study.optimize import Value
 from setpoint.tasks.stage import Run, stage
 from setpoint.tracking.runs import Tracker
+from setpoint.tracking.yardsticks import shared_reference
 
-_TRACKED = ("gain", "gain_low", "gain_high", "dead_time", "settling_time")
+_GAINS, _DYNAMICS = ("gain", "gain_low", "gain_high"), ("dead_time", "settling_time")
+_MOST_SCENARIOS = 24  # with keys of their own, evenly spread; setpoints.csv has all
+_MOST_SCENARIOS_OF_GAINS = 3  # each takes three keys for every decision and target
 
 
 @stage
@@ -38,23 +42,32 @@ def rank(run: Run, problem: Problem, solutions: list[Solution]) -> Advice:
 
 
 def _track_gains(tracker: Tracker, advice: Advice) -> None:
-    """Those of the first scenario."""
+    """A gain belongs to its scenario. The dynamics are the same in all."""
+    gains = advice.gains if "scenario" in advice.gains else advice.gains.assign(scenario="")
+    scenarios = gains["scenario"].unique()
+    gains = gains[gains["scenario"].isin(scenarios[evenly(len(scenarios), _MOST_SCENARIOS_OF_GAINS)])]
     metrics: dict[str, float] = {}
-    for row in advice.gains.drop_duplicates(["decision", "target"]).to_dict("records"):
+    for row in gains.drop_duplicates(["scenario", "decision", "target"]).to_dict("records"):
         key = f"{tracker.key(row['decision'])}.{tracker.key(row['target'])}"
-        metrics |= {f"effects.{name}.{key}": row[name] for name in _TRACKED if np.isfinite(row[name])}
+        metrics |= {f"effects.{name}.{key}{tracker.key.at(row['scenario'])}": row[name] for name in _GAINS}
+        metrics |= {f"effects.{name}.{key}": row[name] for name in _DYNAMICS if np.isfinite(row[name])}
     tracker.log(metrics)
 
 
 def _track_fronts(tracker: Tracker, advice: Advice) -> None:
-    """Runs with the same objectives share a reference point, so that their hypervolumes compare."""
     spec = advice.spec
-    goals = json.dumps([(name, each.goal, each.formula) for name, each in spec.objectives.items()])
-    key = f"setpoint.reference.{zlib.crc32(goals.encode()):08x}"
-    reference = tracker.first_value(key, reference_point(spec).tolist())
+    reference = shared_reference(tracker, spec)
     fronts = [front.points[list(spec.objectives)].to_numpy() for front in advice.fronts]
-    volumes = [hypervolume(front, np.array(reference), spec.signs) for front in fronts]
+    volumes = [hypervolume(front, reference, spec.signs) for front in fronts]
     metrics = {"front.size": sum(map(len, fronts)), "front.hypervolume": np.mean(volumes)}
-    for name in spec.objectives:
-        metrics[f"champion.{tracker.key(name)}"] = [champion.objectives[name] for champion in advice.explained]
-    tracker.log(metrics, {"front.reference": dict(zip(spec.objectives, reference, strict=True))})
+    # Chosen among all scenarios, refused ones too, so that each run of a study has keys for the same ones.
+    for place in evenly(len(advice.setpoints), _MOST_SCENARIOS):
+        setpoint = advice.setpoints[place]
+        at = tracker.key.at(_label(setpoint.scenario))
+        metrics |= {f"champion.{tracker.key(name)}{at}": value for name, value in setpoint.objectives.items()}
+    tracker.log(metrics)
+
+
+def _label(scenario: dict[str, Value]) -> str:
+    """With all digits, because two scenarios may differ only in the last."""
+    return assignments((name, value if isinstance(value, str) else f"{value:.10g}") for name, value in scenario.items())

@@ -18,9 +18,10 @@ from setpoint.tasks.report import Decided, Modelled, write_report
 from setpoint.tasks.stage import Run, stage
 from setpoint.tracking import registry
 from setpoint.tracking.champion import DecisionRecord, RegistryState
+from setpoint.tracking.keys import METRIC_NAMES
 from setpoint.training.evaluation import Assessment
 
-_BRIEF = ("study-as-run.yaml", "metric_names.json", "drift.csv", "setpoints.csv")
+_BRIEF = ("study-as-run.yaml", METRIC_NAMES, "drift.csv", "setpoints.csv")
 
 
 @stage

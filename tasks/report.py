@@ -12,6 +12,8 @@ from setpoint.results.tables import write_json
 from setpoint.retraining.summary import RetrainingSummary
 from setpoint.tasks.prepare import Prepared
 from setpoint.tasks.stage import Run, stage
+from setpoint.tracking.keys import METRIC_NAMES
+from setpoint.tracking.yardsticks import shared_axes
 from setpoint.training.delivery import Delivered
 from setpoint.training.evaluation import Assessment
 from setpoint.training.search.study_search import Searched
@@ -65,7 +67,13 @@ def write_report(
         summary = retraining.add_to_summary(summary)
         content = retraining.add_to_report(content, summary)
     (run.draft / "report.html").write_text(page.render(content), encoding="utf-8")
-    pictures.write(content, run.draft / "figures")
-    write_json(run.tracker.key.by_name, run.draft / "metric_names.json")
+    pictures.write(content, _shared_axes(run, advice), run.draft)
+    write_json(run.tracker.key.by_name, run.draft / METRIC_NAMES)
     summary.write(run.draft)
     run.tracker.describe(summary)
+
+
+def _shared_axes(run: Run, advice: Advice | None) -> dict[str, tuple[float, float]]:
+    if not (advice and advice.fronts):
+        return {}
+    return shared_axes(run.tracker, advice.spec, advice.pareto[list(advice.spec.objectives)].to_numpy(float))

@@ -15,7 +15,10 @@ from setpoint.data.splitting import plan_split
 from setpoint.decision.explanation.advice import rank_fronts
 from setpoint.decision.problem.problem import Problem
 from setpoint.decision.ranking.fronts import solve
+from setpoint.experiments.proposal import propose
 from setpoint.preflight import load_table
+from setpoint.results.result import Result
+from setpoint.study.loading import load_study
 from setpoint.study.optimize import Optimize
 from setpoint.study.schema import Study
 from setpoint.training import ensemble
@@ -79,6 +82,14 @@ def write_study(folder, frame, data, name="study", **sections):
     document = {"name": name, "data": {"path": "table.csv"} | data} | sections
     (folder / "study.yaml").write_text(yaml.safe_dump(document, sort_keys=False), encoding="utf-8")
     return folder / "study.yaml"
+
+
+def suggested(study, data=None, n=8, *, out):
+    """As `setpoint.suggest`, less the seconds that tracking takes."""
+    proposal = propose(load_study(study), data, n)
+    out.mkdir(exist_ok=True)
+    proposal.write_tables(out).write(out)
+    return Result(out)
 
 
 def command(*arguments, **options):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from support import model, reactor, tank, write_study
+from support import model, reactor, suggested, tank, write_study
 
 import setpoint
 from setpoint.commands.predict import predict_file
@@ -163,14 +163,14 @@ SUGGEST = {"decisions": {"T": [40, 90], "dose": [1, 5]}, "objectives": {"impurit
 
 def test_suggest_counts_a_run_below_the_limit_as_finished(tmp_path):
     data = {"targets": ["impurity"], "detection_limit": {"impurity": 0.6}}
-    result = setpoint.suggest(write_study(tmp_path, lab("<LOD")[0], data, optimize=SUGGEST), n=1, out=tmp_path / "plan")
+    result = suggested(write_study(tmp_path, lab("<LOD")[0], data, optimize=SUGGEST), n=1, out=tmp_path / "plan")
     assert result.summary["rows"] == {"read": 30, "measured": 30, "under_way": 0}
 
 
 def test_suggest_starts_from_a_parquet_file_with_only_a_header(tmp_path):
     pd.DataFrame(columns=["dose", "T", "impurity"], dtype=float).to_parquet(tmp_path / "runs.parquet")
     study = setpoint.Study(data={"path": str(tmp_path / "runs.parquet"), "targets": "impurity"}, optimize=SUGGEST)
-    sheet = setpoint.suggest(study, n=3, out=tmp_path / "plan").table("suggestions")
+    sheet = suggested(study, n=3, out=tmp_path / "plan").table("suggestions")
     assert list(sheet) == ["dose", "T", "impurity"] and len(sheet) == 3
 
 

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-from support import advise, model, reactor, write_study
+from support import advise, model, reactor, suggested, write_study
 
 import setpoint
 from setpoint.common.errors import InputError
@@ -118,7 +118,7 @@ def test_suggest_warns_of_bounds_that_miss_the_data(tmp_path, bounds, warned):
     optimize = {"decisions": {"T": bounds, "catalyst": {"values": ["A", "new"]}}, "objectives": {"yield": "max"}}
     study = {"data": {"targets": ["yield"]}, "optimize": optimize | {"constraints": ["catalyst == 'NEW'"]}}
     (tmp_path / "study.yaml").write_text(json.dumps(study))
-    result = setpoint.suggest(tmp_path / "study.yaml", reactor(12)[["T", "catalyst", "yield"]], 1, out=tmp_path / "out")
+    result = suggested(tmp_path / "study.yaml", reactor(12)[["T", "catalyst", "yield"]], 1, out=tmp_path / "out")
     assert ("bounds_outside_data" in [each["code"] for each in result.warnings]) == warned
     assert result.table("suggestions")["catalyst"].item() == "new"
 

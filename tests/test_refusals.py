@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support import advise, model, reactor
+from support import advise, model, reactor, suggested
 
 import setpoint
 from setpoint.commands.predict import predict_file
@@ -30,7 +30,7 @@ def test_suggest_keeps_the_part_of_a_constraint_that_needs_no_model(tmp_path):
         "constraints": ["abs(`T out`) < 50 and (yield > 80 and base == 'KOH')"],
     }
     study = setpoint.Study(data={"targets": ["yield"]}, optimize=optimize)
-    sheet = setpoint.suggest(study, out=tmp_path / "sheet").table("suggestions")
+    sheet = suggested(study, out=tmp_path / "sheet").table("suggestions")
     assert (sheet["T out"] < 50).all()
     assert set(sheet["base"]) == {"KOH"}
 

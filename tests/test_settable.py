@@ -5,9 +5,8 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
-from support import advise, model
+from support import advise, model, suggested
 
-import setpoint
 from setpoint.common.errors import InputError
 from setpoint.effects.levels import only_noise, settable_bands
 from setpoint.effects.properties import category_properties
@@ -84,7 +83,7 @@ def test_a_contradiction_names_the_true_value(ligands):
 def test_suggested_runs_have_their_ligands_properties(tmp_path):
     decisions = {"ligand": {"values": [*BITE, "binap"]}, "T": [30, 90]}
     study = Study(data={"targets": ["y"]}, optimize={"decisions": decisions, "objectives": {"y": "max"}})
-    result = setpoint.suggest(study, data=screening()[:16], n=4, out=tmp_path / "next")
+    result = suggested(study, data=screening()[:16], n=4, out=tmp_path / "next")
     sheet = pd.read_csv(result.folder / "suggestions.csv")
     assert {"binap", "xantphos"} <= set(sheet.ligand)
     np.testing.assert_array_equal(sheet.bite, sheet.ligand.map(BITE))  # blank for the new one

@@ -7,11 +7,16 @@ import moocore
 import numpy as np
 import pandas as pd
 import pytest
+from support import suggested
 
 import setpoint
 from setpoint.common.errors import InputError
 from setpoint.experiments.acquisition import HypervolumeImprovement
+from setpoint.experiments.progress import CampaignProgress
+from setpoint.experiments.proposal import propose
 from setpoint.models.gaussian_process import Posterior
+from setpoint.results.manifest import damaged_files
+from setpoint.tracking.store import Store
 
 DECISIONS = {"T": [20, 120], "time": [1, 9]}
 
@@ -31,11 +36,11 @@ def lab(rows, seed=0):
 def suggest(tmp_path):
     numbers = itertools.count()
 
-    def call(frame, n=4, data=None, seed=0, out=None, **optimize):
+    def call(frame, n=4, data=None, seed=0, **optimize):
         optimize = {"decisions": DECISIONS, "objectives": {"y": "max"}} | optimize
         study = {"seed": seed, "data": {"targets": ["y"]} | (data or {}), "optimize": optimize}
         (tmp_path / "study.yaml").write_text(json.dumps(study))
-        result = setpoint.suggest(tmp_path / "study.yaml", frame, n, out=out or tmp_path / str(next(numbers)))
+        result = suggested(tmp_path / "study.yaml", frame, n, out=tmp_path / str(next(numbers)))
         return result.table("suggestions"), result.summary
 
     return call
@@ -152,15 +157,20 @@ def test_noise_and_unreachable_limits_are_reported(suggest):
     assert "limits_unlikely" in codes(summary) and truth(sheet).min() > 60
 
 
-def test_mistakes_are_named_and_results_are_never_lost(suggest, tmp_path):
+def test_mistakes_are_named(suggest):
     for cause, more in {"1 to 100": {"n": 101}, "T >= 500": {"constraints": ["T >= 500"]}}.items():
         with pytest.raises(InputError, match=cause):
             suggest(lab(3), **more)
-    for _ in range(2):
-        sheet, _ = suggest(lab(3), out=tmp_path / "out")
-    sheet.assign(y=1).to_csv(tmp_path / "out" / "suggestions.csv")
-    with pytest.raises(InputError, match="was edited"):
-        suggest(lab(3), out=tmp_path / "out")
+
+
+def test_progress_counts_only_measured_runs_within_the_limits():
+    table = pd.DataFrame({"T": [30, 40, 50, 110, 20], "time": 2, "y": [10, 30, 20, 80, np.nan]})
+    aims = {"y": "max", "cost": {"formula": "T * time", "goal": "min"}}
+    optimize = {"decisions": DECISIONS, "objectives": aims, "constraints": ["T <= 100"]}
+    study = setpoint.Study(data={"targets": ["y"]}, optimize=optimize)
+    progress = CampaignProgress.of(propose(study, table, 1).observations.spec)
+    assert progress.best == {"y": 30, "cost": 60} and len(progress.scores) == 3 and not progress.has_reference
+    assert CampaignProgress.of(propose(study, table[:0], 1).observations.spec).best == {}
 
 
 @pytest.mark.parametrize("objectives", [2, 3])
@@ -186,12 +196,46 @@ def test_sampled_functions_have_the_posteriors_spread():
 
 
 @pytest.mark.slow
-def test_the_command_needs_neither_prefect_nor_mlflow(suggest, tmp_path):
+def test_the_command_needs_no_prefect(suggest, tmp_path):
     lab(3000).to_csv(tmp_path / "runs.csv", index=False)
     suggest(lab(0), 1, {"path": "runs.csv"})
     call = [sys.executable, "-X", "importtime", "-m", "setpoint", "suggest", "study.yaml", "-n", "3", "--out", "out"]
     done = subprocess.run(call, capture_output=True, encoding="utf-8", cwd=tmp_path)
     assert done.returncode == 0 and "Run 3: T = " in done.stdout and "expect y " in done.stdout
-    assert not {"prefect", "mlflow"} & {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "prefect" not in {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert truth(pd.read_csv(tmp_path / "out" / "suggestions.csv")).max() > 89
     assert len(pd.read_csv(tmp_path / "out" / "reasons.csv")) == 3
+
+
+@pytest.fixture
+def campaign(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    optimize = {"decisions": DECISIONS, "objectives": {"y": "max", "T": "min"}, "constraints": ["y >= 1"]}
+    return setpoint.Study(name="campaign", data={"targets": ["y"]}, optimize=optimize)
+
+
+@pytest.mark.slow
+def test_each_round_is_a_run_and_an_edited_sheet_stays(campaign):
+    results = [setpoint.suggest(campaign, lab(20)[:rows], 2, out="out").summary for rows in (0, 8, 20)]
+    client = Store.open().client
+    empty, early, late = (client.get_run(summary["run_id"]).data for summary in results)
+    assert [run.metrics["rows.measured"] for run in (empty, early, late)] == [0, 8, 20]
+    assert "measured.hypervolume" not in empty.metrics and "no_model" in empty.tags["setpoint.warnings"]
+    assert late.params["front.reference"] == early.params["front.reference"]
+    assert late.metrics["measured.hypervolume"] > early.metrics["measured.hypervolume"] > 0
+    assert late.metrics["best.y"] == lab(20)["y"].max() and late.metrics["held_out_r2.y"] > 0.5
+    assert "20 measured" in late.tags["mlflow.runName"] and "    Run 2: T = " in late.tags["mlflow.note.content"]
+    assert sorted(each.path for each in client.list_artifacts(results[-1]["run_id"])) == results[-1]["files"]
+    lab(3).to_csv("out/suggestions.csv")
+    with pytest.raises(InputError, match="was edited"):
+        setpoint.suggest(campaign, lab(3), out="out")
+
+
+@pytest.mark.slow
+def test_a_damaged_store_costs_the_record_and_not_the_sheet(campaign, tmp_path):
+    (tmp_path / "mlruns").mkdir()
+    (tmp_path / "mlruns" / "mlflow.db").write_text("This is no database. " * 100)
+    result = setpoint.suggest(campaign, lab(8), 2)
+    assert len(result.table("suggestions")) == 2 and damaged_files(result.folder) == []
+    assert "not_tracked" in codes(result.summary) and "run_id" not in result.summary

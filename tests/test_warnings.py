@@ -19,7 +19,7 @@ from setpoint.decision.ranking.ranked import Stability
 from setpoint.results.caveats import champion_caveats, model_caveats
 from setpoint.results.ranks import DEFAULT_RANK, RANKS, warning_records
 from setpoint.results.summary import Summary
-from setpoint.tracking.runs import outcome_tags
+from setpoint.tracking.display import outcome_tags
 from setpoint.tracking.store import Store
 
 SMOOTH = {"kind": "polynomial", "degree": 2, "members": 2}

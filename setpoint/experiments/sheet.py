@@ -1,6 +1,6 @@
 """The run sheet, and for each run why it was chosen, what to expect and how it leaves the data."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -118,10 +118,15 @@ def reasons_table(runs: list[dict[str, Any]]) -> pd.DataFrame:
 
 
 def suggestion_lines(result: Result) -> Iterator[str]:
-    rows, runs = result.summary["rows"], result.summary["suggestions"]
-    captions = captions_in(result.summary)
+    """What `suggest` ends with."""
+    yield from sheet_lines(result.summary)
+    yield f"Run sheet: {shortest(result.folder / SHEET)}"
+
+
+def sheet_lines(summary: Mapping[str, Any]) -> Iterator[str]:
+    rows, runs, captions = summary["rows"], summary["suggestions"], captions_in(summary)
     yield f"Rows: {rows['read']:,} read, {rows['measured']:,} measured, {rows['under_way']:,} under way"
-    yield from warning_lines(result.warnings)
+    yield from warning_lines(summary["warnings"])
     for run in runs:
         yield f"Run {run['run']}: {_settings(run, captions)}"
         yield f"  because {run['reason']}"
@@ -133,7 +138,6 @@ def suggestion_lines(result: Result) -> Iterator[str]:
         same = len(held) <= MOST_HELD and all(run["held"] == runs[0]["held"] for run in runs)
         others = f"{count(len(held), 'other input')}, as in the sheet"
         yield f"Holding {captions.settings(held.items()) if same else others}"
-    yield f"Run sheet: {shortest(result.folder / SHEET)}"
 
 
 def _settings(run: dict[str, Any], captions: Captions) -> str:

@@ -78,7 +78,10 @@ class Result:
         if "metrics" not in self.summary:  # a check or a suggestion has no model
             return None
         lines = "\n".join(closing_lines(self))
-        pictures = (b64encode(file.read_bytes()).decode() for file in sorted(Path(self.folder).glob("figures/*-1.svg")))
+        files = [
+            file for pattern in ("front-1.svg", "figures/*-1.svg") for file in sorted(Path(self.folder).glob(pattern))
+        ]
+        pictures = (b64encode(file.read_bytes()).decode() for file in files)
         images = "".join(f'<img width="440" alt="Figure" src="data:image/svg+xml;base64,{each}">' for each in pictures)
         # The classes keep a notebook from reading dollar signs as mathematics.
         return (

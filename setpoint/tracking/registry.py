@@ -20,6 +20,7 @@ from setpoint.tracking.champion import (
     fetched_model,
     lost,
 )
+from setpoint.tracking.display import DESCRIPTION
 from setpoint.tracking.faults import explained
 from setpoint.tracking.runs import Tracker
 from setpoint.tracking.store import Store
@@ -62,13 +63,13 @@ def run_of_model(store: Store, uri: str) -> str:
 
 
 def register(tracker: Tracker, record: DecisionRecord) -> str:
-    """A new version from the run's `model` artifact."""
+    """A new version from the run's `model` artifact, with the run's description."""
     with suppress(MlflowException):  # it exists already; any other fault shows in the next call
         tracker.client.create_registered_model(tracker.name)
-    source = f"{tracker.run.info.artifact_uri}/model"
-    return str(
-        tracker.client.create_model_version(tracker.name, source, tracker.run_id, {DECISION_TAG: record.text}).version
-    )
+    source, tags = f"{tracker.run.info.artifact_uri}/model", {DECISION_TAG: record.text}
+    description = tracker.outcome.get(DESCRIPTION, "")
+    version = tracker.client.create_model_version(tracker.name, source, tracker.run_id, tags, description=description)
+    return str(version.version)
 
 
 @dataclass(frozen=True)

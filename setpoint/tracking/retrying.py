@@ -34,10 +34,10 @@ class RetryingClient:
             partial(self._client.search_runs, [experiment_id], f"tags.`{_REQUEST_TAG}` = '{request}'"),
         )
 
-    def create_model_version(self, name: str, source: str, run_id: str, tags: dict[str, str]) -> Any:
+    def create_model_version(self, name: str, source: str, run_id: str, tags: dict[str, str], description: str) -> Any:
         return self._create_once(
             "create_model_version",
-            partial(self._client.create_model_version, name, source, run_id, tags),
+            partial(self._client.create_model_version, name, source, run_id, tags, description=description),
             partial(self._client.search_model_versions, f"run_id = '{run_id}'"),
         )
 

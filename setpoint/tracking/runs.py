@@ -1,11 +1,8 @@
-"""One parent run with a child for each model that was tried, and how MLflow's UI shows them."""
+"""One parent run with a child for each model that was tried."""
 
 import json
-import re
-import textwrap
 import time
-import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -17,69 +14,15 @@ from mlflow.exceptions import MlflowException
 from setpoint import __version__
 from setpoint.common.arrays import evenly
 from setpoint.common.ownership import Owner, home_of_runs
-from setpoint.common.wording import number
-from setpoint.results import terminal
 from setpoint.results.summary import Summary
+from setpoint.study.schema import Study
+from setpoint.tracking.display import VIEW, RunText, outcome_tags, view_of_runs
 from setpoint.tracking.faults import explained
+from setpoint.tracking.keys import MetricKeys, shortened
 from setpoint.tracking.store import Store
 
-_MOST_TARGETS = 3
-_LONGEST_TAG, _CUT = 5000, "\n    ... The rest is in summary.json."
-VIEW = "mlflow.sharedViewState.runs"
-VIEW_ADDRESS = "#/experiments/{}/runs?workflowType=machine_learning&viewStateShareKey=runs"
-_SHOWN, _MOST_SHOWN = ("test.rmse.", "front.hypervolume", "champion.", "rows.used"), 12
 CURVE_POINTS = 60
 LONGEST_PARAM = 6000
-
-
-class MetricKeys:
-    """Turns each column name into a unique key that MLflow accepts, the same one each time."""
-
-    def __init__(self) -> None:
-        self.by_name: dict[str, str] = {}
-
-    def __call__(self, name: str) -> str:
-        if name not in self.by_name:
-            slug = re.sub(r"[^\w\- ]+", "_", unicodedata.normalize("NFC", name)).strip("_ ")[:150] or "column"
-            taken, key, number = {key.casefold() for key in self.by_name.values()}, slug, 1
-            while key.casefold() in taken:
-                number += 1
-                key = f"{slug}_{number}"
-            self.by_name[name] = key
-        return self.by_name[name]
-
-
-def view_of_runs(earlier: str | None, metrics: Iterable[str]) -> str:
-    """The UI's table with the columns that matter, those of earlier runs included."""
-    columns = [f"metrics.`{key}`" for key in metrics if key.startswith(_SHOWN)]
-    columns += json.loads(earlier or "{}").get("selectedColumns", [])
-    columns = list(dict.fromkeys(["params.`data_hash`", *columns]))[:_MOST_SHOWN]
-    name = "attributes.`Run Name`"
-    # The table loads 100 runs at a time, folded child runs included. The filter leaves those out.
-    view = {"searchFilter": "tags.`setpoint.command` LIKE '%'", "selectedColumns": columns}
-    return json.dumps(view | {"columnOrder": [name], "columnWidths": {name: 380}})
-
-
-def outcome_tags(summary: Summary, command: str, run_id: str) -> dict[str, str]:
-    """The run's name, description, status and warning codes."""
-    document = summary.document()
-    outcome = [summary.decision] if summary.decision else []
-    if errors := [number(scores["rmse"]) for scores in document["metrics"].values()]:
-        outcome.append(f"RMSE {', '.join(errors[:_MOST_TARGETS])}{', …' * (len(errors) > _MOST_TARGETS)}")
-    if summary.refusal:
-        outcome.append("no recommendation")
-    lines = [*terminal.model_lines(document), *terminal.warning_lines(document["warnings"])]
-    lines += terminal.advice_lines(document, "setpoints.csv")
-    wrapped = [part for line in lines for part in textwrap.wrap(line, 120, subsequent_indent="    ")]
-    description = textwrap.indent("\n".join(wrapped), "    ")  # it is Markdown: indented, users' names stay text
-    if len(description) > _LONGEST_TAG:
-        description = description[: _LONGEST_TAG - len(_CUT)] + _CUT
-    return {
-        "mlflow.runName": " · ".join([f"{command} {run_id[:6]}", *outcome]),
-        "mlflow.note.content": description,
-        "setpoint.status": summary.status,
-        "setpoint.warnings": ", ".join(dict.fromkeys(warning["code"] for warning in document["warnings"])),
-    }
 
 
 class Tracker:
@@ -103,6 +46,15 @@ class Tracker:
         self.client.log_batch(child, _metrics(metrics), _params(params))
         self.client.set_terminated(child, "FINISHED" if ok else "FAILED")
 
+    def log_study(self, study: Study) -> None:
+        """Each setting as a parameter, so that Compare shows which of them differ."""
+        params: dict[str, object] = {}
+        for name, section in study.model_dump(mode="json", exclude_none=True).items():
+            params |= (
+                {f"{name}.{key}": section[key] for key in section} if isinstance(section, dict) else {name: section}
+            )
+        self.log(params={key: value for key, value in params.items() if value not in ([], {}, [{}])})
+
     def log_table_source(self, label: str, digest: str) -> None:
         dataset = Dataset(label[:200], digest, "local", json.dumps({"uri": label}))
         self.client.log_inputs(self.run_id, [DatasetInput(dataset)])
@@ -111,9 +63,9 @@ class Tracker:
     def log_results(self, folder: Path) -> None:
         self.client.log_artifacts(self.run_id, str(folder))
 
-    def describe(self, summary: Summary) -> None:
+    def describe(self, summary: Summary, text: RunText | None = None) -> None:
         """The tags are set by `finish`, so that no run's name claims a promotion that then failed."""
-        self.outcome = outcome_tags(summary, self.command, self.run_id)
+        self.outcome = outcome_tags(summary, self.command, self.run_id, text)
 
     def finish(self) -> None:
         self.client.log_batch(self.run_id, tags=[RunTag(*tag) for tag in self.outcome.items()])
@@ -156,7 +108,8 @@ def _metrics(values: Mapping[str, Any]) -> list[Metric]:
     for key, value in values.items():
         series = np.atleast_1d(np.asarray(value, dtype=float))
         steps = evenly(len(series), CURVE_POINTS)
-        metrics += [Metric(key, float(series[step]), now, int(step)) for step in steps if np.isfinite(series[step])]
+        finite = [step for step in steps if np.isfinite(series[step])]
+        metrics += [Metric(shortened(key), float(series[step]), now, int(step)) for step in finite]
     return metrics
 
 

@@ -87,6 +87,12 @@ class Store:
     def studies(self) -> list[Experiment]:
         return list(_pages(partial(self.client.search_experiments, filter_string="tags.`setpoint.study` = 'true'")))
 
+    def last_used(self, studies: list[Experiment]) -> Experiment | None:
+        """The one with the newest run."""
+        by_id = {study.experiment_id: study for study in studies}
+        newest = self.client.search_runs(list(by_id), max_results=1, order_by=["start_time DESC"]) if by_id else []
+        return by_id[newest[0].info.experiment_id] if newest else None
+
     def runs(self, condition: str) -> list[Run]:
         """The runs of all studies that meet an MLflow search filter."""
         ids = [study.experiment_id for study in self.studies()]
