@@ -59,7 +59,7 @@ def test_points_beyond_the_shared_axes_are_counted_and_shown_close_up():
     assert shared.get_xlim() == (0, 50) and f"{beyond} of 60 points" in shared.get_title("right")
     assert sum(len(line.get_xdata()) for line in shared.lines if line.get_marker() == "x") == beyond > 0
     assert sum(len(line.get_xdata()) for line in close.lines) == 60 and close.get_xlim()[1] > 85
-    assert shared.get_xlabel() == "Conversion (%), higher is better"
+    assert shared.get_xlabel() == "Conversion (%)\nhigher is better"
     assert [text.get_text() for text in close.get_legend().texts][:3] == [f"Unit load = {n} MW" for n in (0, 100, 200)]
 
 

@@ -53,9 +53,9 @@ def drawing() -> Iterator[None]:
         yield
 
 
-def titled(title: str, height: float = 4.6) -> Figure:
+def titled(title: str, width: float = 7.5, height: float = 4.6) -> Figure:
     """Give its axes fixed margins: fitting them to the text would draw each figure twice."""
-    figure = Figure((7.5, height))
+    figure = Figure((width, height))
     figure.text(0.015, 1 - 0.21 / height, printable(title, 70), fontsize=11, fontweight="bold")
     return figure
 

@@ -19,6 +19,10 @@ from setpoint.report.content import Content, FrontView, ObjectiveView
 AxisLimits = Mapping[str, tuple[float, float]]  # by objective
 MOST_POINTS, FEWEST_OF_A_FRONT = 600, 5  # a marker takes 100 bytes
 MOST_IN_LEGEND = 10
+# In inches. Two wider pictures would squeeze the list of files out of MLflow's Compare on a laptop.
+_WIDTH, _HEIGHT, _LEGEND_LINE = 5.2, 6.8, 0.18
+_PANELS = [(3.3, 2.75), (6.05, 1.9)]  # each one's lower edge from the top, and its height
+_AXIS_TITLE_CHARACTERS = {"x": 60, "y": 36}
 _DOT: dict[str, Any] = {"marker": "o", "linestyle": ""}
 _AT_THE_EDGE: dict[str, Any] = {"marker": "x", "mew": 1, "markersize": 6, "linestyle": "", "clip_on": False}
 _CHAMPION: dict[str, Any] = {
@@ -70,8 +74,10 @@ def _picture(
     content: Content, groups: list[PointGroup], objectives: tuple[ObjectiveView, ...], shared: AxisLimits
 ) -> Figure:
     names = [each.name for each in objectives]
-    figure = titled("The trade-offs" if len(names) > 1 else "The best points", height=7.2)
-    above, below = figure.add_axes((0.12, 0.5, 0.85, 0.42)), figure.add_axes((0.12, 0.075, 0.46, 0.3))
+    labelled = [group for group in groups if group.label]
+    height = _HEIGHT + _LEGEND_LINE * min(len(labelled), MOST_IN_LEGEND + 1)
+    figure = titled("The trade-offs" if len(names) > 1 else "The best points", _WIDTH, height)
+    above, below = (figure.add_axes((0.17, 1 - end / height, 0.8, tall / height)) for end, tall in _PANELS)
     limits = np.array([shared[name] for name in names]).T
     beyond, total = 0, sum(len(group.points) for group in groups)
     for group in groups:
@@ -81,19 +87,19 @@ def _picture(
         _draw(above, group, drawn, names, limits)
         _draw(below, group, drawn, names, np.array([-np.inf, np.inf]))
     for side, objective in zip("xy", objectives, strict=False):
-        title = content.captions.title(objective.name)
-        better = f", {'higher' if objective.goal == 'max' else 'lower'} is better"
-        above.set(**{f"{side}lim": shared[objective.name], f"{side}label": _lines(title, better, side)})
-        below.set(**{f"{side}label": printable(title, 48 if side == "x" else 32)})
+        title, most = content.captions.title(objective.name), _AXIS_TITLE_CHARACTERS[side]
+        better = f"{'higher' if objective.goal == 'max' else 'lower'} is better"
+        above.set(**{f"{side}lim": shared[objective.name], f"{side}label": f"{printable(title, most)}\n{better}"})
+        below.set(**{f"{side}label": printable(title, most)})
     if len(names) == 1:
         for axes in (above, below):
             axes.set(yticks=[], ylim=(max(group.row for group in groups) + 1, -1))
-    above.set_title("On the same axes in every run", loc="left", fontsize=9)
+    above.set_title("The same axes in every run", loc="left", fontsize=9)
     below.set_title("This run, close up", loc="left", fontsize=9)
     if beyond:
-        note = f"× Beyond these axes: {beyond:,} of {total:,} points. See below."
+        note = f"× {beyond:,} of {total:,} points lie beyond"
         above.set_title(note, loc="right", fontsize=9, color=style.VERMILION, fontweight="bold")
-    _legend(below, [group for group in groups if group.label])
+    _legend(below, labelled)
     return figure
 
 
@@ -116,11 +122,6 @@ def _draw(axes: Axes, group: PointGroup, points: pd.DataFrame, names: list[str],
             axes.plot(x[chosen], y[chosen], color=group.colour, **look)
 
 
-def _lines(title: str, better: str, side: str) -> str:
-    """The upright axis is too short for both on one line."""
-    return printable(title, 70) + better if side == "x" else f"{printable(title, 44)},\n{better.lstrip(', ')}"
-
-
 def _legend(axes: Axes, groups: list[PointGroup]) -> None:
     """Of many scenarios it names some, evenly along the colour scale."""
     named = [groups[place] for place in evenly(len(groups), MOST_IN_LEGEND)]
@@ -128,10 +129,10 @@ def _legend(axes: Axes, groups: list[PointGroup]) -> None:
     handles += axes.plot([], [], color="white", **_CHAMPION)
     axes.legend(
         handles,
-        [*(printable(group.label, 40) for group in named), "Champion"],
+        [*(printable(group.label, 66) for group in named), "Champion"],
         title=f"{len(named)} of the {len(groups)} scenarios" if len(named) < len(groups) else None,
         loc="upper left",
-        bbox_to_anchor=(1.01, 1.1),
+        bbox_to_anchor=(-0.18, -0.22),
         frameon=False,
         handletextpad=0.3,
         alignment="left",

@@ -69,7 +69,8 @@ def view_of_runs(earlier: str | None, metrics: Iterable[str]) -> str:
     name = "attributes.`Run Name`"
     # The table loads 100 runs at a time, folded child runs included. The filter leaves those out.
     view = {"searchFilter": "tags.`setpoint.command` LIKE '%'", "selectedColumns": columns}
-    return json.dumps(view | {"columnOrder": [name], "columnWidths": {name: 380}})
+    widths = {each: 7 * len(each) for each in columns[1:]}  # in pixels: a key's scenario is at its end
+    return json.dumps(view | {"columnOrder": [name], "columnWidths": widths | {name: 380}})
 
 
 def address_of_runs(study: Experiment | None) -> str:
