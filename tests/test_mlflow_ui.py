@@ -71,7 +71,9 @@ def visit(ui, browser):
 def cells_under(page, header):
     """A column of the table of runs, the newest first."""
     page.locator(".ag-center-cols-container .ag-row").nth(1).wait_for()
-    column = page.locator(".ag-header-cell", has=page.get_by_text(header, exact=True)).get_attribute("col-id")
+    title = page.get_by_text(header, exact=True)
+    assert page.locator(".ag-header-cell", has=title).bounding_box()["width"] > 6 * len(header)  # it can be read
+    column = f"metrics.`{header}`"
     return [float(page.locator(f'[row-index="{row}"] [col-id="{column}"]').inner_text()) for row in range(2)]
 
 
@@ -105,7 +107,7 @@ def test_compare_shows_all_scenarios_fronts_side_by_side_on_the_same_axes(ui, vi
     assert left["y"] == right["y"] and left["x"] + left["width"] <= right["x"] and left["width"] == right["width"] > 400
     later, first = (image.evaluate("async image => (await fetch(image.src)).text()") for image in images.all())
     assert shared_panel(later) == shared_panel(first) and len(shared_panel(first)) > 8
-    assert "points lie beyond" in later and "points lie beyond" not in first
+    assert "points outside" in later and "points outside" not in first
     for svg in (first, later):
         assert "Waste to landfill" in svg and all(f"feed = {feed} t/h" in svg for feed in FEEDS)
     page.get_by_text("setpoints.csv").click()  # the pictures have left room for the list

@@ -9,6 +9,7 @@ import pytest
 from report_content import make_content, make_effects, make_front, make_target
 
 from setpoint.common.captions import Captions
+from setpoint.report import style
 from setpoint.report.canvas import drawing
 from setpoint.report.front_pictures import front_pictures
 from setpoint.report.pictures import pictures
@@ -51,7 +52,7 @@ def front_picture(content, shared):
         return next(front_pictures(content, shared))
 
 
-def test_points_beyond_the_shared_axes_are_counted_and_shown_close_up():
+def test_points_beyond_the_shared_axes_are_counted_and_shown_on_the_runs_own():
     front = make_front(["X", "cost"], scenarios=3, size=20)
     captions = Captions({"load": "Unit load", "X": "Conversion"}, {"load": "MW", "X": "%"})
     shared, close = front_picture(make_content(front=front, captions=captions), {"X": (0, 50), "cost": (0, 100)}).axes
@@ -67,6 +68,14 @@ def test_one_objective_and_many_scenarios_get_a_picture_with_every_champion():
     shared, close = front_picture(make_content(front=make_front(["X"], scenarios=14, size=100)), {"X": (0, 100)}).axes
     assert [line.get_ydata()[0] for line in shared.lines if line.get_marker() == "*"] == list(range(14))
     assert close.get_legend().get_title().get_text() == "10 of the 14 scenarios" and not shared.get_title("right")
+
+
+def test_a_refused_scenario_is_named_and_leaves_the_others_their_colours():
+    front = make_front(["X", "cost"], scenarios=2, size=5)
+    setpoints = [replace(front.champions[0], scenario={"load": -5.0}), *front.champions]
+    _, own = front_picture(make_content(front=front, setpoints=setpoints), {"X": (0, 100), "cost": (0, 100)}).axes
+    assert own.get_legend().texts[0].get_text() == "load = -5: no advice"
+    assert [line.get_color() for line in own.lines if line.get_marker() == "*"][:2] == style.SERIES[1:3]
 
 
 @pytest.mark.slow

@@ -1,7 +1,7 @@
-"""All scenarios' fronts in one picture, twice: on the axes that the study's runs share, and close up.
+"""All scenarios' fronts in one picture, twice: on the axes that the study's runs share, and on its own.
 
 A finished run's files never change, so the shared axes cannot grow. A point beyond them is marked at their edge and
-counted, and the close-up always holds every point.
+counted, and the run's own axes always hold every point.
 """
 
 from collections.abc import Iterator, Mapping
@@ -77,7 +77,7 @@ def _picture(
     labelled = [group for group in groups if group.label]
     height = _HEIGHT + _LEGEND_LINE * min(len(labelled), MOST_IN_LEGEND + 1)
     figure = titled("The trade-offs" if len(names) > 1 else "The best points", _WIDTH, height)
-    above, below = (figure.add_axes((0.17, 1 - end / height, 0.8, tall / height)) for end, tall in _PANELS)
+    above, below = (figure.add_axes((0.2, 1 - end / height, 0.77, tall / height)) for end, tall in _PANELS)
     limits = np.array([shared[name] for name in names]).T
     beyond, total = 0, sum(len(group.points) for group in groups)
     for group in groups:
@@ -94,10 +94,10 @@ def _picture(
     if len(names) == 1:
         for axes in (above, below):
             axes.set(yticks=[], ylim=(max(group.row for group in groups) + 1, -1))
-    above.set_title("The same axes in every run", loc="left", fontsize=9)
-    below.set_title("This run, close up", loc="left", fontsize=9)
+    above.set_title("Same axes in all runs", loc="left", fontsize=9)
+    below.set_title("This run's own axes", loc="left", fontsize=9)
     if beyond:
-        note = f"× {beyond:,} of {total:,} points lie beyond"
+        note = f"× {beyond:,} of {total:,} points outside"
         above.set_title(note, loc="right", fontsize=9, color=style.VERMILION, fontweight="bold")
     _legend(below, labelled)
     return figure
@@ -132,7 +132,7 @@ def _legend(axes: Axes, groups: list[PointGroup]) -> None:
         [*(printable(group.label, 66) for group in named), "Champion"],
         title=f"{len(named)} of the {len(groups)} scenarios" if len(named) < len(groups) else None,
         loc="upper left",
-        bbox_to_anchor=(-0.18, -0.22),
+        bbox_to_anchor=(-0.22, -0.22),
         frameon=False,
         handletextpad=0.3,
         alignment="left",

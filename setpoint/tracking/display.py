@@ -63,14 +63,14 @@ def outcome_tags(summary: Summary, command: str, run_id: str, text: RunText | No
 def view_of_runs(earlier: str | None, metrics: Iterable[str]) -> str:
     """The UI's table with the columns that matter, those of earlier runs included."""
     known = [*(f"metrics.`{key}`" for key in metrics), *json.loads(earlier or "{}").get("selectedColumns", [])]
-    columns = ["params.`data_hash`"]
+    columns = []
     for kind in _SHOWN:
         columns += [each for each in dict.fromkeys(known) if each.startswith(f"metrics.`{kind}")][:_MOST_OF_A_KIND]
-    name = "attributes.`Run Name`"
+    name, columns = "attributes.`Run Name`", [*columns, "params.`data_hash`"]
     # The table loads 100 runs at a time, folded child runs included. The filter leaves those out.
     view = {"searchFilter": "tags.`setpoint.command` LIKE '%'", "selectedColumns": columns}
-    widths = {each: 7 * len(each) for each in columns[1:]}  # in pixels: a key's scenario is at its end
-    return json.dumps(view | {"columnOrder": [name], "columnWidths": widths | {name: 380}})
+    widths = {name: 380} | {each: 7 * len(each) for each in columns}  # in pixels: a key's scenario is at its end
+    return json.dumps(view | {"columnOrder": list(widths), "columnWidths": widths})  # only ordered ones get a width
 
 
 def address_of_runs(study: Experiment | None) -> str:
