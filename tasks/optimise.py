@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from setpoint.common.arrays import evenly
-from setpoint.common.wording import assignments
+from setpoint.common.wording import assignments, exact
 from setpoint.decision.explanation.advice import Advice, alternatives_table, nearest_table, rank_fronts, setpoints_table
 from setpoint.decision.problem.problem import Problem
 from setpoint.decision.ranking.fronts import Solution, hypervolume, solve
@@ -70,4 +70,4 @@ def _track_fronts(tracker: Tracker, advice: Advice) -> None:
 
 def _label(scenario: dict[str, Value]) -> str:
     """With all digits, because two scenarios may differ only in the last."""
-    return assignments((name, value if isinstance(value, str) else f"{value:.10g}") for name, value in scenario.items())
+    return assignments((name, exact(value)) for name, value in scenario.items())

@@ -18,6 +18,7 @@ from setpoint.experiments.sheet import REASONS, SHEET, explain, reasons_table, r
 from setpoint.results.manifest import content_hash
 from setpoint.results.summary import Summary
 from setpoint.results.tables import write_table
+from setpoint.study.captions import captions_of
 from setpoint.study.schema import Study
 
 MOST_RUNS = 100
@@ -61,6 +62,7 @@ def propose(study: Study, data: pd.DataFrame | None, n: int) -> Proposal:
         suggestions=runs,
         warnings=findings,
     )
+    summary = summary.captioned(captions_of(study, experiment_table.table.frame))
     sheet = run_sheet(runs, experiment_table.header, observations.constants)
     return Proposal(sheet, reasons_table(runs), summary, observations)
 

@@ -46,7 +46,7 @@ class PointGroup:
 def front_pictures(content: Content, shared: AxisLimits) -> Iterator[Figure]:
     """One for each pair of objectives, or for the only one."""
     if front := content.front:
-        groups = _by_scenario(content, front) if front.scenario_columns else _by_rank(front.points[0])
+        groups = _by_scenario(content, front) if front.champions[0].scenario else _by_rank(front.points[0])
         pairs: list[tuple[ObjectiveView, ...]] = [*front_figures.objective_pairs(front.objectives)]
         for objectives in pairs or [tuple(front.objectives)]:
             yield _picture(content, groups, objectives, shared)
