@@ -6,7 +6,7 @@ import numpy as np
 
 from setpoint.common.formula import formula
 from setpoint.common.wording import quoted
-from setpoint.decision.explanation.readable import short_settings
+from setpoint.decision.explanation.choices import Choices
 from setpoint.decision.explanation.recommendation import EXTRAPOLATION
 from setpoint.decision.feasibility import refusals
 from setpoint.decision.feasibility.region import FeasibleRegion, find_region
@@ -70,7 +70,7 @@ def dead_band(problem: Problem, noise: np.ndarray) -> np.ndarray:
 def _rounded(problem: Problem, row: np.ndarray) -> np.ndarray:
     """New advice is rounded once, within its limits, so that the page, advice.csv and the plant agree on it."""
     spec, held, row = problem.spec, {each.variable.name for each in problem.held}, row.copy()
-    short = short_settings(problem, spec.scenarios[0], row[None])
+    short = Choices.of(problem, spec.scenarios[0], Ranked.of(problem, row[None])).settings
     for variable in spec.variables:
         if variable.options is None and variable.name not in held:
             row[variable.column] = short[variable.name][0]
