@@ -19,6 +19,7 @@ MOST_SCENARIOS, MOST_SETTINGS, MOST_OUTCOMES, MOST_HELD = 5, 8, 4, 4
 @dataclass(frozen=True)
 class SettingLine:
     title: str
+    tag: str  # empty if the title says as much
     advised: str
     present: str
 
@@ -55,7 +56,10 @@ class Answer:
             setpoint.status,
             setpoint.note,
             "now" if setpoint.benefit.over == "current" else "typical",
-            [SettingLine(captions.title(n), exact(setpoint.rounded[n]), cell(before[n])) for n in front.decisions],
+            [
+                SettingLine(captions.title(n), captions.tag(n), exact(setpoint.rounded[n]), cell(before[n]))
+                for n in front.decisions
+            ],
             sorted((_outcome(setpoint, name, front, captions) for name in front.outcomes), key=lambda o: not o.matters),
             "; ".join(each.text for each in setpoint.active_constraints),
         )

@@ -63,7 +63,7 @@ def _with_advice(content: Content, advice: Advice) -> Content:
     if advice.refusal:
         statuses = frozenset(each.status for each in advice.setpoints)
         return replace(content, refusal=advice.refusal, refusal_statuses=statuses)
-    return replace(content, front=_front_view(advice))
+    return replace(content, front=_front_view(advice), from_moves=advice.from_moves)
 
 
 def _search_sections(training: TrainingOutcome) -> list[ReportSection]:

@@ -108,6 +108,7 @@ class Content:
     front: FrontView | None = None
     setpoints: list[Setpoint] = field(default_factory=list)  # one for each scenario, if the study has any
     gains: DataFrame | None = None
+    from_moves: bool = False  # the advice does not use the soft sensor
     step_responses: list[StepResponse] = field(default_factory=list)
     refusal: str = ""  # why there is none
     refusal_statuses: frozenset[str] = frozenset()  # the scenarios' statuses, when none has a champion

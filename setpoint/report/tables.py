@@ -1,14 +1,19 @@
 """Tables as the page shows them: text, ready for the template to escape."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from setpoint.common.captions import Captions
 from setpoint.common.wording import assignments, exact, number
-from setpoint.decision.explanation.recommendation import Recommendation, Setpoint
 from setpoint.report.content import FrontView, TargetView
+
+if TYPE_CHECKING:  # `check` has tables too, and does without the optimiser's libraries
+    from setpoint.decision.explanation.recommendation import Recommendation, Setpoint
 
 MOST_ROWS = 200
 MISSING = "–"
