@@ -24,10 +24,4 @@ def record_study(run: Run) -> None:
     document = run.study.model_dump(mode="json", exclude_unset=True)
     text = yaml.safe_dump(document, sort_keys=False, allow_unicode=True, default_flow_style=None)
     (run.draft / "study-as-run.yaml").write_text(text, encoding="utf-8")
-    params: dict[str, object] = {}
-    for name, section in run.study.model_dump(mode="json", exclude_none=True).items():
-        settings = (
-            {f"{name}.{key}": value for key, value in section.items()} if isinstance(section, dict) else {name: section}
-        )
-        params |= {key: value for key, value in settings.items() if value not in ([], {}, [{}])}
-    run.tracker.log(params=params)
+    run.tracker.log_study(run.study)

@@ -70,7 +70,7 @@ def test_every_file_is_listed_and_foreseen(result, study):
     assert sorted(result.summary["hashes"]) == sorted(files_in(result.folder))
     assert json.loads((result.folder / "metric_names.json").read_text()) == {"yield": "yield", "T": "T"}
     unforeseen = set(result.summary["hashes"]) - set(written_by_run(load_study(study)))
-    assert {Path(name).parent.as_posix() for name in unforeseen - {"front-1.svg"}} <= {"figures", "model/seen"}
+    assert {Path(name).parent.as_posix() for name in unforeseen} <= {"figures", "model/seen"}
 
 
 @pytest.mark.parametrize("name", [SUMMARY, "pareto.csv", "model/seen/model.json", "model/requirements.txt"])

@@ -21,6 +21,7 @@ class Picker {
     this.points = this.front.settings[0].values.map((_, point) => point);
     root.querySelector(".copy").onclick = event => copyText(this.asRows().map(row => row.map(field("\t")).join("\t")).join("\n"), event.target);
     root.querySelector(".download").onclick = () => this.download();
+    root.querySelector(".download").hidden = window !== top;  // MLflow's frame allows no download
     root.addEventListener("drawn", ({target: box}) => {
       box.on("plotly_click", ({points: [{customdata: rank}]}) => this.choose(rank - 1));
       box.on("plotly_afterplot", () => this.paint(box));

@@ -17,7 +17,8 @@ from setpoint.results.replacing import ClashError, move_to_new_folder, replace_r
 from setpoint.study.schema import Study
 
 _OF_EVERY_RUN = (SUMMARY, "report.html", "study-as-run.yaml", "metric_names.json")
-_OF_ADVICE = ("gains.csv", "setpoints.csv", "pareto.csv", "nearest.csv", "alternatives.csv")
+_FRONTS = ("front-1.svg", "front-2.svg", "front-3.svg")
+_OF_ADVICE = ("gains.csv", "setpoints.csv", "pareto.csv", "nearest.csv", "alternatives.csv", *_FRONTS)
 _OF_A_SUITE = ("expectations.json", "validation.json", "validation.html")
 CURRENT = "current"  # the folder that `retrain` keeps up to date
 

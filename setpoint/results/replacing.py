@@ -23,7 +23,7 @@ _MOST_NAMED = 4
 # How each kind of single file begins. This recognises those of release 0.1.0, which kept no record.
 _SIGNATURES = {
     "predictions": rb'[^\n]*_low"?,[^\n]*_high"?,in_domain(,quality[^\n]*)?\n',
-    "comparison": rb"(?s)<!doctype html>.{0,200}<title>Two runs compared</title>",
+    "comparison": rb"(?s)<!doctype html>.{0,600}<title>Two runs compared</title>",
     "export": rb"(?s)\x08.\x12\x08setpoint",
 }
 
