@@ -28,7 +28,7 @@ class Bench:
         self.study = study = load_study(path, ["data.time=null", "data.group=[]", "model={}"])
         sample = self.simulator.sample()[[*self.simulator.INPUTS, *self.simulator.NOISE]]
         experiment_table = read_experiments(study, study.data, study.optimize, sample)
-        self.spec = Observations.of(experiment_table, study.data, study.optimize).spec
+        self.spec = Observations.of(experiment_table, study.data).spec
         self.best = []
         for points in self.points(self.sobol(2**17, 0, overshoot=0.1)):
             front = points[moocore.is_nondominated(points)]

@@ -1,6 +1,5 @@
 """Gaussian process regression with a length scale for each input (Rasmussen and Williams 2006, chapter 5)."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +17,6 @@ _STEPS = 30
 _PRIOR_MEAN, _PRIOR_DEVIATION = np.log([1.0, 0.05, 0.05, 0.05]), np.array([1.5, 2.0, 2.5, 3.0])
 _LENGTH_SCALE_DEVIATION = 1.3
 _LEAST_NOISE = 1e-6
-_FOURIER_FEATURES = 1024
 
 
 @dataclass(frozen=True)
@@ -53,70 +51,6 @@ class GaussianProcess(Learner):
             inverse_length_scales[target], weights[target, known] = np.exp(theta[4:]), matern_variance * solved
             slopes[:, target] = linear_variance / features * rows.x.T @ solved
         return Learned(GaussianProcessMean(samples.x[kept], inverse_length_scales, weights, slopes, np.zeros(targets)))
-
-
-class Posterior:
-    """The posterior of one target. `x` and `y` have about unit spread."""
-
-    def __init__(self, x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> None:
-        theta = _tune([_Rows(x[part], y[part], 0.0) for part in _parts(np.arange(len(y)), rng)])
-        self.x, self.inverse_length_scales = x, np.exp(theta[4:])
-        self.matern_variance, self.linear_variance = np.exp(theta[0]), np.exp(theta[1]) / x.shape[1]
-        self.noise = np.exp(theta[3]) + _LEAST_NOISE
-        self.inverse = scipy.linalg.cho_solve(
-            scipy.linalg.cho_factor(_covariance(theta, _Rows(x, y, 0.0))[0]), np.eye(len(y))
-        )
-        self.weights = self.inverse @ y
-
-    @property
-    def held_out_errors(self) -> np.ndarray:
-        """The leave-one-out errors (Rasmussen and Williams, equation 5.12)."""
-        return self.weights / np.diag(self.inverse)
-
-    def reading(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The mean and the standard deviation of a new measurement."""
-        cross = self._cross(x)
-        variance = (
-            self.matern_variance
-            + self.linear_variance * (x * x).sum(axis=1)
-            - (cross @ self.inverse * cross).sum(axis=1)
-        )
-        return cross @ self.weights, np.sqrt(np.maximum(variance, 0) + self.noise)
-
-    def paths(self, pairs: int, rng: np.random.Generator) -> Callable[[np.ndarray], np.ndarray]:
-        """Posterior samples of the whole function, in antithetic pairs: x -> (rows, 2 * pairs).
-
-        Each is a draw from the prior, by random Fourier features, with a pathwise update (Wilson et al. 2020).
-        """
-        features = self.x.shape[1]
-        # Matérn's squared wavelengths are chi-squared with 5 degrees of freedom. Between close rows only the rare
-        # short waves stay uncertain, so they are drawn more often, by importance sampling.
-        squares = rng.gamma(0.7, 5, _FOURIER_FEATURES) + 1e-6
-        shares = squares ** (2.5 - 0.7) * np.exp(squares / 5 - squares / 2)
-        frequencies = (
-            rng.normal(size=(features, _FOURIER_FEATURES)) * self.inverse_length_scales[:, None] / np.sqrt(squares)
-        )
-        phases = rng.uniform(0, 2 * np.pi, _FOURIER_FEATURES)
-        amplitudes = rng.normal(
-            0, np.sqrt(2 * self.matern_variance * shares / shares.sum())[:, None], (_FOURIER_FEATURES, pairs)
-        )
-        slopes = rng.normal(0, np.sqrt(self.linear_variance), (features, pairs))
-
-        def prior(x: np.ndarray) -> np.ndarray:
-            return np.cos(x @ frequencies + phases, dtype=np.float32) @ amplitudes + x @ slopes
-
-        update = self.inverse @ (prior(self.x) + rng.normal(0, np.sqrt(self.noise), (len(self.x), pairs)))
-
-        def evaluate(x: np.ndarray) -> np.ndarray:
-            cross = self._cross(x)
-            away = prior(x) - cross @ update
-            return (cross @ self.weights)[:, None] + np.hstack([away, -away])
-
-        return evaluate
-
-    def _cross(self, x: np.ndarray) -> np.ndarray:
-        distance = np.sqrt(squared_distances(x * self.inverse_length_scales, self.x * self.inverse_length_scales))
-        return self.matern_variance * matern(distance) + self.linear_variance * (x @ self.x.T)
 
 
 def _parts(rows: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:

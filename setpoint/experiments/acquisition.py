@@ -4,21 +4,20 @@ Seen from the reference point, a front's hypervolume is the mean over all direct
 raised to the number of objectives (Deng and Zhang 2019). Each posterior sample has its own directions.
 """
 
+from copy import copy
 from dataclasses import dataclass
 
 import moocore
 import numpy as np
-import pandas as pd
-from scipy.spatial.distance import cdist
 
-from setpoint.common.arrays import evenly
-from setpoint.experiments.observations import Observations
+from setpoint.common.arrays import evenly, in_blocks
 from setpoint.experiments.space import DesignSpace
 from setpoint.experiments.surrogate import MOST_GP_ROWS, Surrogate
+from setpoint.experiments.taken import TakenSettings
 
 _DIRECTIONS, _SAMPLES_FOR_SCALE = 24, 16
-_MOST_NEIGHBOURS = 1500
 _GLOBAL, _AROUND_RUNS, _PARENTS, _CHILDREN, _REFINEMENTS = 512, 256, 6, 16, 3
+_BLOCK = 128  # runs that are scored at once
 _MIN_SPACING = 0.05  # of each range; the acquisition value of a run closer to another is reduced
 
 
@@ -58,144 +57,112 @@ class HypervolumeImprovement:
         self.front = np.maximum(self.front, volumes.max(axis=0, initial=0))
 
 
-class TakenSettings:
-    """Two runs are the same if they agree in the decisions, the scenario and the fixed inputs."""
-
-    def __init__(self, observations: Observations) -> None:
-        spec = self.spec = observations.spec
-        self.columns = [*spec.decision_columns, *spec.scenarios[0].columns, *spec.fixed]
-        tried = spec.columns.raw(observations.tried)
-        self.times = pd.Series(self._keys(tried)).value_counts()
-        self.levels = {v.column: set(np.unique(tried[:, v.column])) for v in spec.variables if v.categorical}
-        self.done, self.pending = (
-            observations.raw[evenly(len(observations.raw), _MOST_NEIGHBOURS)],
-            observations.pending,
-        )
-        self.added = np.empty(0, np.uint64)
-        ends = np.vstack([self.done, *(scenario.row for scenario in spec.scenarios)])
-        span = np.fmax.reduce(ends) - np.fmin.reduce(ends)
-        span[spec.decision_columns] = spec.bounds[1] - spec.bounds[0]
-        self.span = np.where(span > 0, span, 1.0)
-
-    @property
-    def runs(self) -> np.ndarray:
-        return np.vstack([self.done, self.pending])
-
-    def add(self, row: np.ndarray) -> None:
-        self.pending, self.added = np.vstack([self.pending, row]), np.append(self.added, self._keys(row[None]))
-        for column, seen in self.levels.items():
-            seen.add(row[column])
-
-    def repeats(self, raw: np.ndarray) -> np.ndarray:
-        """How often each of these has been run or planned."""
-        keys = self._keys(raw)
-        return self.times.reindex(keys, fill_value=0).to_numpy() + (keys[:, None] == self.added).sum(axis=1)
-
-    def untried(self, raw: np.ndarray) -> np.ndarray:
-        """Whether each has a category that no run has had."""
-        new = [~np.isin(raw[:, column], list(seen)) for column, seen in self.levels.items()]
-        return np.any([np.zeros(len(raw), bool), *new], axis=0)
-
-    def distances(self, a: np.ndarray, b: np.ndarray, columns: list[int] | None = None) -> np.ndarray:
-        """City-block distances, in shares of the ranges. Another category counts as a whole range."""
-        columns, text = self.columns if columns is None else columns, self.spec.columns.text_sources
-        numbers, words = [c for c in columns if not text[c]], [c for c in columns if text[c]]
-        scaled = (np.nan_to_num(rows[:, numbers] / self.span[numbers]) for rows in (a, b))
-        total = cdist(*scaled, "cityblock") if numbers else np.zeros((len(a), len(b)))
-        return sum((a[:, column, None] != b[:, column] for column in words), total)
-
-    def _keys(self, raw: np.ndarray) -> np.ndarray:
-        """Single precision, so that a run is still known after a trip through a spreadsheet."""
-        settings = pd.DataFrame(raw[:, self.columns].astype(np.float32) + 0)
-        return pd.util.hash_pandas_object(settings, index=False).to_numpy()
-
-
 @dataclass(frozen=True)
-class _Candidates:
-    raw: np.ndarray
-    volumes: np.ndarray
-    feasibility: np.ndarray  # the probability that the limits hold
-    violation: np.ndarray  # its mean over the posterior samples
-    apart: np.ndarray  # from the nearest measured run
+class Baseline:
+    """What one scenario's new runs must improve on."""
 
-    def take(self, rows: np.ndarray) -> "_Candidates":
-        return _Candidates(*(part[rows] for part in vars(self).values()))
+    improvement: HypervolumeImprovement
+    good_runs: np.ndarray
 
-    def __add__(self, other: "_Candidates") -> "_Candidates":
-        return _Candidates(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
-
-
-def space_filling(candidates: np.ndarray, taken: TakenSettings) -> np.ndarray:
-    """Of the candidates far from every run, the one that best evens out the design (kernel herding).
-
-    The farthest alone would put every run in a corner.
-    """
-    apart, sharpness = taken.distances(candidates, taken.runs), 3 / np.sqrt(len(taken.spec.variables))
-    wanted = np.exp(-sharpness * taken.distances(candidates, candidates[:_GLOBAL])).mean(axis=1)
-    crowding = np.exp(-sharpness * apart).sum(axis=1) / (apart.shape[1] + 1)
-    nearest = apart.min(axis=1, initial=len(taken.columns))
-    return candidates[np.where(nearest >= 0.6 * nearest.max(), wanted - crowding, -np.inf).argmax()]
+    @classmethod
+    def of(
+        cls,
+        space: DesignSpace,
+        allowed: np.ndarray,
+        surrogate: Surrogate,
+        taken: TakenSettings,
+        rng: np.random.Generator,
+    ) -> "Baseline":
+        """Runs count with their posterior mean, so that a lucky reading does not raise the bar."""
+        improvement = HypervolumeImprovement(*surrogate.outcomes(allowed[:_GLOBAL]), rng)
+        runs = np.vstack([taken.done[evenly(len(taken.done), MOST_GP_ROWS)], taken.pending])
+        moved = space.moved_here(runs)
+        volumes = improvement.volumes(*surrogate.expected_outcomes(moved))
+        improvement.add(volumes[surrogate.equivalent(runs, moved) & (space.input_violation(moved) == 0)])
+        return cls(improvement, moved[np.argsort(-volumes.mean(axis=(1, 2)), kind="stable")[: _AROUND_RUNS // 8]])
 
 
 class AcquisitionSearch:
-    """Greedy: each run is chosen for what it adds to the others in each posterior sample."""
+    """Greedy: each run is chosen for what it adds to the others, which are believed to give what is expected."""
 
     def __init__(
         self,
         space: DesignSpace,
-        candidates: np.ndarray,
+        untaken: np.ndarray,
+        baseline: Baseline,
         surrogate: Surrogate,
         taken: TakenSettings,
         rng: np.random.Generator,
     ) -> None:
         self.space, self.surrogate, self.taken, self.rng = space, surrogate, taken, rng
-        spread = candidates[:_GLOBAL]
-        self.improvement = HypervolumeImprovement(*surrogate.outcomes(spread), rng)
-        runs = np.vstack([taken.done[evenly(len(taken.done), MOST_GP_ROWS)], taken.pending])
-        moved = space.moved_here(runs)
-        volumes = self.improvement.volumes(*surrogate.outcomes(moved))
-        self.improvement.add(volumes[surrogate.equivalent(runs, moved) & (space.input_violation(moved) == 0)])
-        good = moved[np.argsort(-volumes.mean(axis=(1, 2)), kind="stable")[: _AROUND_RUNS // 8]]
-        around = space.near(rng.choice(good, _AROUND_RUNS), rng)
-        rest = candidates[_GLOBAL:]
-        self.pool = self._evaluate(np.vstack([spread, rest[taken.untried(rest)][:64], around]))
+        self.improvement, self.believer = copy(baseline.improvement), surrogate.believing(taken.pending)
+        self.pool = untaken
+        if space.listed is None:
+            around, rest = space.near(rng.choice(baseline.good_runs, _AROUND_RUNS), rng), untaken[_GLOBAL:]
+            self.pool = np.vstack([untaken[:_GLOBAL], rest[taken.untried(rest)][:64], around])
+        self.feasibility, self.violation = self._risks(self.pool).T
+        self.ceilings = self._acquisition(self.pool)
 
     def most_promising(self, untried: bool) -> tuple[np.ndarray, float] | None:
-        """The run, and its expected improvement as a share of the resulting hypervolume. None if there is none."""
-        acquisition = self._acquisition(self.pool, untried)
-        best = self.pool.take(top := np.argsort(-acquisition, kind="stable")[:_PARENTS])
-        if not acquisition[top].any():
+        """The run, and its expected improvement as a share of the resulting hypervolume. None if there is none.
+
+        With `untried`, only a new category is eligible.
+        """
+        best, values = self._best_of_pool(self.taken.untried(self.pool) | (not untried))
+        if not values.any():
             return None
-        for _ in range(_REFINEMENTS):
-            best += self._evaluate(self.space.near(np.repeat(best.raw, _CHILDREN, axis=0), self.rng))
-            best = best.take(np.argsort(-self._acquisition(best, untried), kind="stable")[:_PARENTS])
-        expected = float(self.improvement.expected(best.volumes[:1])[0])
-        return best.raw[0], expected / (expected + float(self.improvement.front.mean()))
+        for _ in range(_REFINEMENTS if self.space.listed is None else 0):
+            near = self.space.near(np.repeat(best, _CHILDREN, axis=0), self.rng)
+            near = near[self.taken.untried(near) | (not untried)]
+            best, values = _best(np.vstack([best, near]), np.append(values, self._acquisition(near)))
+        expected = float(self._expected(best[:1])[0])
+        return best[0], expected / (expected + float(self.improvement.front.mean()))
 
     def within_limits(self, candidates: np.ndarray) -> np.ndarray:
         """The candidates that are about as likely as any to meet the limits on targets."""
-        pool = self.pool.take(self.taken.repeats(self.pool.raw) == 0)
-        if not (self.space.spec.limits_on_targets and len(pool.raw)):
+        is_open = self.taken.repeats(self.pool) == 0
+        if not (self.space.spec.limits_on_targets and is_open.any()):
             return candidates
-        if pool.feasibility.any():
-            return pool.raw[pool.feasibility >= pool.feasibility.max() / 2]
-        return pool.raw[pool.violation <= np.quantile(pool.violation, 0.1)]
+        pool, feasibility, violation = self.pool[is_open], self.feasibility[is_open], self.violation[is_open]
+        safe = feasibility >= feasibility.max() / 2 if feasibility.any() else violation <= np.quantile(violation, 0.1)
+        return pool[safe][: len(candidates)]
 
     def add(self, row: np.ndarray) -> None:
-        self.improvement.add(self.improvement.volumes(*self.surrogate.outcomes(row[None])))
+        self.improvement.add(self.improvement.volumes(*self.surrogate.expected_outcomes(row[None])))
+        self.believer = self.believer.believing(row[None])
 
-    def _evaluate(self, raw: np.ndarray) -> _Candidates:
-        costs, violation = self.surrogate.outcomes(raw)
-        apart = self.taken.distances(raw, self.taken.done).min(axis=1)
-        volumes = self.improvement.volumes(costs, violation)
-        return _Candidates(raw, volumes, (violation == 0).mean(axis=1), violation.mean(axis=1), apart)
+    def _best_of_pool(self, eligible: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Lazily (Minoux 1978): a run's worth falls as others are added, so most need not be scored again."""
+        is_fresh = ~eligible
+        while not is_fresh[(order := np.argsort(-self.ceilings * eligible, kind="stable"))[:_PARENTS]].all():
+            stale = order[~is_fresh[order]][:_BLOCK]
+            self.ceilings[stale], is_fresh[stale] = self._acquisition(self.pool[stale]), True
+        return _best(self.pool, self.ceilings * eligible)
 
-    def _acquisition(self, pool: _Candidates, untried: bool) -> np.ndarray:
-        """Expected improvement, penalised near other runs. With `untried`, only a new category is eligible."""
+    def _expected(self, raw: np.ndarray) -> np.ndarray:
+        improvement = self.improvement
+        return in_blocks(
+            lambda rows: improvement.expected(improvement.volumes(*self.believer.outcomes(rows))), raw, _BLOCK
+        )
+
+    def _risks(self, raw: np.ndarray) -> np.ndarray:
+        """(rows, 2): the probability that the limits hold, and their mean violation, by what is measured alone."""
+
+        def risks(rows: np.ndarray) -> np.ndarray:
+            violation = self.surrogate.outcomes(rows)[1]
+            return np.column_stack([(violation == 0).mean(axis=1), violation.mean(axis=1)])
+
+        return in_blocks(risks, raw, _BLOCK) if self.space.spec.limits_on_targets else np.tile([1.0, 0], (len(raw), 1))
+
+    def _acquisition(self, raw: np.ndarray) -> np.ndarray:
+        """Expected improvement, penalised near other runs."""
         taken = self.taken
-        apart = np.minimum(pool.apart, taken.distances(pool.raw, taken.pending).min(axis=1, initial=np.inf))
+        apart = in_blocks(lambda rows: taken.distances(rows, taken.runs).min(axis=1), raw)
         spacing = np.minimum(apart / (_MIN_SPACING * np.sqrt(len(self.space.columns))), 1) ** 2
-        eligible = (taken.repeats(pool.raw) == 0) & (pool.feasibility >= self.pool.feasibility.max() / 2)
-        if untried:
-            eligible &= taken.untried(pool.raw)
-        return self.improvement.expected(pool.volumes) * spacing * eligible
+        eligible = (taken.repeats(raw) == 0) & (self._risks(raw)[:, 0] >= self.feasibility.max() / 2)
+        return self._expected(raw) * spacing * eligible
+
+
+def _best(raw: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    top = np.argsort(-values, kind="stable")[:_PARENTS]
+    return raw[top], values[top]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,8 @@ from setpoint.data.reading.options import NoRowsError
 from setpoint.data.roles import Roles, assign_roles, derive
 from setpoint.data.table import Table
 from setpoint.decision.problem.spec import OptimizationSpec
+from setpoint.experiments.candidates import CandidateList
+from setpoint.experiments.descriptors import read_descriptors
 from setpoint.predictor.domain import Sample
 from setpoint.study.captions import checked_captions
 from setpoint.study.categories import absent_categories
@@ -39,9 +42,14 @@ class ExperimentTable:
     rows: int
     digest: str
     captions: Captions
+    section: Optimize  # with what `auto` takes from the candidates
+    candidates: CandidateList | None
+    folder: Path
 
 
 def read_experiments(study: Study, data: Data, section: Optimize, frame: pd.DataFrame | None) -> ExperimentTable:
+    if candidates := CandidateList.read(section, study.folder):
+        section = candidates.completed(section)
     table = _read(study, data, section, frame)
     header, rows, digest = list(table.frame), len(table.frame), table.digest()
     if not rows:
@@ -55,7 +63,9 @@ def read_experiments(study: Study, data: Data, section: Optimize, frame: pd.Data
     }
     roles, _ = assign_roles(data, table.with_columns({**placeholders}), in_optimize(study), in_gains(study))
     captions = checked_captions(study, [*header, *data.derived], table.label)
-    return ExperimentTable(header, derive(table, data.derived), roles, rows, digest, captions)
+    return ExperimentTable(
+        header, derive(table, data.derived), roles, rows, digest, captions, section, candidates, study.folder
+    )
 
 
 def named_values(section: Optimize, known: list[str]) -> list[tuple[str, Value]]:
@@ -87,10 +97,12 @@ class Observations:
     tried: pd.DataFrame  # every row of the table that is about this study, whatever came of it
     constants: dict[str, object]  # columns beside the model's that a new row must share with the others
     findings: list[Finding]
+    candidates: CandidateList | None
+    descriptors: dict[str, np.ndarray]  # by category: its levels' coordinates
 
     @classmethod
-    def of(cls, experiment_table: ExperimentTable, data: Data, section: Optimize) -> "Observations":
-        table, roles = experiment_table.table, experiment_table.roles
+    def of(cls, experiment_table: ExperimentTable, data: Data) -> "Observations":
+        table, roles, section = experiment_table.table, experiment_table.roles, experiment_table.section
         frame, findings = table.frame, list(table.findings)
         blank = frame[list(roles.targets)].isna().all(axis=1).to_numpy()
         in_period = ~np.any([np.zeros(len(frame), bool), *excluded(table, data).values()], axis=0)
@@ -116,7 +128,8 @@ class Observations:
         sample = done.iloc[evenly(len(done), len(rows))] if len(done) else frame[tried]
         others = [name for name in (*roles.inputs, *keys) if name not in (*columns.sources, *roles.targets)]
         constants = {name: sample[name].iloc[0] for name in others if sample[name].nunique(dropna=False) == 1}
-        return cls(spec, raw[rows], y[rows], len(done), pending, frame[tried], constants, findings)
+        files = experiment_table.candidates, read_descriptors(section, columns, experiment_table.folder)
+        return cls(spec, raw[rows], y[rows], len(done), pending, frame[tried], constants, findings, *files)
 
 
 def _bounds_outside_data(spec: OptimizationSpec, raw: np.ndarray) -> Iterator[Finding]:

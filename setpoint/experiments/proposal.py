@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from setpoint.common.errors import Finding, InputError
 from setpoint.common.wording import count, quoted
-from setpoint.experiments.batch import Batch
+from setpoint.experiments.batch import plan_batch
 from setpoint.experiments.observations import Observations, read_experiments
 from setpoint.experiments.sheet import REASONS, SHEET, explain, reasons_table, run_sheet
 from setpoint.results.manifest import content_hash
@@ -50,9 +50,9 @@ def propose(study: Study, data: pd.DataFrame | None, n: int) -> Proposal:
     experiment_table = read_experiments(study, study.data, study.optimize, data)
     rng = np.random.default_rng([study.seed, experiment_table.rows])
     with threadpool_limits(1):  # the same sheet on any number of cores
-        observations = Observations.of(experiment_table, study.data, study.optimize)
-        batch = Batch(observations, int(n), rng)
-        runs = explain(batch, observations, rng)
+        observations = Observations.of(experiment_table, study.data)
+        batch = plan_batch(observations, int(n), rng)
+        runs = explain(batch, observations)
     findings = [*batch.findings, *_sheet_findings(observations, runs), *observations.findings]
     summary = Summary(
         name=study.name,

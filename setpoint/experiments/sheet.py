@@ -27,20 +27,20 @@ _REASONS = {
 SHEET, REASONS = "suggestions.csv", "reasons.csv"
 
 
-def explain(batch: Batch, observations: Observations, rng: np.random.Generator) -> list[dict[str, Any]]:
+def explain(batch: Batch, observations: Observations) -> list[dict[str, Any]]:
     spec, surrogate, raw = observations.spec, batch.surrogate, np.array([run.row for run in batch.runs])
     named, decisions = spec.columns.named(raw), [variable.name for variable in spec.variables]
     for name in spec.columns.levels:  # a new category's properties are left blank
         named[name][raw[:, spec.columns.sources.index(name)] == UNSEEN] = None
     readings = surrogate.intervals(raw) if surrogate else {}
-    chance = surrogate.feasibility(raw, rng) if surrogate and spec.limits_on_targets else None
+    chance = surrogate.feasibility(raw) if surrogate and spec.limits_on_targets else None
     unknown = np.full((len(raw), 3), np.nan)
     values = spec.values(raw, np.column_stack([readings.get(name, unknown)[:, 0] for name in spec.targets]))
     runs, remote = [], _far_from_data(raw, observations, batch.taken.columns)
     for place, run in enumerate(batch.runs):
         new, beyond = _departures(run.row, observations)
         outside = beyond or (["it is far from the measured runs"] if remote[place] and not new else [])
-        known = {} if new else readings  # a model's figures for a category that it never saw would be invented
+        known = readings if new.keys() <= observations.descriptors.keys() else {}  # else nothing tells of that level
         aims = [name for name in spec.objectives if name not in (*spec.targets, *decisions)]
         runs.append(
             {

@@ -1,95 +1,101 @@
 """A Gaussian process for each target that an objective or a limit rests on, and samples from its posterior."""
 
+from copy import copy
+
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
+from scipy.stats import qmc
 
-from setpoint.common.arrays import evenly, in_blocks
+from setpoint.common.arrays import evenly
 from setpoint.decision.problem.variables import misfits
+from setpoint.experiments.features import Features
 from setpoint.experiments.observations import Observations
-from setpoint.models.gaussian_process import Posterior
-from setpoint.predictor.encoding import Encoder
+from setpoint.experiments.posterior import Posterior, most_probable_kernel
 
-_POSTERIOR_SAMPLES = 128
+SAMPLES = 128
 MOST_GP_ROWS = 700
-_CATEGORY_STEP = 2.0  # another category is as far off as the other end of a number's range
+_EXPLORATION = 1.2  # widens the samples of a run's worth: hyperparameters that are taken as known make it too sure
 
 
 class Surrogate:
-    """A posterior sample is one draw of every target's whole response surface."""
+    """All runs share one set of standard normal draws, so chance does not favour one run over another."""
 
     def __init__(self, observations: Observations, candidates: np.ndarray, rng: np.random.Generator) -> None:
         spec = self.spec = observations.spec
-        # The candidates count, so that the scale covers the bounds and a new category has a feature.
         both = np.vstack([observations.raw[evenly(len(observations.raw), MOST_GP_ROWS)], candidates])
-        self.encoder = Encoder.fit(spec.columns.to_inputs(both), spec.columns.categorical)
+        self.features = Features(spec.columns, both, observations.descriptors)
         self.targets = {}
         for name in spec.targets_used():
             place = spec.targets.index(name)
             rows = _training_rows(observations, np.flatnonzero(np.isfinite(observations.y[:, place])), rng)
-            x, y = self._features(observations.raw[rows]), observations.y[rows, place]
-            self.targets[name] = _TargetProcess(x, y, spec.columns.limits(name), rng)
+            x, y = self.features(observations.raw[rows]), observations.y[rows, place]
+            self.targets[name] = _TargetProcess(self.features, x, y, spec.columns.limits(name), rng)
+        cells = np.floor(qmc.Sobol(len(self.targets), rng=rng).random(SAMPLES) * SAMPLES)
+        self.draws = dict(zip(self.targets, ndtri((cells.T + 0.5) / SAMPLES), strict=True))
 
-    def posterior_samples(self, raw: np.ndarray) -> np.ndarray:
-        """(rows, samples, targets), without noise. NaN for a target that is not used."""
-        y, x = np.full((len(raw), _POSTERIOR_SAMPLES, len(self.spec.targets)), np.nan), self._features(raw)
-        for name, target in self.targets.items():
-            y[:, :, self.spec.targets.index(name)] = target.in_units(target.paths(x))
-        return y
+    def believing(self, raw: np.ndarray) -> "Surrogate":
+        """With these runs taken to give what is expected of them (the kriging believer of Ginsbourger et al. 2010)."""
+        believer, x = copy(self), self.features(raw)
+        believer.targets = {name: copy(target) for name, target in self.targets.items()}
+        for target in believer.targets.values():
+            target.posterior = target.posterior.believing(x)
+        return believer
 
     def outcomes(self, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The objectives as costs (rows, samples, objectives), and how far the limits are broken (rows, samples)."""
-        both = in_blocks(lambda rows: self._evaluate(rows, self.posterior_samples(rows)), raw, 128)
-        return both[:, :, :-1], both[:, :, -1]
+        return self._evaluate(raw, {name: _EXPLORATION * draws for name, draws in self.draws.items()})
+
+    def expected_outcomes(self, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The same for the posterior mean, as one sample."""
+        return self._evaluate(raw, dict.fromkeys(self.targets, np.zeros(1)))
 
     def equivalent(self, raw: np.ndarray, moved: np.ndarray) -> np.ndarray:
         """Whether a measurement at each row also tells the targets at its `moved` row, to within the noise."""
-        difference_std = (self.posterior_samples(raw) - self.posterior_samples(moved)).std(axis=1)
-        places = {self.spec.targets.index(name): target for name, target in self.targets.items()}
-        return np.all([difference_std[:, place] <= 1.5 * each.noise + 1e-12 for place, each in places.items()], axis=0)
+        a, b = self.features(raw), self.features(moved)
+        posteriors = (target.posterior for target in self.targets.values())
+        return np.all([each.difference(a, b) <= 1.5**2 * each.kernel.noise for each in posteriors], axis=0)
 
-    def feasibility(self, raw: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def feasibility(self, raw: np.ndarray) -> np.ndarray:
         """The probability that the limits on targets hold: for a reading, or with `on_average` for the mean."""
-        y = self.posterior_samples(raw)
-        for name, target in self.targets.items() if self.spec.section.limits == "on_readings" else ():
-            place = self.spec.targets.index(name)
-            y[:, :, place] = np.clip(y[:, :, place] + rng.normal(0, target.noise, y.shape[:2]), *target.possible)
-        return (self._evaluate(raw, y)[:, :, -1] == 0).mean(axis=1)
+        return (self._evaluate(raw, self.draws, self.spec.section.limits == "on_readings")[1] == 0).mean(axis=1)
 
     def intervals(self, raw: np.ndarray) -> dict[str, np.ndarray]:
         """For each target, (rows, 3): what to expect, and the ends of a 90% interval."""
-        return {name: target.interval(self._features(raw)) for name, target in self.targets.items()}
+        return {name: target.interval(self.features(raw)) for name, target in self.targets.items()}
 
-    def _evaluate(self, raw: np.ndarray, y: np.ndarray) -> np.ndarray:
-        spec = self.spec
-        values = spec.values(np.repeat(raw, _POSTERIOR_SAMPLES, axis=0), y.reshape(-1, y.shape[2]))
+    def _evaluate(
+        self, raw: np.ndarray, draws: dict[str, np.ndarray], noisy: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
+        spec, x, samples = self.spec, self.features(raw), len(next(iter(draws.values())))
+        y = np.full((len(raw) * samples, len(spec.targets)), np.nan)
+        for name, target in self.targets.items():
+            y[:, spec.targets.index(name)] = target.quantiles(x, draws[name], noisy).ravel()
+        values = spec.values(np.repeat(raw, samples, axis=0), y)
         costs = spec.scores(values) * spec.signs
-        undefined = 1.0 * ~np.isfinite(costs).all(axis=1)
-        violation = sum((spec.excess(text, values) for text in spec.limits_on_targets), undefined)
-        table = np.column_stack([np.where(np.isfinite(costs), costs, 0), violation])
-        return table.reshape(len(raw), _POSTERIOR_SAMPLES, table.shape[1])
-
-    def _features(self, raw: np.ndarray) -> np.ndarray:
-        x = self.encoder(self.spec.columns.to_inputs(raw))
-        x[:, len(self.encoder.numeric) :] *= _CATEGORY_STEP
-        return x
+        is_defined = np.isfinite(costs)
+        violation = sum((spec.excess(text, values) for text in spec.limits_on_targets), 1.0 * ~is_defined.all(axis=1))
+        shape = (len(raw), samples)
+        return np.where(is_defined, costs, 0).reshape(*shape, len(spec.signs)), violation.reshape(shape)
 
 
 class _TargetProcess:
-    def __init__(self, x: np.ndarray, y: np.ndarray, possible: tuple[float, float], rng: np.random.Generator) -> None:
+    def __init__(
+        self, features: Features, x: np.ndarray, y: np.ndarray, possible: tuple[float, float], rng: np.random.Generator
+    ) -> None:
         self.centre, self.spread, self.possible, self.rows = y.mean(), y.std(), possible, len(y)
-        self.posterior = Posterior(x, (y - self.centre) / (self.spread or 1), rng)
-        self.paths = self.posterior.paths(_POSTERIOR_SAMPLES // 2, rng)
-        self.noise = self.spread * np.sqrt(self.posterior.noise)
+        standard = (y - self.centre) / (self.spread or 1)
+        self.posterior = Posterior.of(most_probable_kernel(features, x, standard, rng), x, standard)
         self.r2 = 1 - np.mean(self.posterior.held_out_errors**2) if self.spread else 0.0
 
-    def in_units(self, values: np.ndarray) -> np.ndarray:
-        return np.clip(self.centre + self.spread * values, *self.possible)
+    def quantiles(self, x: np.ndarray, scores: np.ndarray, noisy: bool) -> np.ndarray:
+        """(rows, scores): so many standard deviations from the mean, in the target's units."""
+        mean, variance = self.posterior.predict(x)
+        deviation = self.spread * np.sqrt(variance + noisy * self.posterior.kernel.noise)
+        return np.clip((self.centre + self.spread * mean)[:, None] + deviation[:, None] * scores, *self.possible)
 
     def interval(self, x: np.ndarray) -> np.ndarray:
-        mean, deviation = self.posterior.reading(x)
         # Student's t widens it: hyperparameters that were fitted to few rows make the posterior overconfident.
-        half_width = stdtrit(max(self.rows // 2 - 1, 2), 0.95) * deviation
-        return self.in_units(np.column_stack([mean, mean - half_width, mean + half_width]))
+        return self.quantiles(x, _EXPLORATION * stdtrit(max(self.rows // 2 - 1, 2), 0.95) * np.array([0, -1, 1]), True)
 
 
 def _training_rows(observations: Observations, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -63,8 +63,9 @@ def publish(draft: Path, folder: Path | None, name: str) -> Path:
 
 
 def inputs_of(study: Study) -> list[Path]:
-    """The study file, its tables and its expectations."""
+    """The study file, its tables, its expectations, and its candidates and descriptors."""
     names = [study.data.expectations] if study.data and study.data.expectations else []
+    names += study.optimize.files if study.optimize else []
     for source in filter(None, [study.data, study.data and study.data.join]):
         names += [*source.path, *re.findall(r"^sqlite[\w+]*:///([^?]+)", source.url or "")]
     return [*filter(None, [study.file]), *files_named(names, study.folder)]

@@ -23,6 +23,10 @@ class Decision(Section):
     """Settings are multiples of this."""
     move: NonNegativeFloat | None = None
     """The largest change from `optimize.current`."""
+    descriptors: Annotated[str, Field(min_length=1)] | None = None
+    """For `suggest`: a file with a row of numbers for each level of this category."""
+    same_in_batch: bool | None = None
+    """For `suggest`: all runs of a sheet share one value."""
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:
@@ -116,6 +120,8 @@ class Optimize(Section):
     fixed: dict[str, Value] = {}
     """Inputs that have this value in every scenario."""
     recipes: Several[Recipe] = ()
+    candidates: Annotated[str, Field(min_length=1)] | None = None
+    """For `suggest`: a file that lists the runs that are possible, with a column for each decision."""
     current: Annotated[dict[str, Value] | Literal["last"], BeforeValidator(_current)] | None = None
     """Where the process stands now: values of inputs, or `last` for the table's last row."""
     where: FormulaText | None = None
@@ -128,6 +134,10 @@ class Optimize(Section):
     """How long the advice will stand, in rows or as a duration. Default: chosen from the log."""
     population: int = Field(300, ge=4, le=100_000)
     generations: int = Field(120, ge=1)
+
+    @property
+    def files(self) -> list[str]:
+        return list(filter(None, [self.candidates, *(decision.descriptors for decision in self.decisions.values())]))
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

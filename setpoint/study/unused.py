@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from setpoint.common.errors import Finding
 from setpoint.study.model import Model
+from setpoint.study.optimize import Optimize
 from setpoint.study.schema import Study
 from setpoint.study.search import Search
 
@@ -14,6 +15,17 @@ _OF_METHODS = {"random": {"space", "trials"}, "factorial": {"space", "fraction",
 def unused_settings(study: Study) -> Iterator[Finding]:
     for key, reason in _unused(study):
         yield Finding("setting_unused", f"{key} has no effect: {reason}. Remove it, or change that.")
+    if study.optimize:
+        yield from only_for_suggest(study.optimize)
+
+
+def only_for_suggest(section: Optimize) -> Iterator[Finding]:
+    for name, decision in section.decisions.items():
+        for key in (key for key in ("descriptors", "same_in_batch") if getattr(decision, key)):
+            message = (
+                f"optimize.decisions.{name}.{key} has no effect on the model or its advice: only `suggest` uses it."
+            )
+            yield Finding("setting_unused", message)
 
 
 def _unused(study: Study) -> Iterator[tuple[str, str]]:

@@ -19,6 +19,7 @@ from setpoint.effects.plant import PlantModel
 from setpoint.predictor.predictor import Predictor
 from setpoint.predictor.record import Record
 from setpoint.study.optimize import Optimize
+from setpoint.study.unused import only_for_suggest
 
 _EXTRAPOLATION = (
     "With `trust: box`, the points are extrapolation: they may lie where there are no data, and they allow nothing "
@@ -69,6 +70,7 @@ class Problem:
         notes = [f"'{each.variable.name}' is held: {each.reason}." for each in held]
         findings = [*plant.findings, *(Finding("decision_held", note) for note in notes)]
         findings += [Finding("extrapolation", _EXTRAPOLATION)] * (not spec.is_cautious)
+        findings += only_for_suggest(spec.section)
         unskilled = [name for name in spec.targets_used() if name in plant.no_skill]
         reasons = [f"'{name}' is predicted no better than by chance: {plant.no_skill[name]}." for name in unskilled]
         if len(held) == len(spec.variables):

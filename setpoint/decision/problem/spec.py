@@ -38,6 +38,11 @@ class OptimizationSpec:
     """Building one raises `InputError` for any mistake in the section, so it can be checked before training."""
 
     def __init__(self, section: Optimize, columns: Columns, targets: tuple[str, ...], sample: Sample) -> None:
+        if section.candidates:  # `suggest` takes the list out of the section, and keeps to it
+            raise InputError(
+                "optimize.candidates: only `suggest` keeps to this list, so advice could be a run that is not on it. "
+                "To accept that, add --set optimize.candidates=null."
+            )
         section = _with_known_categories(section, columns)
         self.section, self.columns, self.targets = section, columns, targets
         self.is_cautious = section.trust == "data"  # stay inside the data, and allow for the model's error
