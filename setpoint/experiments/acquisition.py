@@ -17,7 +17,7 @@ from setpoint.experiments.taken import TakenSettings
 
 _DIRECTIONS, _SAMPLES_FOR_SCALE = 24, 16
 _GLOBAL, _AROUND_RUNS, _PARENTS, _CHILDREN, _REFINEMENTS = 512, 256, 6, 16, 3
-_BLOCK = 128  # runs that are scored at once
+_BLOCK, _RESCORED = 512, 96  # runs that are scored at once
 _MIN_SPACING = 0.05  # of each range; the acquisition value of a run closer to another is reduced
 
 
@@ -108,12 +108,12 @@ class AcquisitionSearch:
 
         With `untried`, only a new category is eligible.
         """
-        best, values = self._best_of_pool(self.taken.untried(self.pool) | (not untried))
+        best, values = self._best_of_pool(self._eligible(self.pool, untried))
         if not values.any():
             return None
         for _ in range(_REFINEMENTS if self.space.listed is None else 0):
             near = self.space.near(np.repeat(best, _CHILDREN, axis=0), self.rng)
-            near = near[self.taken.untried(near) | (not untried)]
+            near = near[self._eligible(near, untried)]
             best, values = _best(np.vstack([best, near]), np.append(values, self._acquisition(near)))
         expected = float(self._expected(best[:1])[0])
         return best[0], expected / (expected + float(self.improvement.front.mean()))
@@ -131,11 +131,14 @@ class AcquisitionSearch:
         self.improvement.add(self.improvement.volumes(*self.surrogate.expected_outcomes(row[None])))
         self.believer = self.believer.believing(row[None])
 
+    def _eligible(self, raw: np.ndarray, untried: bool) -> np.ndarray:
+        return self.taken.untried(raw) if untried else np.ones(len(raw), bool)
+
     def _best_of_pool(self, eligible: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Lazily (Minoux 1978): a run's worth falls as others are added, so most need not be scored again."""
         is_fresh = ~eligible
         while not is_fresh[(order := np.argsort(-self.ceilings * eligible, kind="stable"))[:_PARENTS]].all():
-            stale = order[~is_fresh[order]][:_BLOCK]
+            stale = order[~is_fresh[order]][:_RESCORED]
             self.ceilings[stale], is_fresh[stale] = self._acquisition(self.pool[stale]), True
         return _best(self.pool, self.ceilings * eligible)
 

@@ -24,7 +24,7 @@ class PlannedRun:
     row: np.ndarray
     scenario: Scenario
     purpose: str
-    improvement: float | None = None  # expected, as a share of the hypervolume
+    improvement: float = 0.0  # expected, as a share of the hypervolume
 
 
 def plan_batch(observations: Observations, size: int, rng: np.random.Generator) -> "Batch":
@@ -34,19 +34,19 @@ def plan_batch(observations: Observations, size: int, rng: np.random.Generator) 
     free = Batch(campaign, {}, size, rng)
     if not (shared := [column for column, decision in decisions if decision.same_in_batch]):
         return free
-    rows = np.vstack([*(run.row for run in free.runs), _roomiest(campaign, shared)])
-    values = list(dict.fromkeys(map(tuple, rows[:, shared])))
-    values = list(dict.fromkeys([*values[: _MOST_PLATES - 1], tuple(rows[len(free.runs), shared]), *values]))
+    wanted = list(dict.fromkeys(tuple(run.row[shared]) for run in free.runs))
+    values = list(dict.fromkeys([*wanted[: _MOST_PLATES - 1], *_roomiest(campaign, shared)]))
     plates = (Batch(campaign, dict(zip(shared, each, strict=True)), size, rng) for each in values[:_MOST_PLATES])
     return max(plates, key=lambda batch: batch.merit)
 
 
-def _roomiest(campaign: Campaign, shared: list[int]) -> np.ndarray:
-    """One allowed run for each shared value, those with the most untaken runs first."""
+def _roomiest(campaign: Campaign, shared: list[int]) -> list[tuple[float, ...]]:
+    """The values that can be shared, those with the most untaken runs first."""
     raw = np.vstack([allowed for _, allowed in campaign.spaces])
     is_open = campaign.taken.repeats(raw) == 0
     _, first, which = np.unique(raw[:, shared], axis=0, return_index=True, return_inverse=True)
-    return raw[first[np.lexsort([first, -np.bincount(which.ravel(), is_open)])[:_MOST_PLATES]]]
+    order = np.lexsort([first, -np.bincount(which.ravel(), is_open)])
+    return [tuple(row[shared]) for row in raw[first[order[:_MOST_PLATES]]]]
 
 
 class Batch:
@@ -57,7 +57,7 @@ class Batch:
         self.runs: list[PlannedRun] = []
         spaces = campaign.spaces
         if shared:
-            spaces = [(own := campaign.space(space.scenario, shared), own.draw(rng)) for space, _ in spaces]
+            spaces = [campaign.sharing(space.scenario, allowed, shared, rng) for space, allowed in spaces]
         untried = self.taken.untried_levels(np.vstack([allowed for _, allowed in spaces]))
         self.for_new_categories = untried if untried <= (size + 1) // 2 else 0
         self.closed = [assignments(space.scenario.given.items()) for space, allowed in spaces if not len(allowed)]
@@ -75,7 +75,7 @@ class Batch:
     def merit(self) -> tuple[int, int, float]:
         """First no scenario left out, then no repeats, then the expected improvement of all runs together."""
         repeats = sum(run.purpose == REPEAT for run in self.runs)
-        return -len(self.closed), -repeats, sum(run.improvement or 0 for run in self.runs)
+        return -len(self.closed), -repeats, sum(run.improvement for run in self.runs)
 
     def _fill_scenario(self, space: DesignSpace, allowed: np.ndarray, baseline: Baseline | None, sharing: int) -> bool:
         """Add this scenario's share of the runs that are left. False if its settings ran out."""
@@ -94,10 +94,13 @@ class Batch:
         if not search:
             return PlannedRun(space_filling(untaken[:_CANDIDATES], self.taken), scenario, FILL)
         # A few new categories each get a run. To try each of many would cost the campaign, so their worth decides.
-        new = untaken[self.taken.untried(untaken)]
-        if len(new) and sum(run.purpose == NEW_CATEGORY for run in self.runs) < self.for_new_categories:
-            best = search.most_promising(untried=True)
-            return PlannedRun(best[0] if best else space_filling(new[:_CANDIDATES], self.taken), scenario, NEW_CATEGORY)
+        has_room = sum(run.purpose == NEW_CATEGORY for run in self.runs) < self.for_new_categories
+        if has_room and len(new := untaken[self.taken.untried(untaken)]):
+            row, improvement = search.most_promising(untried=True) or (
+                space_filling(new[:_CANDIDATES], self.taken),
+                0.0,
+            )
+            return PlannedRun(row, scenario, NEW_CATEGORY, improvement)
         if best := search.most_promising(untried=False):
             return PlannedRun(best[0], scenario, IMPROVEMENT, best[1])
         return PlannedRun(space_filling(search.within_limits(untaken[:_CANDIDATES]), self.taken), scenario, FILL)

@@ -28,7 +28,15 @@ class Campaign:
         ]:
             self._warn("weak_model", f"The data say little about {quoted(weak)} yet, so the runs mostly explore.")
 
-    def space(self, scenario: Scenario, shared: dict[int, float]) -> DesignSpace:
+    def sharing(
+        self, scenario: Scenario, allowed: np.ndarray, shared: dict[int, float], rng: np.random.Generator
+    ) -> tuple[DesignSpace, np.ndarray]:
+        """The runs that have these values. If a new draw misses a narrow region, those already found stand."""
+        space = self._space(scenario, shared)
+        known = allowed[(allowed[:, list(shared)] == list(shared.values())).all(axis=1)]
+        return space, drawn if len(drawn := space.draw(rng)) else known
+
+    def _space(self, scenario: Scenario, shared: dict[int, float]) -> DesignSpace:
         listed = self.observations.candidates
         return DesignSpace(self.spec, scenario, listed.rows(self.spec, scenario) if listed else None, shared)
 
@@ -38,7 +46,7 @@ class Campaign:
         rows = np.array([each.row for each in scenarios])
         nearest = taken.distances(taken.runs, rows, scenarios[0].columns).argmin(axis=1)
         for place in np.argsort(np.bincount(nearest, minlength=len(scenarios)), kind="stable"):
-            space = self.space(scenarios[place], {})
+            space = self._space(scenarios[place], {})
             if len(allowed := space.draw(rng)):
                 spaces.append((space, allowed))
             else:

@@ -23,7 +23,8 @@ def read_descriptors(section: Optimize, columns: Columns, folder: Path) -> dict[
             if name not in columns.levels:
                 raise InputError(f"{key}: '{name}' holds numbers. If they name categories, write them like L1 and L2.")
             table = read_side_table(decision.descriptors, folder, key)
-            found[name] = principal_coordinates(_of_levels(table, columns.levels[name], key))
+            if sum(map(bool, columns.levels[name])) > 1:  # a lone level has nothing to be compared with
+                found[name] = principal_coordinates(_of_levels(table, columns.levels[name], key))
     return found
 
 

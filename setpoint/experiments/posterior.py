@@ -15,9 +15,10 @@ from setpoint.predictor.cores.gaussian_process import matern
 
 _TUNING_ROWS, _STEPS = 350, 30
 _LEAST_NOISE = 1e-6
-# Log-normal priors, for a target of unit spread, chosen on the screens of benchmarks/simulated_screens.py.
-_VARIANCES, _VARIANCE_DEVIATIONS = np.array([1.0, 0.2, 0.03]), np.array([1.2, 1.5, 2.5])
-_SQUARED_DISTANCE = 4.0  # between two random runs, in length scales
+# Log-normal priors, for a target of unit spread, chosen on the screens of benchmarks/screens.py. The variances are
+# of the Matérn part, of all main effects together, and of the noise.
+_VARIANCES, _VARIANCE_DEVIATIONS = np.array([1.0, 1.0, 0.02]), np.array([1.2, 1.5, 2.5])
+_SQUARED_DISTANCE = 6.0  # between two random runs, in length scales
 _NUMBER_DEVIATION, _CATEGORY_DEVIATION = 0.9, 0.4  # of the log length scale
 
 
@@ -35,7 +36,8 @@ class Kernel:
         return cls(values[0], values[1], values[2] + _LEAST_NOISE, values[3:][factors])
 
     def __call__(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        return self.matern_variance * matern(self.distances(a, b)) + self.linear_variance * (a @ b.T) + 1
+        curved = self.matern_variance * matern(self.distances(a, b))
+        return curved + a @ (self.linear_variance * b.T) + 1  # the 1 is the variance of the overall level
 
     def variance(self, x: np.ndarray) -> np.ndarray:
         return self.matern_variance + self.linear_variance * squared_lengths(x) + 1

@@ -21,7 +21,7 @@ def record_round(study: Study, proposal: Proposal, summary: Summary, draft: Path
     def metrics(tracker: Tracker) -> dict[str, float]:
         values = {f"best.{tracker.key(name)}": best for name, best in progress.best.items()}
         values |= {f"held_out_r2.{tracker.key(name)}": r2 for name, r2 in (summary.held_out_r2 or {}).items()}
-        if progress.has_reference:
+        if progress.has_reference and len(spec.objectives) > 1:  # with one, it would only restate the best
             values["measured.hypervolume"] = hypervolume(progress.scores, shared_reference(tracker, spec), spec.signs)
         return values | {"rows.suggested": len(proposal.sheet)}
 

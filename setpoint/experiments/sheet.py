@@ -10,7 +10,7 @@ from setpoint.common.captions import Captions
 from setpoint.common.columns import UNSEEN
 from setpoint.common.wording import count, number
 from setpoint.data.quality.steps import FEWEST_ROWS
-from setpoint.experiments.batch import FILL, NEW_CATEGORY, REPEAT, Batch, PlannedRun
+from setpoint.experiments.batch import FILL, IMPROVEMENT, NEW_CATEGORY, REPEAT, Batch, PlannedRun
 from setpoint.experiments.observations import Observations
 from setpoint.predictor.distance import NeighbourDistance
 from setpoint.predictor.domain import ApplicabilityDomain
@@ -47,7 +47,7 @@ def explain(batch: Batch, observations: Observations) -> list[dict[str, Any]]:
                 "run": place + 1,
                 "purpose": run.purpose,
                 "reason": _reason(run, len(spec.objectives)),
-                "expected_gain": run.improvement,
+                "expected_gain": run.improvement if run.purpose == IMPROVEMENT else None,
                 "scenario": run.scenario.given,
                 "decisions": {name: named[name][place] for name in decisions},
                 "held": {n: named[n][place] for n in named if n not in (*decisions, *run.scenario.given)},
@@ -63,7 +63,7 @@ def explain(batch: Batch, observations: Observations) -> list[dict[str, Any]]:
 
 
 def _reason(run: PlannedRun, objectives: int) -> str:
-    if run.improvement is None:
+    if run.purpose != IMPROVEMENT:
         return _REASONS[run.purpose]
     if objectives == 1:
         return "it has the largest expected improvement on all earlier runs"

@@ -12,7 +12,7 @@ from setpoint.experiments.features import Features
 from setpoint.experiments.observations import Observations
 from setpoint.experiments.posterior import Posterior, most_probable_kernel
 
-SAMPLES = 128
+_SAMPLES = 64  # for one target; several get twice as many
 MOST_GP_ROWS = 700
 _EXPLORATION = 1.2  # widens the samples of a run's worth: hyperparameters that are taken as known make it too sure
 
@@ -23,15 +23,16 @@ class Surrogate:
     def __init__(self, observations: Observations, candidates: np.ndarray, rng: np.random.Generator) -> None:
         spec = self.spec = observations.spec
         both = np.vstack([observations.raw[evenly(len(observations.raw), MOST_GP_ROWS)], candidates])
-        self.features = Features(spec.columns, both, observations.descriptors)
+        self.features = Features(spec, both, observations.descriptors)
         self.targets = {}
         for name in spec.targets_used():
             place = spec.targets.index(name)
             rows = _training_rows(observations, np.flatnonzero(np.isfinite(observations.y[:, place])), rng)
             x, y = self.features(observations.raw[rows]), observations.y[rows, place]
             self.targets[name] = _TargetProcess(self.features, x, y, spec.columns.limits(name), rng)
-        cells = np.floor(qmc.Sobol(len(self.targets), rng=rng).random(SAMPLES) * SAMPLES)
-        self.draws = dict(zip(self.targets, ndtri((cells.T + 0.5) / SAMPLES), strict=True))
+        samples = _SAMPLES * min(len(self.targets), 2)
+        strata = np.floor(qmc.Sobol(len(self.targets), rng=rng).random(samples) * samples)
+        self.draws = dict(zip(self.targets, ndtri((strata.T + 0.5) / samples), strict=True))
 
     def believing(self, raw: np.ndarray) -> "Surrogate":
         """With these runs taken to give what is expected of them (the kriging believer of Ginsbourger et al. 2010)."""
