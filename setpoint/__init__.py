@@ -28,6 +28,8 @@ _PUBLIC = {
     "optimize": "commands.run",
     "run": "commands.run",
     "suggest": "commands.suggest",
+    "trial": "commands.trial",
+    "verify": "commands.verify",
 }
 __all__ = list(_PUBLIC)
 __getattr__ = lazy_attributes(__name__, _PUBLIC)

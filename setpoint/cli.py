@@ -154,6 +154,45 @@ def suggest(
 
 
 @app.command()
+def trial(
+    study: StudyFile,
+    model: Annotated[str, typer.Option(help=MODEL_HELP)],
+    start: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Default: right after the table's last row.")
+    ] = None,
+    kind: Annotated[str | None, typer.Option(help='confirm, edge or "step test". Default: it is chosen.')] = None,
+    out: Out = None,
+    overrides: Set = None,
+) -> None:
+    """Plan a trial on the plant: what to set when, and when to stop."""
+    from setpoint.results.result import shortest
+    from setpoint.trials.wording import plan_lines
+
+    result = setpoint.trial(study, model, start=start, kind=kind, out=out, overrides=overrides or ())
+    print(*plan_lines(result.summary), sep="\n")
+    if "trial" in result.summary:
+        print(
+            f"To print: {shortest(result.folder / 'trial.html')}. As a table: {shortest(result.folder / 'trial.csv')}"
+        )
+    _exit(result)
+
+
+@app.command()
+def verify(
+    study: StudyFile,
+    trial: Annotated[Path, typer.Option(metavar="DIR", help="The folder that `trial` wrote.")],
+    out: Out = None,
+    overrides: Set = None,
+) -> None:
+    """Read from the table what a trial showed: the gain beside the promise, and whether the limits held."""
+    from setpoint.results.result import shortest
+    from setpoint.trials.wording import verdict_lines
+
+    result = setpoint.verify(study, trial, out=out, overrides=overrides or ())
+    print(*verdict_lines(result.summary), f"Report: {shortest(result.folder / 'report.html')}", sep="\n")
+
+
+@app.command()
 def retrain(
     study: StudyFile, out: Out = None, overrides: Set = None, workers: Workers = None, cluster: Cluster = None
 ) -> None:

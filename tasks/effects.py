@@ -1,11 +1,9 @@
 """Estimate what each move does, for the plant as it is now, and track how well held-out moves were foretold."""
 
-from setpoint.common.errors import InputError
 from setpoint.decision.problem.problem import Problem
-from setpoint.effects.catching_up import caught_up, is_of_a_log, old_picture
 from setpoint.predictor.predictor import Predictor
 from setpoint.preflight import load_table
-from setpoint.retraining.belief import Belief, believed
+from setpoint.retraining.belief import Belief, belief_now
 from setpoint.study.optimize import Optimize
 from setpoint.tasks.stage import Run, stage
 from setpoint.training.declared_gains import declared_signs, gain_findings, with_gains
@@ -13,22 +11,9 @@ from setpoint.training.declared_gains import declared_signs, gain_findings, with
 
 @stage
 def catch_up(run: Run, predictor: Predictor) -> Belief:
-    """For a saved model of a log: the study's table as it is now, or else a warning of how old the picture is."""
-    if not is_of_a_log(predictor) or (run.study.optimize and run.study.optimize.trust == "box"):
-        return Belief(predictor)
-    why = "Give the study its table, under `data`, for advice that is current."
-    if run.study.data:
-        try:
-            loaded = load_table(run.study)
-            if (present := caught_up(predictor, loaded.inspection, loaded.roles)) is not predictor:
-                run.findings.extend(loaded.inspection.findings)
-            belief = believed(predictor, present, run.study.optimize, run.study.retrain.accept)
-            run.findings.extend(belief.findings)
-            return belief
-        except InputError as error:
-            why = f"The study's table was not used. {error}"
-    run.findings.append(old_picture(predictor, why))
-    return Belief(predictor)
+    belief = belief_now(run.study, predictor, lambda: load_table(run.study))
+    run.findings.extend(belief.findings)
+    return belief
 
 
 @stage

@@ -20,7 +20,7 @@ SOURCES = [
 
 # Each imports only from those after it.
 LAYERS = [
-    *("__main__", "cli", "commands", "flows", "tasks", "examples", "expectations", "following", "retraining"),
+    *("__main__", "cli", "commands", "flows", "tasks", "examples", "expectations", "following", "trials", "retraining"),
     *("experiments", "tracking", "report", "results", "preflight", "decision", "effects", "training", "data"),
     *("study", "models", "predictor", "evolution", "common"),
 ]

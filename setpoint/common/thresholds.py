@@ -78,3 +78,7 @@ INPUT_MATTERS = 0.5  # of a target's RMSE: an input whose usual range does less 
 # The band of a curved equality, or of one on a target (decision/problem/spec.py; tests/test_practical.py).
 EQUALITY_BAND_OF_SIZE, EQUALITY_BAND_OF_SPREAD = 0.005, 0.01  # of its sides, and of their gap's IQR: the less [chosen]
 EQUALITY_MIN_BAND = 1e-4  # of size plus spread [chosen]
+
+# Trials on the plant (trials/sizing.py, trials/verdict.py; benchmarks/trials.py).
+TRIAL_POWER = 0.8  # the chance to confirm a promise that is true [the usual choice]
+TRIAL_CHANCE_OF_LUCK = 0.025  # one-sided: half of the usual 5%, as the model of the drift is a guess [chosen]

@@ -30,7 +30,7 @@ def meets_keep(table: Table, data: Data) -> np.ndarray:
     columns = [table.frame[find(name, list(table.frame), f"data.keep, in {table.label}")] for name in rule.names]
     stamps = [cells for cells in columns if cells.dtype.kind == "M"]
     values = {str(cells.name): _plain(cells) for cells in columns}
-    holds = rule(values, lambda written: _moment(written, stamps[0], table, data, "data.keep"))
+    holds = rule(values, lambda written: moment_of(written, stamps[0], table, data, "data.keep"))
     return np.broadcast_to(holds > 0, len(table.frame))
 
 
@@ -39,7 +39,9 @@ def excluded(table: Table, data: Data) -> dict[str, np.ndarray]:
     masks = {}
     for start, end in data.exclude:
         stamps = table.frame[find(data.time or "", list(table.frame), "data.time")]
-        first, last = (None if at is None else _moment(at, stamps, table, data, "data.exclude") for at in (start, end))
+        first, last = (
+            None if at is None else moment_of(at, stamps, table, data, "data.exclude") for at in (start, end)
+        )
         if last is not None and isinstance(end, str) and ":" not in end:  # a date stands for its whole day
             last = last + _DAY - np.timedelta64(1, "us")
         if first is not None and last is not None and first > last:
@@ -68,7 +70,7 @@ def _plain(cells: pd.Series) -> np.ndarray:
     return (cells.dt.tz_convert(None) if isinstance(cells.dtype, pd.DatetimeTZDtype) else cells).to_numpy()
 
 
-def _moment(written: str | float, stamps: pd.Series, table: Table, data: Data, key: str) -> np.datetime64:
+def moment_of(written: str | float, stamps: pd.Series, table: Table, data: Data, key: str) -> np.datetime64:
     """A time in the study, read as a cell of the table would be."""
     unit = None if isinstance(written, str) else counting_unit(stamps, table, data)
     time_format = None if _ISO.match(str(written)) else unit or data.time_format

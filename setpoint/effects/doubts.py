@@ -113,4 +113,4 @@ def step_test(plant: PlantModel, columns: list[int]) -> str:
     return (
         f"To settle it, put {names} in manual and step it up and down{size}, five times each way, at times fixed "
         f"beforehand. Hold each step {hold}, and run again with those rows."
-    )
+    ) + " `setpoint trial` writes such a plan." * bool(plant.horizon)

@@ -26,6 +26,11 @@ class Evidence:
     batches: np.ndarray  # each row's; a level is never compared between two of them
     reading_range: np.ndarray
     block: int = 1  # each reading is the mean of so many rows, up to its own
+    ringing: int = 0  # rows after each move that are left out. If any are, the rest is a steady state
+
+    @property
+    def is_static(self) -> bool:
+        return self.earliest is None or self.ringing > 0
 
     def least_dead_time(self, place: int) -> int:
         return 0 if self.earliest is None else int(self.earliest[place])
@@ -81,5 +86,5 @@ class FittedRows:
         """`residual` covers all rows of the record."""
         eras = np.searchsorted(self.jumps, self.rows, "right")
         restarts = (np.diff(eras, prepend=-1) != 0) | (np.diff(evidence.batches[self.rows], prepend=-1) != 0)
-        decays = np.ones(1) if evidence.earliest is None else decays_for(len(self.rows))
+        decays = np.ones(1) if evidence.is_static else decays_for(len(self.rows))
         return NoiseModel.fit(residual[self.rows], decays, restarts)

@@ -82,7 +82,11 @@ class Feedback:
 
     def sign_of_control(self, move: Move, response: Response, is_exact: bool) -> Literal["", "exact", "weak", "strong"]:
         """Whether the fitted immediate effect may be a controller's. After a strong sign, it is never used."""
-        within_row, answer, steps = self.within_row(move.place), self.answer(move.place), response.step_response(move)
+        within_row, answer, steps = (
+            self.within_row(move.place),
+            self.answer(move.place),
+            response.step_response(move.ends),
+        )
         if not within_row or abs(steps[0]) <= _AT_ONCE * np.abs(steps).max() or move.sign == within_row.sign:
             return ""
         lasting, is_copy = steps[-1] / steps[0], within_row.share > thresholds.FEEDBACK_ALL_ANSWER

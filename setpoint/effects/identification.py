@@ -56,7 +56,9 @@ def identify(given: Evidence) -> Identified:
     evidence, linear, before = given, LinearFit.assumed(given).revised(), np.inf
     for turn in range(1, _MOST_ROUNDS + 1):
         linear = linear.revised()
-        terms = Terms.of(linear.links, linear.gains()[0], given.u, given.decisions, given.earliest)
+        terms = Terms.of(
+            linear.links, linear.gains()[0], given.u, given.decisions, None if given.is_static else given.earliest
+        )
         columns = trailing_mean(terms.through(given.u), given.block)
         fit = _fit(evidence, linear.links, terms, columns, linear.readings, linear.residual)
         if turn == _MOST_ROUNDS or (turn >= _FEWEST_ROUNDS and fit.variance > _SETTLED * before):
@@ -86,7 +88,7 @@ def _fit(
 
 def _without_breaks(evidence: Evidence, fit: Identified) -> FittedRows:
     """The rows without spikes, and the jumps that the residual shows."""
-    if evidence.earliest is None:
+    if evidence.is_static:
         return FittedRows.all_of(evidence)
     rows = evidence.values
     smooth = breaks.despiked(residual := (evidence.y - fit.fitted)[rows])

@@ -60,7 +60,7 @@ class LinearFit:
         evidence, rows, links, signals = self.evidence, self.readings.rows, self.links, _signals(self.evidence)
         noise = self.readings.noise_model(evidence, self.residual)
         nuisance = np.vstack([noise.whiten(evidence.trend[:, rows]), noise.slopes(self.residual[rows])])
-        search = PathSearch(signals, rows, noise, noise.whiten(evidence.y[rows]), nuisance, evidence.earliest is None)
+        search = PathSearch(signals, rows, noise, noise.whiten(evidence.y[rows]), nuisance, evidence.is_static)
         for signal in range(len(signals)) if only is None else [only] * _MOST_PATHS:
             place = signal % len(evidence.u)
             most = 1 if signal != place else _MOST_PATHS if evidence.decisions[place] else _MOST_PATHS_OF_A_CONDITION

@@ -9,6 +9,7 @@ from scipy.stats import truncnorm
 from setpoint.effects.identification import Identified
 from setpoint.effects.paths import Path
 from setpoint.effects.regression import BLOCKS, blocks_of
+from setpoint.effects.ringing import READINGS_A_HOLD
 from setpoint.effects.terms import Terms
 
 _BAND = 0.05  # of a step response's peak: it has settled when it stays within this band
@@ -44,6 +45,8 @@ class Response:
         """Each move's error is at least what leaving out blocks of time shows (the jackknife)."""
         own = slice(len(fit.coefficients))
         response = cls(fit.terms, fit.coefficients, fit.posterior.covariance[own, own])
+        if fit.evidence.ringing:  # a trial has no hold to spare. Instead, each counts as one reading
+            return replace(response, covariance=READINGS_A_HOLD * response.covariance)
         for move in moves:
             estimates = fit.posterior.without_block[:, own] @ response._contrast(move.ends)
             response = response.with_error(move, np.sqrt((BLOCKS - 1) * estimates.var()))
@@ -74,7 +77,7 @@ class Response:
         mean, variance = truncnorm.stats(max(-move.sign * effect / error, -10), np.inf)
         return self._with(move, move.sign * float(mean), float(variance))
 
-    def step_response(self, move: Move) -> np.ndarray:
+    def step_response(self, ends: np.ndarray) -> np.ndarray:
         """The target's change in each row, from that of the move until long after it has settled.
 
         It leaves out the allowance for a slow remainder, which would set the settling time of any response.
@@ -82,7 +85,7 @@ class Response:
         paths = [term.path or Path() for term in self.terms.terms]
         rows = int(max(path.dead_time + _TIME_CONSTANTS * path.time_constant for path in paths)) + 2
         found = self.coefficients * ~self.terms.of_kind("tail", "unseen")
-        run = found @ self.terms.through(np.repeat(move.ends, [_ROWS_AT_REST, rows], axis=1))
+        run = found @ self.terms.through(np.repeat(ends, [_ROWS_AT_REST, rows], axis=1))
         return run[_ROWS_AT_REST:] - run[0]
 
     def course(self, ends: np.ndarray, rows: int) -> tuple[np.ndarray, np.ndarray]:
@@ -94,11 +97,15 @@ class Response:
 
     def dead_and_settling_time(self, move: Move) -> tuple[int, int]:
         """In rows."""
-        steps = self.step_response(move)
-        band = _BAND * np.abs(steps).max()
-        unsettled = np.flatnonzero(np.abs(steps - steps[-1]) > band)
-        is_begun = np.abs(steps) > band / 2
-        return int(is_begun.argmax()), int(unsettled[-1] + 1) if len(unsettled) else 0
+        steps = self.step_response(move.ends)
+        is_begun = np.abs(steps) > _BAND * np.abs(steps).max() / 2
+        return int(is_begun.argmax()), self.settled_after(move.ends, _BAND, _BAND)
+
+    def settled_after(self, ends: np.ndarray, band: float, finest: float) -> int:
+        """The rows until it stays within `band` of the final change, or `finest` of the largest if that is more."""
+        steps = self.step_response(ends)
+        unsettled = np.abs(steps - steps[-1]) > max(band * abs(steps[-1]), finest * np.abs(steps).max())
+        return int(np.flatnonzero(unsettled).max(initial=-1)) + 1
 
     def _contrast(self, ends: np.ndarray) -> np.ndarray:
         return np.diff(self.terms.steady(ends))[:, 0]

@@ -153,3 +153,10 @@ class MixedSurface:
 
     def felt(self, raw: np.ndarray, target: int) -> np.ndarray:
         return self.moves.felt(raw, target)
+
+
+def moves_of(surface: Surface) -> MoveSurface:
+    """For a plant that has effects."""
+    moves = surface.moves if isinstance(surface, MixedSurface) else surface
+    assert isinstance(moves, MoveSurface)
+    return moves

@@ -13,6 +13,7 @@ from setpoint.effects.identification import Identified, identify
 from setpoint.effects.large_moves import without_misleading_moves
 from setpoint.effects.meter_noise import steps_beneath, with_true_steps
 from setpoint.effects.response import HeldOutMoves, Move, Response
+from setpoint.effects.ringing import Holds, settled_fit
 from setpoint.effects.time_scale import on_the_better_scale
 
 _MOST_INPUTS, _READINGS_AN_INPUT = 24, 8
@@ -94,18 +95,24 @@ def estimate_effects(job: EffectsJob, target: int) -> TargetEffects:
         least = max(least, thresholds.FEEDBACK_LEAST_ERROR * (move.column in loops.within_row))
         response = response.with_error(move, least * abs(response.effect(move)[0]))
         links = [link for link in fit.links if link.evidence and move.inputs[link.signal % len(inputs)]]
-        doubt = "closed loop" if move.column in loops.unknown else _doubt(response, move, bool(links))
+        # A trial's few holds seldom pass the search for paths, which has to allow for all those that it tries.
+        size, error = response.effect(move)
+        has_path = bool(links or (fit.evidence.ringing and abs(size) > thresholds.ONE_SIDED_95 * error))
+        doubt = "closed loop" if move.column in loops.unknown else _doubt(response, move, has_path)
         if move.sign and not doubt:
             response = response.with_sign(move)
-        dead_time, settling_time = response.dead_and_settling_time(move) if links and job.is_log else (None, None)
+        dead_time, settling_time = response.dead_and_settling_time(move) if has_path and job.is_log else (None, None)
+        settling_time = fit.evidence.ringing or settling_time
         lag = max(links, key=lambda link: link.evidence).path.time_constant if links else 0.0
         is_metered = not np.array_equal(fit.evidence.u[move.place], evidence.u[move.place])
-        effects[move.column] = DecisionEffect(bool(links), dead_time, settling_time, lag, is_metered, doubt)
+        effects[move.column] = DecisionEffect(has_path, dead_time, settling_time, lag, is_metered, doubt)
     columns = fit.terms.through(fit.evidence.u)
     fitted = response.coefficients @ columns
     residual = spread * (evidence.with_bounds_imputed(fitted).y - fitted)
+    if ringing := fit.evidence.ringing:
+        residual[~Holds.of(evidence.u[decisions]).after(ringing)] = np.nan
     recent = columns[:, np.flatnonzero(np.isfinite(residual))[-thresholds.LEVEL_MAX_READINGS :]]
-    held_out, has_skill = HeldOutMoves.of(fit, decisions), any(link.evidence for link in fit.links)
+    has_skill = any(link.evidence for link in fit.links) or any(each.has_path for each in effects.values())
     return TargetEffects(
         inputs,
         response,
@@ -117,7 +124,7 @@ def estimate_effects(job: EffectsJob, target: int) -> TargetEffects:
         fit.readings.jumps,
         recent,
         effects,
-        held_out,
+        HeldOutMoves.of(fit, decisions),
         has_skill,
     )
 
@@ -129,8 +136,9 @@ def _checked_fit(evidence: Evidence, moves: list[Move]) -> tuple[Identified, Loo
     fit = with_true_steps(evidence, fit, moves)
     evidence = replace(evidence, u=fit.evidence.u)
     fit, loops = without_controllers(evidence, fit, moves)
-    if not loops.answering:  # both checks give up some of the past, without which an answer would pass for an effect
-        fit = without_misleading_moves(evidence, on_the_better_scale(evidence, fit, moves), moves)
+    if not loops.answering:  # these checks give up some of the past, without which an answer would pass for an effect
+        fit = on_the_better_scale(evidence, fit, moves)
+        fit = settled_fit(evidence, fit) or without_misleading_moves(evidence, fit, moves)
     return fit, loops
 
 

@@ -19,9 +19,10 @@ from setpoint.results.caveats import READS_OFF, best_baseline
 MOST_TARGETS, MOST_WARNINGS = 3, 3
 LONGEST_OPENING = 600  # characters
 REMEDIES = {
-    INFEASIBLE: "Relax a constraint or widen a decision's bounds. `setpoint optimize` asks again without training.",
+    INFEASIBLE: "Relax a constraint or widen a decision's bounds. `setpoint optimize` asks again without training, "
+    "and on a plant `setpoint trial` plans steps past the data.",
     NOT_COVERED: "Ask about conditions that the table covers, or collect rows at these.",
-    REFUSED: "Collect rows in which the decisions are moved on purpose: a step test, or planned experiments.",
+    REFUSED: "Move the decisions on purpose. `setpoint trial` plans a step test, and `setpoint suggest` lab runs.",
 }
 
 

@@ -25,10 +25,6 @@ class ObjectiveView:
     name: str
     goal: str  # "min" or "max"
 
-    @property
-    def title(self) -> str:
-        return f"{self.name} ({'higher' if self.goal == 'max' else 'lower'} is better)"
-
     def caption(self, captions: Captions) -> str:
         return f"{captions.title(self.name)}, {'higher' if self.goal == 'max' else 'lower'} is better"
 

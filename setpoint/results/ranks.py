@@ -9,11 +9,12 @@ DEFAULT_RANK = 3  # so a new code stands below what bears on the answer, and abo
 _CODES = {
     # Do not act on the answer, or on a part of it.
     1: """weak_model extrapolation limits_unlikely scenario_refused scenario_impossible gain_contradicted
-        process_changed change_not_accepted faulty_new_rows""",
+        process_changed change_not_accepted faulty_new_rows stop_reached""",
     # The answer is less certain, or more restricted, than it looks.
     2: """baseline_better interval_too_narrow reads_high_or_low unlike_nearest_rows weak_sensor moves_not_foretold
         old_picture limit_often_broken consequence gain_silent decision_held scenario_untested gain_within_error
-        close_call active_constraints bounds_outside_data no_model space_exhausted change_accepted""",
+        close_call active_constraints bounds_outside_data no_model space_exhausted change_accepted
+        trial_too_short steps_untested plan_followed_in_part""",
     # The study or the table may not say what the user meant.
     3: """leak own_expectation setting_unused category_absent period_empty date_order decimal_mark numeric_time
         unread_stamps unread_cells files_differ join_delay_unknown unknown_quality saturated_sensor

@@ -43,6 +43,15 @@ class Summary:
     sheet_hash: str | None = None
     held_out_r2: dict[str, float] | None = None
     suggestions: list[JsonObject] | None = None
+    # `trial`
+    schedule: str | None = None
+    trial: JsonObject | None = None  # the fields of a `TrialPlan`
+    # `verify`, with a `reason`
+    verdict: str | None = None
+    gains: JsonObject | None = None  # by objective
+    effects: list[JsonObject] | None = None
+    limits: JsonObject | None = None  # by constraint
+    followed: JsonObject | None = None
     # `retrain`
     decision: str | None = None
     reason: str | None = None

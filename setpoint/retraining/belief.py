@@ -4,23 +4,25 @@ Drift is followed. After a sudden change, the advice rests on the readings befor
 those since. If the change would relax a limit and is not accepted, the limit is kept under both.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from setpoint.common.errors import Finding
+from setpoint.common.errors import Finding, InputError
 from setpoint.common.timeline import Timeline
 from setpoint.decision.problem.problem import Problem
-from setpoint.effects.catching_up import with_record
+from setpoint.effects.catching_up import caught_up, is_of_a_log, old_picture, with_record
 from setpoint.effects.plant import PlantModel
 from setpoint.effects.shift import Shift
 from setpoint.predictor.predictor import Predictor
 from setpoint.predictor.record import Record
+from setpoint.preflight import LoadedTable
 from setpoint.retraining.changes import Change, sudden_changes, too_soon_to_tell
 from setpoint.retraining.free_run import FreeRun
 from setpoint.study.optimize import Optimize
+from setpoint.study.schema import Study
 
 _LEAST_SHARE = 0.5  # of the champion's readings: with fewer before a change, its own record serves better
 _OTHER_PLANT = 1.5  # times its RMSE: rows from before its own that it misses by so much
@@ -60,6 +62,23 @@ class Belief:
             errors[known] -= earlier.at(features)[0]
         sizes = plant.rmse[target], np.nanstd(plant.record.y[:, target])
         return Shift.fit(target, features, errors[known], *sizes, not change.is_doubted, guarded)
+
+
+def belief_now(study: Study, predictor: Predictor, table: Callable[[], LoadedTable]) -> Belief:
+    """For a saved model of a log: the study's table as it is now, or else a warning of how old the picture is."""
+    if not is_of_a_log(predictor) or (study.optimize and study.optimize.trust == "box"):
+        return Belief(predictor)
+    why = "Give the study its table, under `data`, for advice that is current."
+    if study.data:
+        try:
+            loaded = table()
+            present = caught_up(predictor, loaded.inspection, loaded.roles)
+            belief = believed(predictor, present, study.optimize, study.retrain.accept)
+            of_the_table = () if present is predictor else loaded.inspection.findings
+            return replace(belief, findings=(*of_the_table, *belief.findings))
+        except InputError as error:
+            why = f"The study's table was not used. {error}"
+    return Belief(predictor, (old_picture(predictor, why),))
 
 
 def believed(champion: Predictor, present: Predictor, section: Optimize | None, accept: Collection[str]) -> Belief:

@@ -16,6 +16,7 @@ VIEW, DESCRIPTION = "mlflow.sharedViewState.runs", "mlflow.note.content"
 _SHOWN = (
     *("test.rmse.", "front.hypervolume", "champion.", "rows.used"),
     *("rows.measured", "measured.hypervolume", "best.", "held_out_r2."),
+    *("gain.", "promised.", "within_limits"),
 )
 _MOST_OF_A_KIND, _MOST_IN_A_NAME = 6, 3
 _LONGEST_TAG, _CUT = 5000, "\n    ... The rest is in summary.json."

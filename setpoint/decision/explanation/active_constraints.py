@@ -20,6 +20,7 @@ class ActiveConstraint:
     kind: str  # "constraint", "bound", "move" or "data"
     name: str  # the constraint, or the decision
     text: str
+    side: int = 0  # of a decision: 1 if it presses upward, and -1 if downward
 
 
 @dataclass(frozen=True)
@@ -46,13 +47,13 @@ def active_constraints(problem: Problem, point: np.ndarray) -> list[ActiveConstr
         bound, end = (variable.high, "upper") if nudge.up else (variable.low, "lower")
         label = problem.captions.label(name)
         beyond = sign * (value - reachable[side, nudge.place]) > 0
-        if sign * (value - bound) > 0 and _is_declared(problem, variable):
+        if sign * (value - bound) > 0 and is_declared(problem, variable):
             amount = problem.captions.amount(name, exact(bound))
-            limits.append(ActiveConstraint("bound", name, f"the {end} bound of {label}, {amount}"))
+            limits.append(ActiveConstraint("bound", name, f"the {end} bound of {label}, {amount}", sign))
         elif sign * (value - variable.reach[side]) > 0:
-            limits.append(ActiveConstraint("move", name, f"the largest move of {label}"))
+            limits.append(ActiveConstraint("move", name, f"the largest move of {label}", sign))
         elif beyond or (leaves and helpful and spec.is_cautious):
-            limits.append(ActiveConstraint("data", name, f"the {end} edge of the data in {label}"))
+            limits.append(ActiveConstraint("data", name, f"the {end} edge of the data in {label}", sign))
     return limits
 
 
@@ -84,7 +85,7 @@ def _is_equality(text: str) -> bool:
     return any(kind is ast.Eq for _, kind, _ in formula(text).comparisons())
 
 
-def _is_declared(problem: Problem, variable: Variable) -> bool:
+def is_declared(problem: Problem, variable: Variable) -> bool:
     decisions = problem.spec.section.decisions
     return any(each.bounds or each.values for name, each in decisions.items() if matches(name, [variable.name]))
 

@@ -8,8 +8,7 @@ from setpoint.common.arrays import evenly
 from setpoint.common.thresholds import ONE_SIDED_95
 from setpoint.decision.explanation.gains import operating_point, sweep
 from setpoint.decision.problem.problem import Problem
-from setpoint.effects.scaling import Scaling
-from setpoint.effects.surfaces import MixedSurface, MoveSurface
+from setpoint.effects.surfaces import moves_of
 
 _MOST_POINTS, _FEWEST_ROWS = 120, 10
 
@@ -30,8 +29,9 @@ class StepResponse:
 def step_responses(problem: Problem) -> list[StepResponse]:
     """Of the gains that a log shows beyond doubt, for the step that gains.csv gives in the first scenario it can."""
     plant, record, responses = problem.plant, problem.plant.record, list[StepResponse]()
-    if not (record.is_log and (scaling := _scaling(problem))):
+    if not (record.is_log and plant.effects):
         return responses
+    scaling = moves_of(plant.surface).scaling
     doubted = {(each.decision, each.target) for each in plant.unknown}
     for variable in (variable for variable in problem.spec.variables if not variable.categorical):
         sweeps = (sweep(problem, variable, operating_point(problem, each)) for each in problem.spec.scenarios[:3])
@@ -58,9 +58,3 @@ def step_responses(problem: Problem) -> list[StepResponse]:
                 )
             )
     return responses
-
-
-def _scaling(problem: Problem) -> Scaling | None:
-    surface = problem.plant.surface
-    surface = surface.moves if isinstance(surface, MixedSurface) else surface
-    return surface.scaling if isinstance(surface, MoveSurface) else None

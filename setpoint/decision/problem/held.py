@@ -33,6 +33,7 @@ class HeldDecision:
     variable: Variable
     reason: str
     at: float | Regression  # a value, or else the relation that it kept
+    never_moved: bool = False
 
     def value(self, row: np.ndarray) -> float:
         return self.at(row) if isinstance(self.at, Regression) else self.at
@@ -50,13 +51,13 @@ def _never_moved(variable: Variable, plant: PlantModel) -> HeldDecision | None:
         return None
     apart = " apart from passing excursions" * bool((values[~stayed] == values[~stayed]).any())
     if low == high:
-        return HeldDecision(variable, f"it never changed in the data{apart}, so its effect is unknown", low)
+        return HeldDecision(variable, f"it never changed in the data{apart}, so its effect is unknown", low, True)
     if variable.categorical or variable.bands is not None:
         return None
     others = np.setdiff1d(np.flatnonzero(~plant.columns.text_sources), variable.column)
     if only_noise(values[stayed], sample.raw[stayed][:, others], sample.y[stayed], plant.record.is_log):
         reason = f"it never moved in the data{apart}, and its scatter is only measurement noise"
-        return HeldDecision(variable, reason, float(np.median(values[stayed])))
+        return HeldDecision(variable, reason, float(np.median(values[stayed])), True)
     return None
 
 

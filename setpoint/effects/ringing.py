@@ -1,0 +1,87 @@
+"""A plant full of controllers and inventories rings after a move, in ways that no sum of lags can follow.
+
+Where settings were held for longer than that, as in a trial, the settled readings give the gains by themselves.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from setpoint.effects.evidence import Evidence
+from setpoint.effects.identification import Identified, identify
+
+_LARGE = 0.1  # of a decision's range
+_FEWEST_HOLDS, _BINS, _FEWEST_ROWS_A_BIN = 6, 16, 3
+_RINGS, _CALM = 9.0, 3.0  # mean squared changes, over those at rest
+_NEGLIGIBLE = 0.03  # of the standard deviation: a plant with next to no noise is at rest with changes so small
+READINGS_A_HOLD = 3
+_AS_LONG, _LEAST_SHARE = 0.9, 1 / 3  # in a trial, holds that are all about as long fill much of the log
+_DRIFTS = 0.4  # the correlation of one hold's miss with the next one's
+
+
+@dataclass(frozen=True)
+class Holds:
+    """The stretches of a log between large moves of any decision."""
+
+    number: np.ndarray  # of each row's hold; 0 before the first move
+    age: np.ndarray  # rows since the move
+
+    @classmethod
+    def of(cls, settings: np.ndarray) -> "Holds":
+        """`settings` is (decisions, rows)."""
+        changes = np.abs(np.diff(settings, prepend=settings[:, :1]))
+        return cls.from_moves((changes > _LARGE * np.ptp(settings, axis=1, keepdims=True)).any(axis=0))
+
+    @classmethod
+    def from_moves(cls, moved: np.ndarray) -> "Holds":
+        rows = np.arange(len(moved))
+        return cls(moved.cumsum(), rows - np.maximum.accumulate(np.where(moved, rows, 0)))
+
+    @property
+    def usual(self) -> int:
+        """The length that enough of them reach."""
+        lengths = np.sort(np.bincount(self.number)[1:])
+        return int(lengths[-_FEWEST_HOLDS]) if len(lengths) >= _FEWEST_HOLDS else 0
+
+    def after(self, rows: int) -> np.ndarray:
+        """A mask of those that lie so many or more after a move."""
+        return (self.age >= rows) | (self.number == 0)
+
+    def ringing(self, residual: np.ndarray) -> int:
+        """For how many rows after a move the residual changes far more than at rest. Changes take no notice of drift.
+
+        If it has not calmed within the holds, it is taken to need twice their length.
+        """
+        if (width := self.usual // _BINS) < _FEWEST_ROWS_A_BIN:
+            return 0
+        means = pd.Series(residual).groupby([self.number, self.age // width]).mean()
+        squares = (means.groupby(level=0).diff() ** 2).dropna()
+        bins, is_first = squares.index.get_level_values(1), squares.index.get_level_values(0) == 0
+        by_age = squares[~is_first & (bins < _BINS)].groupby(level=1).median()
+        at_rest = squares[is_first if is_first.sum() > _BINS else is_first | (bins >= _BINS / 2)].median()
+        at_rest = max(at_rest, _NEGLIGIBLE**2 * means.var())
+        if not by_age.iloc[:3].max() > _RINGS * at_rest > 0:
+            return 0
+        restless = max(by_age.index[by_age.rolling(2, min_periods=1).min() > _CALM * at_rest], default=0)
+        return int(2 * self.usual if restless >= _BINS - 1 else restless * width)
+
+
+def settled_fit(evidence: Evidence, fit: Identified) -> Identified | None:
+    """A steady state and a trend. None if `fit` follows the transients, or the log is not largely a trial.
+
+    So few readings cannot fit a model of the disturbance, so it is None, too, if they drift from hold to hold.
+    """
+    holds = Holds.of(evidence.u[evidence.decisions])
+    lengths = np.bincount(holds.number)[1:]
+    is_trial = lengths[lengths >= _AS_LONG * holds.usual].sum() >= _LEAST_SHARE * len(evidence.y)
+    if not (is_trial and (ringing := holds.ringing(evidence.y - fit.fitted))):
+        return None
+    ringing = max(ringing, holds.ringing(evidence.y), holds.usual // 2)
+    block = max((holds.usual - ringing) // READINGS_A_HOLD, ringing // 12, 1)
+    if holds.usual < ringing + block:
+        return None
+    settled = replace(evidence, y=np.where(holds.after(ringing), evidence.y, np.nan), ringing=ringing).in_blocks(block)
+    other = identify(settled)
+    misses = pd.Series(settled.y - other.explained).groupby(holds.number).mean().dropna()
+    return None if misses.autocorr() > _DRIFTS else other

@@ -1,0 +1,1 @@
+"""Trials on the plant: planning one, and reading from the log what it showed."""

@@ -1,0 +1,188 @@
+"""From the optimisation problem to a trial's plan."""
+
+import time
+from dataclasses import replace
+from itertools import compress
+
+import numpy as np
+
+from setpoint.common.errors import Finding, InputError
+from setpoint.common.thresholds import EFFECT_MAX_DOUBT, TRIAL_POWER
+from setpoint.common.wording import quoted
+from setpoint.decision.feasibility.region import find_region
+from setpoint.decision.feasibility.repair import RepairOperator
+from setpoint.decision.feasibility.rounding import rounded
+from setpoint.decision.problem.problem import Problem
+from setpoint.decision.problem.variables import misfits
+from setpoint.decision.ranking.fronts import solve
+from setpoint.trials import design
+from setpoint.trials.adjustment import condition_effects
+from setpoint.trials.aim import Aim, NothingToTryError, choose_aim
+from setpoint.trials.calendar import Calendar
+from setpoint.trials.outlook import Outlook
+from setpoint.trials.plan import PlannedBlock, Settings, TrialKind, TrialPlan
+from setpoint.trials.sizing import Claim, Size, choose_size, settling_rows
+from setpoint.trials.stopping import stop_rules
+
+_ANY_ZONE = 86_400  # seconds: stamps without a zone may be so far from this machine's clock
+
+
+def plan_trial(
+    problem: Problem, calendar: Calendar, start: float | None = None, kind: TrialKind | None = None
+) -> tuple[TrialPlan, list[Finding]]:
+    """Raises `NothingToTryError` if no trial would help."""
+    spec, plant = problem.spec, problem.plant
+    if plant.present is None or not plant.effects:
+        raise InputError(
+            "A trial needs a log of the plant, with at least 20 readings of a target: set `data.time` or "
+            "`data.ordered`. For the next runs in a lab, use `setpoint suggest`."
+        )
+    scenario = _scenario_now(problem)
+    operator = RepairOperator.of(spec, spec.scenarios[scenario], spec.bounds.copy())
+    aim = choose_aim(problem, solve(problem, scenario), _present(problem, scenario, operator), kind)
+    outlook, rng = Outlook(problem, aim.home), np.random.default_rng([problem.seed, len(calendar.times)])
+    aim = _with_short_settings(aim, operator, outlook)
+
+    promised = dict(zip(spec.objectives, outlook.gains(aim.base, aim.goal).tolist(), strict=True))
+    settling = settling_rows(problem, aim)
+    claims, size = _claims_and_size(problem, aim, promised, settling, calendar)
+    doses = design.doses(design.contrasts(size.pairs, len(aim.factors), rng), aim.outward, rng)
+    rows = _rows(aim, doses if aim.alternates else np.ones_like(doses), operator, outlook)
+    start = calendar.next_start(size.length) if start is None else start
+    varied = {column for columns in aim.factors for column in columns}
+    varied |= {column for table in spec.tables if varied & set(table.columns) for column in table.columns}
+    conditions = [name for column, name in enumerate(plant.columns.sources) if column not in varied]
+    plan = TrialPlan(
+        kind=aim.kind,
+        why=aim.why,
+        scenario=spec.scenarios[scenario].given,
+        present=_settings(problem, aim.present),
+        base=_settings(problem, aim.base),
+        goal=_settings(problem, aim.goal),
+        factors=[[plant.columns.sources[column] for column in factor] for factor in aim.factors],
+        home=_settings(problem, aim.home),
+        blocks=[
+            PlannedBlock(
+                start=start + place * size.length,
+                end=start + (place + 1) * size.length,
+                settings=_settings(problem, row),
+                purpose=_purpose(aim, row),
+            )
+            for place, row in enumerate(rows)
+        ],
+        settling=settling * plant.record.stride * calendar.step,
+        stop_if=stop_rules(problem, outlook.at(rows)),
+        objectives=spec.objectives,
+        promised={name: gain for name, gain in promised.items() if np.isfinite(gain) and aim.kind != "step test"},
+        claims=claims,
+        chance=size.chance if claims else None,
+        targets=spec.targets_used(),
+        limits=spec.limits_on_targets,
+        on_average=spec.section.limits == "on_average",
+        conditions=conditions,
+        given=[plant.columns.sources[column] for column in (*spec.fixed, *spec.scenarios[scenario].columns)],
+        adjustments=list(condition_effects(problem, aim.home, conditions)),
+    )
+    return plan, _findings(problem, plan, calendar)
+
+
+def _scenario_now(problem: Problem) -> int:
+    """The one that is most like the end of the log."""
+    spec, plant = problem.spec, problem.plant
+    assert plant.present is not None
+    rows = np.vstack([plant.present, plant.seen])
+    given = [{column: each.row[column] for column in each.columns} for each in spec.scenarios]
+    return int(np.argmin([misfits(rows, spec.columns.text_sources, each, [])[0] for each in given]))
+
+
+def _present(problem: Problem, scenario: int, operator: RepairOperator) -> np.ndarray:
+    """The nearest row that can be set to where `optimize.current` says that the plant is, or else the log."""
+    spec, row = problem.spec, find_region(problem, problem.spec.scenarios[scenario]).scenario.row.copy()
+    for known in (problem.plant.present, spec.current):
+        if known is not None:
+            row[spec.decision_columns] = np.where(np.isnan(known), row, known)[spec.decision_columns]
+    return operator.repair(row[None])[0]
+
+
+def _with_short_settings(aim: Aim, operator: RepairOperator, outlook: Outlook) -> Aim:
+    present, home, base, goal = _settable(np.array([aim.present, aim.home, aim.base, aim.goal]), operator, outlook)
+    moved = [[column for column in factor if base[column] != goal[column]] for factor in aim.factors]
+    if not any(moved):
+        raise NothingToTryError("The study's sums and steps leave no room for the move that is needed.")
+    factors, outward = list(filter(None, moved)), list(compress(aim.outward, moved))
+    return replace(aim, present=present, home=home, base=base, goal=goal, factors=factors, outward=outward)
+
+
+def _rows(aim: Aim, doses: np.ndarray, operator: RepairOperator, outlook: Outlook) -> np.ndarray:
+    rows, is_listed = np.tile(aim.base, (len(doses), 1)), outlook.problem.spec.columns.text_sources
+    for columns, own in zip(aim.factors, doses.T, strict=True):
+        between = aim.base[columns] + np.outer(own, (aim.goal - aim.base)[columns])
+        rows[:, columns] = np.where(
+            (own[:, None] == 1) | (is_listed[columns] & (own[:, None] > 0)), aim.goal[columns], between
+        )
+    return _settable(rows, operator, outlook)
+
+
+def _settable(rows: np.ndarray, operator: RepairOperator, outlook: Outlook) -> np.ndarray:
+    return rounded(operator, operator.repair(rows), outlook.excess)
+
+
+def _claims_and_size(
+    problem: Problem, aim: Aim, promised: dict[str, float], settling: int, calendar: Calendar
+) -> tuple[list[str], Size]:
+    """A promised gain that no trial of bearable length would show is no claim, unless it is the only one."""
+    spec, plant = problem.spec, problem.plant
+    residuals = np.array([own.residual for own in plant.effects]).T
+    gained = [name for name, gain in promised.items() if gain > 0 and spec.objectives[name].weight != 0]
+    if not aim.alternates:
+        return [], choose_size(problem, aim, [], settling, calendar)
+    if aim.kind == "step test" or not gained:
+        used = [] if aim.kind == "confirm" else [plant.targets.index(name) for name in spec.targets_used()]
+        effects = [Claim(EFFECT_MAX_DOUBT * plant.effects[t].spread, residuals[:, t]) for t in used]
+        return [], choose_size(problem, aim, effects, settling, calendar)
+    claims = {name: Claim(promised[name], _noise(problem, aim, name, residuals), len(aim.factors)) for name in gained}
+    while (size := choose_size(problem, aim, list(claims.values()), settling, calendar)).chance < TRIAL_POWER:
+        if len(claims) == 1:
+            break
+        del claims[list(claims)[int(np.argmin(size.chances))]]
+    return list(claims), size
+
+
+def _noise(problem: Problem, aim: Aim, objective: str, residuals: np.ndarray) -> np.ndarray:
+    """The log's unexplained part, as it would move this objective at the goal."""
+    spec, at = problem.spec, Outlook(problem, aim.home).at(aim.goal[None])
+    noise = np.zeros(len(residuals))
+    for target in spec.target_places([f"`{objective}`"]):
+        nudge = 1e-4 * problem.plant.effects[target].spread * (np.arange(len(spec.targets)) == target)
+        slope = (spec.values(at.raw, at.estimate.expected + nudge)[objective] - at.values()[objective]) / nudge[target]
+        noise += slope * residuals[:, target]
+    return noise
+
+
+def _settings(problem: Problem, row: np.ndarray) -> Settings:
+    named = problem.spec.columns.named(row[None])
+    return {each.name: named[each.name].tolist()[0] for each in problem.spec.variables}
+
+
+def _purpose(aim: Aim, row: np.ndarray) -> str:
+    columns = [column for own in aim.factors for column in own]
+    if aim.kind == "confirm":
+        return "advised" if (row[columns] == aim.goal[columns]).all() else "present"
+    outward = [column for factor in compress(aim.factors, aim.outward) for column in factor]
+    return "past the edge" if (row[outward] != aim.base[outward]).any() else "baseline" if outward else "step"
+
+
+def _findings(problem: Problem, plan: TrialPlan, calendar: Calendar) -> list[Finding]:
+    findings = []
+    if calendar.has_dates and plan.blocks[0].end < time.time() - _ANY_ZONE:
+        findings.append(Finding("start_in_the_past", "The plan begins in the past. Choose its time with --start."))
+    if plan.chance is not None and plan.chance < TRIAL_POWER:
+        message = (
+            f"The gain in {quoted(plan.claims)} is small beside the plant's own variation: this trial has a "
+            f"{plan.chance:.0%} chance to show it, and one with enough would be longer than the log."
+        )
+        findings.append(Finding("trial_too_short", message))
+    if plan.limits and (blind := [each.variable.name for each in problem.held if each.variable.name in plan.varied]):
+        message = f"Nothing tells what {quoted(blind)} does to the limits. Watch the first steps closely."
+        findings.append(Finding("steps_untested", message))
+    return findings
