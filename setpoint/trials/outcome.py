@@ -63,8 +63,8 @@ class TrialOutcome:
     @cached_property
     def doses(self) -> np.ndarray:
         """(blocks, factors)."""
-        own = [self.followed.doses[block].mean(axis=0) for block in self.followed.blocks]
-        own = np.reshape(own, (-1, len(self.plan.varied)))
+        means = [self.followed.doses[block].mean(axis=0) for block in self.followed.blocks]
+        own = np.reshape(means, (-1, len(self.plan.varied)))
         return np.column_stack([own[:, np.isin(self.plan.varied, factor)].mean(axis=1) for factor in self.plan.factors])
 
     @cached_property
