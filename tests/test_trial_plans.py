@@ -149,3 +149,12 @@ def test_times_are_read_and_written_in_the_table_s_own_terms(time, data, typed, 
         calendar.start_at("after lunch")
     with pytest.raises(InputError, match="before the table ends"):
         calendar.start_at(calendar.written(calendar.times[5]))
+
+
+@slow
+def test_steps_keep_a_sum():
+    log = LOG.assign(bypass=10 - LOG["reflux"])
+    decisions = {"reflux": [0, 8], "bypass": [2, 10]}
+    plan = plan_for(log, trained(log), decisions=decisions, constraints=["reflux + bypass == 10"])
+    assert plan.kind == "edge" and refluxes(plan).min() < LOWEST - 0.5
+    assert [sum(block.settings.values()) for block in plan.blocks] == pytest.approx([10] * len(plan.blocks), abs=1e-9)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
+from pydantic import ValidationError
 
 from setpoint.common.errors import InputError
 from setpoint.preflight import load_table
@@ -35,10 +36,14 @@ def verify(
     study, planned = load_study(study, overrides), Path(trial.folder if isinstance(trial, Result) else trial)
     if not (document := summary_in(planned)).get("trial"):
         raise InputError(f"--trial {planned}: no plan is there. Give the folder that `setpoint trial` wrote.")
+    try:
+        plan = TrialPlan(**document["trial"])
+    except ValidationError:
+        raise InputError(f"--trial {planned}: its summary.json was edited, or a newer setpoint wrote it.") from None
     require_no_model(out, "a verdict")
     folder = choose_folder(out, [SUMMARY, PAGE, METRIC_NAMES], [*inputs_of(study), planned / SUMMARY])
     loaded = load_table(study, data)
-    outcome = TrialOutcome.of(TrialPlan(**document["trial"]), Calendar.of(loaded))
+    outcome = TrialOutcome.of(plan, Calendar.of(loaded))
     judgement = judge(outcome, loaded.captions)
     summary = Summary(
         name=study.name,

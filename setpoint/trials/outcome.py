@@ -1,4 +1,4 @@
-"""What the blocks show: the gains, each decision's effects, and how the limits fared."""
+"""What the blocks show: the gains, and each decision's effects."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,11 +7,8 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from setpoint.common.errors import InputError
-from setpoint.common.signals import stretches
-from setpoint.common.statistics import effective_sample_size
 from setpoint.common.wording import quoted
 from setpoint.data.cleaning import dataset_of
 from setpoint.data.dataset import Dataset
@@ -23,20 +20,8 @@ from setpoint.trials.calendar import Calendar
 from setpoint.trials.contrast import Contrast
 from setpoint.trials.followed import NEAR, Followed
 from setpoint.trials.plan import Settings, TrialPlan
-from setpoint.trials.stopping import IN_A_ROW
 
 _FOLLOWS = 0.01  # two-sided: a condition that goes with the plan so surely is one of its consequences
-_LEAST_WITHIN, _SURE = 0.9, 0.05  # advice aims at 95% of readings, and is wrong at twice the breaches
-
-
-@dataclass(frozen=True)
-class LimitRecord:
-    """At the settings that were tried."""
-
-    readings: int
-    within: float | None  # their share
-    held: bool | None  # None if they cannot tell
-    stop_reached: bool
 
 
 @dataclass(frozen=True)
@@ -51,9 +36,8 @@ class TrialOutcome:
     @classmethod
     def of(cls, plan: TrialPlan, calendar: Calendar) -> "TrialOutcome":
         dataset = dataset_of(calendar.loaded.inspection, calendar.loaded.roles)
-        if absent := [
-            n for n in (*plan.varied, *plan.targets) if n not in (*dataset.columns.sources, *dataset.targets)
-        ]:
+        known = (*dataset.columns.sources, *dataset.targets)
+        if absent := [name for name in (*plan.varied, *plan.targets) if name not in known]:
             raise InputError(f"The trial is about {quoted(absent)}, which this study does not read.")
         section = Optimize(decisions={plan.varied[0]: {}}, objectives=plan.objectives, constraints=plan.limits)
         spec = OptimizationSpec(section, dataset.columns, dataset.targets, Sample(dataset.raw, dataset.y))
@@ -104,20 +88,10 @@ class TrialOutcome:
         table = dict(zip((*sources, *self.dataset.targets), (*self.dataset.raw.T, *self.dataset.y.T), strict=True))
         rows = np.concatenate([np.arange(0), *(np.arange(block.start, block.stop) for block in blocks)])
         for target in self.plan.targets if blocks else ():
-            effects = [each for each in self.plan.adjustments if each.target == target]
-            parts = [
-                part_of(each, self.values[each.condition]) for each in effects if each.condition in self.adjusted_for
-            ]
-            if parts:
-                centred = np.array([part - part[rows].mean() for part in parts]).T
-                # The log that could not show a decision's effect has mixed it into those of the conditions.
-                scales = (
-                    rescaled(centred, table[target], blocks) if self.plan.kind == "step test" else np.ones(len(parts))
-                )
-                table[target] = table[target] - centred @ scales
+            table[target] = self._adjusted(target, rows)
         means = {name: self._block_values(own, name in self.dataset.columns.levels) for name, own in table.items()}
         for name in self.adjusted_for if blocks else ():
-            means[name] = np.full(len(blocks), _middle(table[name][rows], name in self.dataset.columns.levels))
+            means[name] = np.full(len(blocks), middle(table[name][rows], name in self.dataset.columns.levels))
         raw, y = (np.array([means[name] for name in names]).T for names in (sources, self.dataset.targets))
         return self.spec.values(raw, y)
 
@@ -135,31 +109,17 @@ class TrialOutcome:
                 if found := self._contrast(self.block_values[target], wanted, [target]):
                     yield name, target, found
 
-    def limit(self, text: str) -> LimitRecord:
-        """On the readings as they were. Those of a block that was cut short count too: it may be the reason."""
-        times, rows = self.calendar.times, np.zeros(len(self.calendar.times), bool)
-        for spell in self.followed.spells:
-            if self.plan.kind == "step test" or spell.doses.max() > NEAR:
-                start = spell.start + min(self.plan.settling, (spell.end - spell.start) / 2)
-                end = min(spell.end, spell.start + len(self.plan.blocks) * self.plan.length)
-                rows |= (start <= times) & (times < end)
-        used = [
-            *self.spec.targets_used([text]),
-            *(self.dataset.columns.sources[c] for c in self.spec.inputs_used([text])),
-        ]
-        rows &= pd.DataFrame({name: self.values[name] for name in used}).notna().all(axis=1).to_numpy()
-        if not rows.any():
-            return LimitRecord(0, None, None, False)
-        broken = self.spec.excess(text, self.values)[rows] > 0
-        held = self._holds_on_average(text, rows) if self.plan.on_average else _holds(broken)
-        reached = not self.plan.on_average and bool(len(stretches(broken, IN_A_ROW)))
-        return LimitRecord(len(broken), float(1 - broken.mean()), held, reached)
-
-    def _holds_on_average(self, text: str, rows: np.ndarray) -> bool:
-        levels = self.dataset.columns.text_sources
-        raw = [_middle(own, is_text) for own, is_text in zip(self.dataset.raw[rows].T, levels, strict=True)]
-        y = [_middle(own) for own in self.dataset.y[rows].T]
-        return bool(self.spec.excess(text, self.spec.values(np.array([raw]), np.array([y])))[0] == 0)
+    def _adjusted(self, target: str, rows: np.ndarray) -> np.ndarray:
+        """Its readings, with the conditions' part as it was on average in these rows."""
+        effects = (
+            each for each in self.plan.adjustments if each.target == target and each.condition in self.adjusted_for
+        )
+        parts = [part_of(each, self.values[each.condition]) for each in effects]
+        readings, scales = self.values[target], np.ones(len(parts))
+        centred = np.reshape([part - part[rows].mean() for part in parts], (-1, len(readings))).T
+        if parts and self.plan.kind == "step test":  # the log has mixed the decision's effect into the conditions'
+            scales = rescaled(centred, readings, self.followed.blocks)
+        return readings - centred @ scales
 
     def _follows_the_plan(self, name: str) -> bool:
         if name in self.dataset.columns.levels:
@@ -178,21 +138,10 @@ class TrialOutcome:
     def _block_values(self, values: np.ndarray, is_category: bool = False) -> np.ndarray:
         if values.dtype.kind == "O":
             return np.array([values[(block.start + block.stop) // 2] for block in self.followed.blocks], object)
-        return np.array([_middle(values[block], is_category) for block in self.followed.blocks])
+        return np.array([middle(values[block], is_category) for block in self.followed.blocks])
 
 
-def _middle(values: np.ndarray, is_category: bool = False) -> float:
+def middle(values: np.ndarray, is_category: bool = False) -> float:
     """The mean, or the commonest code."""
     known = pd.Series(values).dropna()
     return float(known.mode().iloc[0] if is_category and len(known) else known.mean())
-
-
-def _holds(broken: np.ndarray) -> bool | None:
-    """Breaches come in runs, so the binomial test counts fewer readings than there are."""
-    if broken.mean() <= 1 - _LEAST_WITHIN:
-        return True
-    centred = broken - broken.mean()
-    autocorrelation = centred[1:] @ centred[:-1] / (centred @ centred) if centred.any() else 0.0
-    independent = max(effective_sample_size(len(broken), max(autocorrelation, 0)), 1)
-    breaches = broken.mean() * independent
-    return False if stats.beta.cdf(1 - _LEAST_WITHIN, breaches, independent - breaches + 1) < _SURE else None

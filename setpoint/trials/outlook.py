@@ -1,10 +1,13 @@
 """What to expect at settings that may lie past the edge of the data, or whose effect is unknown."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from setpoint.common.thresholds import ONE_SIDED_95
+from setpoint.decision.feasibility.repair import RepairOperator
+from setpoint.decision.feasibility.rounding import rounded
 from setpoint.decision.problem.problem import Problem
 from setpoint.decision.problem.risk import RiskAdjustedPrediction
 from setpoint.predictor.predictor import Estimate
@@ -18,6 +21,16 @@ class Outlook:
 
     problem: Problem
     anchor: np.ndarray  # a raw row
+
+    @cached_property
+    def operator(self) -> RepairOperator:
+        """Within the declared bounds, and not only those of the data."""
+        spec = self.problem.spec
+        return RepairOperator.of(spec, replace(spec.scenarios[0], row=self.anchor), spec.bounds.copy())
+
+    def settable(self, raw: np.ndarray) -> np.ndarray:
+        """The nearest rows that keep the steps and sums, with few digits."""
+        return rounded(self.operator, self.operator.repair(raw), self.excess)
 
     def at(self, raw: np.ndarray) -> RiskAdjustedPrediction:
         """A held decision counts as standing at the anchor: the data cannot say more."""
@@ -49,7 +62,7 @@ class Outlook:
 
     def is_safe(self, raw: np.ndarray) -> bool:
         """Whether none of these rows breaks a limit further than the anchor does."""
-        excess = self.excess(np.vstack([self.anchor, raw]))
+        excess = self.excess(np.vstack([self.anchor, self.operator.repair(raw)]))
         return bool((excess[1:] <= excess[0] + 1e-12).all())
 
     def gains(self, base: np.ndarray, goal: np.ndarray) -> np.ndarray:

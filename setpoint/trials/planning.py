@@ -10,8 +10,6 @@ from setpoint.common.errors import Finding, InputError
 from setpoint.common.thresholds import EFFECT_MAX_DOUBT, TRIAL_POWER
 from setpoint.common.wording import quoted
 from setpoint.decision.feasibility.region import find_region
-from setpoint.decision.feasibility.repair import RepairOperator
-from setpoint.decision.feasibility.rounding import rounded
 from setpoint.decision.problem.problem import Problem
 from setpoint.decision.problem.variables import misfits
 from setpoint.decision.ranking.fronts import solve
@@ -38,16 +36,15 @@ def plan_trial(
             "`data.ordered`. For the next runs in a lab, use `setpoint suggest`."
         )
     scenario = _scenario_now(problem)
-    operator = RepairOperator.of(spec, spec.scenarios[scenario], spec.bounds.copy())
-    aim = choose_aim(problem, solve(problem, scenario), _present(problem, scenario, operator), kind)
+    aim = choose_aim(problem, solve(problem, scenario), _present(problem, scenario), kind)
     outlook, rng = Outlook(problem, aim.home), np.random.default_rng([problem.seed, len(calendar.times)])
-    aim = _with_short_settings(aim, operator, outlook)
+    aim = _with_short_settings(aim, outlook)
 
     promised = dict(zip(spec.objectives, outlook.gains(aim.base, aim.goal).tolist(), strict=True))
     settling = settling_rows(problem, aim)
     claims, size = _claims_and_size(problem, aim, promised, settling, calendar)
     doses = design.doses(design.contrasts(size.pairs, len(aim.factors), rng), aim.outward, rng)
-    rows = _rows(aim, doses if aim.alternates else np.ones_like(doses), operator, outlook)
+    rows = _rows(aim, doses if aim.alternates else np.ones_like(doses), outlook)
     start = calendar.next_start(size.length) if start is None else start
     varied = {column for columns in aim.factors for column in columns}
     varied |= {column for table in spec.tables if varied & set(table.columns) for column in table.columns}
@@ -95,17 +92,17 @@ def _scenario_now(problem: Problem) -> int:
     return int(np.argmin([misfits(rows, spec.columns.text_sources, each, [])[0] for each in given]))
 
 
-def _present(problem: Problem, scenario: int, operator: RepairOperator) -> np.ndarray:
+def _present(problem: Problem, scenario: int) -> np.ndarray:
     """The nearest row that can be set to where `optimize.current` says that the plant is, or else the log."""
     spec, row = problem.spec, find_region(problem, problem.spec.scenarios[scenario]).scenario.row.copy()
     for known in (problem.plant.present, spec.current):
         if known is not None:
             row[spec.decision_columns] = np.where(np.isnan(known), row, known)[spec.decision_columns]
-    return operator.repair(row[None])[0]
+    return Outlook(problem, row).operator.repair(row[None])[0]
 
 
-def _with_short_settings(aim: Aim, operator: RepairOperator, outlook: Outlook) -> Aim:
-    present, home, base, goal = _settable(np.array([aim.present, aim.home, aim.base, aim.goal]), operator, outlook)
+def _with_short_settings(aim: Aim, outlook: Outlook) -> Aim:
+    present, home, base, goal = outlook.settable(np.array([aim.present, aim.home, aim.base, aim.goal]))
     moved = [[column for column in factor if base[column] != goal[column]] for factor in aim.factors]
     if not any(moved):
         raise NothingToTryError("The study's sums and steps leave no room for the move that is needed.")
@@ -113,18 +110,12 @@ def _with_short_settings(aim: Aim, operator: RepairOperator, outlook: Outlook) -
     return replace(aim, present=present, home=home, base=base, goal=goal, factors=factors, outward=outward)
 
 
-def _rows(aim: Aim, doses: np.ndarray, operator: RepairOperator, outlook: Outlook) -> np.ndarray:
-    rows, is_listed = np.tile(aim.base, (len(doses), 1)), outlook.problem.spec.columns.text_sources
-    for columns, own in zip(aim.factors, doses.T, strict=True):
-        between = aim.base[columns] + np.outer(own, (aim.goal - aim.base)[columns])
-        rows[:, columns] = np.where(
-            (own[:, None] == 1) | (is_listed[columns] & (own[:, None] > 0)), aim.goal[columns], between
-        )
-    return _settable(rows, operator, outlook)
-
-
-def _settable(rows: np.ndarray, operator: RepairOperator, outlook: Outlook) -> np.ndarray:
-    return rounded(operator, operator.repair(rows), outlook.excess)
+def _rows(aim: Aim, doses: np.ndarray, outlook: Outlook) -> np.ndarray:
+    rows, is_category = np.tile(aim.base, (len(doses), 1)), outlook.problem.spec.columns.text_sources
+    for columns, own in zip(aim.factors, doses.T[..., None], strict=True):
+        shares = np.where(is_category[columns], np.ceil(own), own)
+        rows[:, columns] = (1 - shares) * aim.base[columns] + shares * aim.goal[columns]
+    return outlook.settable(rows)
 
 
 def _claims_and_size(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from itertools import compress
 from typing import Any, Literal
 
 import numpy as np
@@ -12,7 +13,8 @@ from setpoint.common.thresholds import TRIAL_CHANCE_OF_LUCK
 from setpoint.common.wording import count, quoted
 from setpoint.trials.contrast import Contrast
 from setpoint.trials.followed import NEAR
-from setpoint.trials.outcome import LimitRecord, TrialOutcome
+from setpoint.trials.limits import LimitRecord
+from setpoint.trials.outcome import TrialOutcome
 
 Verdict = Literal["confirmed", "refuted", "undecided"]
 
@@ -68,7 +70,7 @@ def judge(outcome: TrialOutcome, captions: Captions) -> Judgement:
         name: Measured.of(found, share * plan.promised[name]) for name in plan.promised if (found := outcome.gain(name))
     }
     effects = [(decision, target, Measured.of(found)) for decision, target, found in outcome.effects()]
-    limits = {text: outcome.limit(text) for text in plan.limits}
+    limits = {text: LimitRecord.of(outcome, text) for text in plan.limits}
     if plan.claims or plan.kind == "confirm":
         verdict, reason = _on_gains(outcome, gains, limits, captions)
     else:
@@ -82,9 +84,8 @@ def _on_gains(
     claims = outcome.plan.claims
     if broken := [text for text, each in limits.items() if each.held is False]:
         return "refuted", f"The new settings did not keep {quoted(broken)}."
-    if any(name not in gains for name in claims) or len(outcome.followed.blocks) < len(outcome.plan.blocks) / 2 * (
-        not claims
-    ):
+    is_half_done = 2 * len(outcome.followed.blocks) >= len(outcome.plan.blocks)
+    if not (gains.keys() >= set(claims) if claims else is_half_done):
         return "undecided", _too_few(outcome)
     if belied := [name for name, each in gains.items() if each.belies_promise and (name in claims or each.high < 0)]:
         return "refuted", f"The trial rules out what was promised for {quoted(map(captions.label, belied))}."
@@ -108,10 +109,8 @@ def _on_effects(
     clear = dict.fromkeys(name for name, _, each in effects if not luck <= each.chance_of_none <= 1 - luck)
     if not clear:
         return "undecided", "No step had a clear effect. Run the study again all the same: it uses every row."
-    return (
-        "confirmed",
-        f"The steps show what {quoted(map(captions.label, clear))} does. Run the study again for advice.",
-    )
+    names = quoted(map(captions.label, clear))
+    return "confirmed", f"The steps show what {names} does. Run the study again for advice."
 
 
 def _too_few(outcome: TrialOutcome) -> str:
@@ -140,18 +139,13 @@ def departures(outcome: TrialOutcome, judgement: Judgement, captions: Captions) 
     plan, found = outcome.plan, len(outcome.followed.blocks)
     if 0 < found < len(plan.blocks):
         yield Finding("plan_followed_in_part", f"Of {len(plan.blocks)} planned blocks, {found} were held long enough.")
-    goal = outcome.tried()[1]
-    made = outcome.followed.doses
-    reached = np.max(
-        [np.median(made[block], axis=0) for block in outcome.followed.blocks] or [np.ones(made.shape[1])], axis=0
-    )
-    if short := [
-        name for name, dose in zip(plan.varied, reached, strict=True) if abs(dose - 1) > NEAR and name in goal
-    ]:
+    goal, doses = outcome.tried()[1], outcome.followed.doses
+    reached = np.reshape([np.median(doses[block], axis=0) for block in outcome.followed.blocks], (-1, len(plan.varied)))
+    is_short = np.abs(reached.max(axis=0, initial=0) - 1) > NEAR
+    if short := [name for name in compress(plan.varied, is_short) if name in goal]:
         tried = captions.settings((name, goal[name]) for name in short)
         message = f"The plan's settings were not reached. The verdict is on {tried}, with the promise scaled to that."
         yield Finding("plan_followed_in_part", message)
     if stopped := [text for text, each in judgement.limits.items() if each.stop_reached]:
-        yield Finding(
-            "stop_reached", f"Several readings in a row broke {quoted(stopped)}, which is the plan's sign to stop."
-        )
+        message = f"Several readings in a row broke {quoted(stopped)}, which is the plan's sign to stop."
+        yield Finding("stop_reached", message)
