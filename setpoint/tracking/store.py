@@ -99,6 +99,10 @@ class Store:
         return list(_pages(partial(self.client.search_runs, ids, condition))) if ids else []
 
     def _close_dead_runs(self) -> None:
+        if self.root:  # MLflow's search loads every experiment, so it grows slow with the store
+            with connect(self.root) as database:
+                if not database.execute("SELECT 1 FROM runs WHERE status = 'RUNNING' LIMIT 1").fetchall():
+                    return
         for run in self.runs("attributes.status = 'RUNNING'"):
             if (owner := Owner.from_tags(run.data.tags)) and owner.is_dead:
                 with suppress(MlflowException):  # this user may only read
