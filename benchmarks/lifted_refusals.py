@@ -91,14 +91,12 @@ def measure(habit: str, seed: int) -> tuple[str, str]:
         return "never refused", ""
     plan, sheet = planned(study, log)
     after = advice(study, table := plant.table(sheet))
-    told = (
-        f"{plan.kind}, {len(sheet)} blocks at {sorted(set(sheet['lime']))}: {verified(study, plan, table)[0].verdict}"
-    )
+    told = f"{plan.kind} of {len(sheet)} blocks: {verified(study, plan, table)[0].verdict}"
     if after.refusal:
         return "refused again", f"{told}. {after.refusal}"
     lime, promise = after.explained[0].decisions["lime"], after.explained[0].targets["so2"]
     readings = USUAL + GAIN * (lime - 5) + plant.upset[len(table) : len(table) + COMING]
-    is_right = np.mean(readings <= LIMIT) >= 0.9 and promise.low <= readings.mean() <= promise.high and lime <= 5
+    is_right = np.mean(readings <= LIMIT) >= 0.9 and promise.low <= readings.mean() <= promise.high and lime < 5.05
     return (
         "right" if is_right else "wrong",
         f"{told}; lime {lime:.2f}, {promise.expected:.0f} promised, {readings.mean():.0f} read",

@@ -4,13 +4,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import reactor
-from trial_logs import ASKED, LOGGED, STEP, Column, calendar_of, lagged, plan_for, problem_of, trained, verdict_on
+from trial_logs import ASKED, DATA, LOGGED, STEP, Column, calendar_of, lagged, plan_for, problem_of, trained, verdict_on
 
 from setpoint.common.errors import InputError
 from setpoint.decision.ranking.fronts import solve
+from setpoint.preflight import load_table
+from setpoint.study.schema import Study
 from setpoint.trials import design
 from setpoint.trials.aim import NothingToTryError
 from setpoint.trials.planning import plan_trial
+from setpoint.trials.posing import problem_now
 from setpoint.trials.sheet import sheet
 
 LOG = Column().table()
@@ -51,7 +54,7 @@ def test_a_smaller_gain_gets_a_longer_trial(predictor):
 def test_declared_bounds_allow_growing_steps_past_the_edge_but_not_past_a_limit(predictor):
     plan = plan_for(LOG, predictor, decisions={"reflux": [0, 8]}, constraints=["impurity <= 8.2"])
     outside = refluxes(plan)[refluxes(plan) < LOWEST]
-    assert plan.kind == "edge" and plan.home["reflux"] >= LOWEST
+    assert plan.kind == "edge" and plan.home == {"reflux": 5} and plan.base["reflux"] >= LOWEST
     assert outside[0] > outside[1] > outside[2] == outside.min()
     assert 5 - (outside.min() - 5) < 8.2 - 1.645 * 0.1
 
@@ -96,9 +99,10 @@ def test_a_step_test_lifts_a_refusal():
         plan_for(log, before)
     plan = plan_for(log, before, **asked)
     assert plan.kind == "step test" and 2 <= refluxes(plan).min() < 5 < refluxes(plan).max() <= 8
-    judgement, _ = verdict_on(plan, table := plant.after(plan))
+    judgement, outcome = verdict_on(plan, table := plant.after(plan))
+    step = np.diff([each["reflux"] for each in outcome.tried()])[0]
     assert judgement.verdict == "confirmed"
-    changes = {target: each.gain / np.ptp(refluxes(plan)) for _, target, each in judgement.effects}
+    changes = {target: each.gain / step for _, target, each in judgement.effects}
     assert changes == pytest.approx({"steam": 2, "impurity": -1}, rel=0.15)
     assert solve(problem_of(trained(table), **asked), 0).raw[0, 0] == pytest.approx(refluxes(plan).min())
 
@@ -127,7 +131,7 @@ def test_a_lab_table_is_sent_to_suggest():
 def test_every_factor_is_balanced_in_each_pair_and_can_be_told_from_the_others(factors, more, seed):
     rng = np.random.default_rng(seed)
     pairs = design.contrasts(design.fewest_pairs(factors) + more, factors, rng)
-    doses = design.doses(pairs, [False] * factors, rng)
+    doses = design.doses(pairs, [False] * factors, [False] * factors, rng)
     assert (doses[::2] + doses[1::2] == 1).all() and doses.all(axis=1).any()
     assert np.linalg.matrix_rank(doses - 0.5) == factors
 
@@ -158,3 +162,19 @@ def test_steps_keep_a_sum():
     plan = plan_for(log, trained(log), decisions=decisions, constraints=["reflux + bypass == 10"])
     assert plan.kind == "edge" and refluxes(plan).min() < LOWEST - 0.5
     assert [sum(block.settings.values()) for block in plan.blocks] == pytest.approx([10] * len(plan.blocks), abs=1e-9)
+
+
+@slow
+def test_the_conditions_are_not_taken_to_stay_as_they_are_now(predictor):
+    def plan(**more):
+        study = Study(
+            data=DATA, optimize=ASKED | {"objectives": {"reflux": "max"}, "constraints": ["steam <= 58"]} | more
+        )
+        loaded = load_table(study, LOG)
+        planned, findings = plan_trial(problem_now(study, predictor, loaded)[0], calendar_of(LOG))
+        return planned.goal["reflux"], "condition_varies" in [each.code for each in findings]
+
+    free, low = plan(), float(LOG["feed"].quantile(0.2))
+    assert plan(current="last") == plan(current={"reflux": 5, "feed": low}) == free == (free[0], False)
+    held, is_warned = plan(fixed={"feed": low})
+    assert is_warned and held > free[0]

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import statsmodels.api as sm
-from trial_logs import LOGGED, STEP, Column, lagged, plan_for, trained, verdict_on
+from trial_logs import LOGGED, Column, lagged, plan_for, trained, verdict_on
 
 from setpoint.common.captions import Captions
 from setpoint.trials.contrast import Contrast
@@ -67,7 +67,7 @@ def test_a_noisy_meter_of_the_setting_changes_nothing(plan):
     assert (judgement.verdict, len(outcome.followed.blocks)) == ("confirmed", len(plan.blocks))
 
 
-@pytest.mark.parametrize(("end", "said"), [(LOGGED, "before the plan does"), (3000, "too few or too alike")])
+@pytest.mark.parametrize(("end", "said"), [(LOGGED, "before the plan does"), (3000, "did not move as planned")])
 def test_a_trial_that_was_not_run_is_undecided(plan, end, said):
     judgement, _ = verdict_on(plan, Column().table(end=end))
     assert (judgement.verdict, judgement.gains) == ("undecided", {})
@@ -75,8 +75,26 @@ def test_a_trial_that_was_not_run_is_undecided(plan, end, said):
 
 
 def test_a_trial_that_was_stopped_at_a_limit_is_refuted(plan):
-    stopped = [(LOGGED, plan.goal["reflux"]), (LOGGED + int(plan.settling / STEP), 5)]
-    assert verdict_on(plan, Column(impurity_gain=-3).table(stopped, 2000))[0].verdict == "refuted"
+    stopped = [(LOGGED, plan.goal["reflux"]), (LOGGED + 6, 5)]
+    judgement, outcome = verdict_on(plan, Column(impurity_gain=-6).table(stopped, 2000))
+    assert judgement.verdict == "refuted" and "stop_reached" in warnings(judgement, outcome)
+
+
+def test_the_promise_is_for_the_decisions_that_really_moved():
+    log = (
+        Column()
+        .table()
+        .assign(purge=np.repeat(np.append(np.random.default_rng(1).uniform(1, 3, 39).round(1), 2.5), 30))
+    )
+    asked = {
+        "decisions": {"reflux": "auto", "purge": "auto"},
+        "objectives": {"cost": {"formula": "steam + 9 * purge", "goal": "min"}},
+    }
+    plan = plan_for(log, trained(log), "confirm", **asked)
+    judgement, _ = verdict_on(plan, Column().after(plan).assign(purge=log["purge"]).ffill())
+    assert plan.promised["cost"] > true_gain(plan) + 3
+    assert judgement.gains["cost"].promised == pytest.approx(true_gain(plan), rel=0.15)
+    assert judgement.verdict == "confirmed"
 
 
 def test_a_supposed_condition_that_follows_the_plan_is_not_adjusted_for(plan):

@@ -42,7 +42,7 @@ class Column:
         reflux[LOGGED - 40 :] = 5.0
         for row, setting in moves:
             reflux[row:] = setting
-        feed, felt = 100 + 10 * np.sin(rows / 23) + 5 * np.sin(rows / 7), lagged(reflux - 5)
+        feed, felt = 100 + 60 * lagged(np.append(0, rng.normal(size=ROWS - 1)), 30), lagged(reflux - 5)
         steam = 50 + np.where(rows < LOGGED, 2, self.steam_gain) * felt + 0.5 * lagged(feed - 100, 3)
         steam += np.cumsum(rng.normal(0, 0.05, ROWS)) + rng.normal(0, 0.5, ROWS)
         impurity = 5 + np.where(rows < LOGGED, -1, self.impurity_gain) * felt + rng.normal(0, 0.1, ROWS)

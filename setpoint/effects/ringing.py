@@ -14,10 +14,11 @@ from setpoint.effects.identification import Identified, identify
 _LARGE = 0.1  # of a decision's range
 _FEWEST_HOLDS, _BINS, _FEWEST_ROWS_A_BIN = 6, 16, 3
 _RINGS, _CALM = 9.0, 3.0  # mean squared changes, over those at rest
+_FADED = 0.03  # of the largest of them
 _NEGLIGIBLE = 0.03  # of the standard deviation: a plant with next to no noise is at rest with changes so small
 READINGS_A_HOLD = 3
 _AS_LONG, _LEAST_SHARE = 0.9, 1 / 3  # in a trial, holds that are all about as long fill much of the log
-_DRIFTS = 0.4  # the correlation of one hold's miss with the next one's
+_DRIFTS = 0.55  # the correlation of one hold's miss with the next one's; chance seldom gives it in a dozen holds
 
 
 @dataclass(frozen=True)
@@ -57,13 +58,13 @@ class Holds:
             return 0
         means = pd.Series(residual).groupby([self.number, self.age // width]).mean()
         squares = (means.groupby(level=0).diff() ** 2).dropna()
-        bins, is_first = squares.index.get_level_values(1), squares.index.get_level_values(0) == 0
-        by_age = squares[~is_first & (bins < _BINS)].groupby(level=1).median()
-        at_rest = squares[is_first if is_first.sum() > _BINS else is_first | (bins >= _BINS / 2)].median()
-        at_rest = max(at_rest, _NEGLIGIBLE**2 * means.var())
-        if not by_age.iloc[:3].max() > _RINGS * at_rest > 0:
+        holds, bins = (squares.index.get_level_values(level) for level in (0, 1))
+        by_age = squares[(holds > 0) & (bins < _BINS)].groupby(level=1).median()
+        at_rest = max(squares.groupby(level=0).median().quantile(0.25), _NEGLIGIBLE**2 * means.var())
+        if not by_age.iloc[: _BINS // 2].max() > _RINGS * at_rest > 0:
             return 0
-        restless = max(by_age.index[by_age.rolling(2, min_periods=1).min() > _CALM * at_rest], default=0)
+        calm = max(_CALM * at_rest, _FADED * by_age.max())
+        restless = max(by_age.index[by_age.rolling(2, min_periods=1).min() > calm], default=0)
         return int(2 * self.usual if restless >= _BINS - 1 else restless * width)
 
 

@@ -9,7 +9,7 @@ DEFAULT_RANK = 3  # so a new code stands below what bears on the answer, and abo
 _CODES = {
     # Do not act on the answer, or on a part of it.
     1: """weak_model extrapolation limits_unlikely scenario_refused scenario_impossible gain_contradicted
-        process_changed change_not_accepted faulty_new_rows stop_reached""",
+        process_changed change_not_accepted faulty_new_rows stop_reached condition_varies""",
     # The answer is less certain, or more restricted, than it looks.
     2: """baseline_better interval_too_narrow reads_high_or_low unlike_nearest_rows weak_sensor moves_not_foretold
         old_picture limit_often_broken consequence gain_silent decision_held scenario_untested gain_within_error

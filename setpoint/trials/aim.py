@@ -29,7 +29,7 @@ class Aim:
     kind: TrialKind
     why: str
     present: np.ndarray
-    home: np.ndarray  # the safest known point
+    anchor: np.ndarray  # the point inside the data about which it moves
     base: np.ndarray
     goal: np.ndarray
     factors: list[list[int]]  # the columns that move together between `base` and `goal`
@@ -50,6 +50,12 @@ def choose_aim(problem: Problem, solution: Solution, present: np.ndarray, wanted
     raise NothingToTryError(" ".join(dict.fromkeys([*reasons, solution.refusal])).strip())
 
 
+def outright_breaches(problem: Problem, row: np.ndarray) -> list[str]:
+    """Those that the expected values at this raw row break outright."""
+    spec, values = problem.spec, Outlook(problem, row).at(row[None]).values()
+    return [text for text in spec.section.constraints if spec.excess(text, values, equalities=False)[0] > 0]
+
+
 def _confirmation(problem: Problem, solution: Solution, present: np.ndarray, advised: np.ndarray | None) -> Aim:
     if advised is None:
         raise NothingToTryError("There is no advice to confirm.")
@@ -57,9 +63,10 @@ def _confirmation(problem: Problem, solution: Solution, present: np.ndarray, adv
     held = [each.variable.column for each in problem.held]
     goal[held] = present[held]
     if solution.stays or not (moved := [c for c in spec.decision_columns if goal[c] != present[c]]):
-        raise NothingToTryError("The advice is to stay, so there is no gain to confirm.")
-    values = Outlook(problem, present).at(present[None]).values()
-    if broken := [text for text in spec.section.constraints if spec.excess(text, values, equalities=False)[0] > 0]:
+        raise NothingToTryError(
+            "The advice is to stay, or to go to the nearest allowed settings, so there is no gain to confirm."
+        )
+    if broken := outright_breaches(problem, present):
         why = f"The present settings break {quoted(broken)}, so it holds the advised ones, to see if they do better."
         return Aim("confirm", why, present, goal, present, goal, [moved], [False], alternates=False)
     why = "It alternates between the present and the advised settings, to see if the gain is real."
@@ -68,26 +75,26 @@ def _confirmation(problem: Problem, solution: Solution, present: np.ndarray, adv
 
 def _edge(problem: Problem, solution: Solution, present: np.ndarray, advised: np.ndarray | None) -> Aim:
     if advised is not None:
-        home = advised
-        sides = {each.name: each.side for each in active_constraints(problem, home) if each.kind == "data"}
+        anchor = advised
+        sides = {each.name: each.side for each in active_constraints(problem, anchor) if each.kind == "data"}
     elif solution.kind == INFEASIBLE:
-        home, sides = _towards_the_limits(problem, present)
+        anchor, sides = _towards_the_limits(problem, present)
     else:
-        home, sides = present, {}
-    unknown = {each.name for each in _unknown(problem)}  # which way those press is luck
+        anchor, sides = present, {}
+    unknown = {each.name for each in unknown_decisions(problem)}  # which way those press is luck
     pressed = [each for each in problem.spec.variables if each.name in sides and each.name not in unknown]
-    steps = (edge_levels(problem, each, home[each.column], sides[each.name]) for each in pressed)
-    if not (outward := within_limits(Outlook(problem, home), list(filter(None, steps)))):
-        hint = f" To go past the data in {quoted(sides)}, give wider bounds, and limits with room." * bool(sides)
+    steps = (edge_levels(problem, each, anchor[each.column], sides[each.name]) for each in pressed)
+    if not (outward := within_limits(Outlook(problem, anchor), list(filter(None, steps)))):
+        hint = f" In {quoted(sides)}, that takes declared bounds, and room within the limits and sums." * bool(sides)
         raise NothingToTryError(f"No safe step leads past the edge of the data.{hint}")
-    others = [step_levels(problem, each, home[each.column]) for each in _unknown(problem)]
-    levels = within_limits(Outlook(problem, home), [*outward, *filter(None, others)])
+    others = [step_levels(problem, each, anchor[each.column]) for each in unknown_decisions(problem)]
+    levels = within_limits(Outlook(problem, anchor), [*outward, *filter(None, others)])
     why = f"The best point presses on the edge of the data in {_named(problem, outward)}. It takes small steps past it."
-    return _between("edge", why, problem, present, home, levels)
+    return _between("edge", why, problem, present, anchor, levels)
 
 
 def _step_test(problem: Problem, solution: Solution, present: np.ndarray, advised: np.ndarray | None) -> Aim:
-    if not (unknown := _unknown(problem)):
+    if not (unknown := unknown_decisions(problem)):
         raise NothingToTryError("No decision is left whose effect a step test would show.")
     levels = list(filter(None, (step_levels(problem, each, present[each.column]) for each in unknown)))
     if not levels:
@@ -103,15 +110,15 @@ def _step_test(problem: Problem, solution: Solution, present: np.ndarray, advise
 
 
 def _between(
-    kind: TrialKind, why: str, problem: Problem, present: np.ndarray, home: np.ndarray, levels: list[Levels]
+    kind: TrialKind, why: str, problem: Problem, present: np.ndarray, anchor: np.ndarray, levels: list[Levels]
 ) -> Aim:
-    columns, ends = [each.variable.column for each in levels], np.array([home, home])
+    columns, ends = [each.variable.column for each in levels], np.array([anchor, anchor])
     ends[:, columns] = np.array([[each.near, each.far] for each in levels]).T
     base, goal = with_properties(ends, problem.spec.tables)
-    return Aim(kind, why, present, home, base, goal, [[c] for c in columns], [each.outward for each in levels])
+    return Aim(kind, why, present, anchor, base, goal, [[c] for c in columns], [each.outward for each in levels])
 
 
-def _unknown(problem: Problem) -> list[Variable]:
+def unknown_decisions(problem: Problem) -> list[Variable]:
     """The decisions that are held, or to which no target that matters has shown a response. No valve is among them."""
     spec, plant = problem.spec, problem.plant
     owned = {each.decision for each in plant.unknown if each.verdict == "controlled"}

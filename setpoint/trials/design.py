@@ -4,6 +4,8 @@ import numpy as np
 
 _TRIES = 200
 _FIRST_STEPS = np.array([1, 1, 2, 2]) / 3  # of the way past the edge, in the first blocks
+# Of a step about the present, pair by pair. With only two levels, a decision would later pass for a switch.
+_AMPLITUDES = (0.5, 1.0, 0.75, 1.0)
 
 
 def fewest_pairs(factors: int) -> int:
@@ -19,10 +21,13 @@ def contrasts(pairs: int, factors: int, rng: np.random.Generator) -> np.ndarray:
     return best * best[:, :1]
 
 
-def doses(pairs: np.ndarray, outward: list[bool], rng: np.random.Generator) -> np.ndarray:
-    """(blocks, factors): 0 at the base and 1 at the goal. Either order comes equally often, which cancels a trend."""
+def doses(pairs: np.ndarray, outward: list[bool], graded: list[bool], rng: np.random.Generator) -> np.ndarray:
+    """(blocks, factors): 0 at the base and 1 at the goal. Either order comes equally often, which cancels a trend.
+
+    `outward` and `graded` are masks of the factors that go past the edge, and of those whose steps may have any size.
+    """
     order = rng.permutation(np.resize(rng.permutation([1, -1]), len(pairs)))
-    first = pairs * order[:, None]
+    first = pairs * order[:, None] * np.where(graded, np.resize(_AMPLITUDES, len(pairs))[:, None], 1)
     blocks = (np.stack([first, -first], axis=1).reshape(-1, pairs.shape[1]) + 1) / 2
     blocks[: len(_FIRST_STEPS), outward] *= _FIRST_STEPS[:, None]
     return blocks

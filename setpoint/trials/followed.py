@@ -15,6 +15,7 @@ NEAR = 0.25  # of a decision's planned move: closer settings are the same
 _SLACK = 0.5  # of that move: settings so far outside the plan's are no part of the trial
 _LEAST_COUNTED = 0.3  # of the time that a planned block counts for
 _LONGEST = 2  # times the plan's duration, with all pauses
+_WIDTH_FOR_NOISE = 10  # a median of (this × noise / NEAR)² readings all but never strays by NEAR
 _PROBES = 4  # a block, in finding how late the plan was followed
 
 
@@ -65,14 +66,15 @@ def doses_of(plan: TrialPlan, values: Mapping[str, np.ndarray] | pd.DataFrame) -
 
 def _spells(doses: np.ndarray, times: np.ndarray, step: float, length: float) -> list[Spell]:
     """A running median takes out a meter's noise, and keeps the edges. After a long gap, the plant settles anew."""
-    width = max(int(length / step / 3), 1) | 1
-    smooth = np.array([median_filter(each, width, mode="nearest") for each in doses.T]).T
+    if not len(times):
+        return []
+    smooth = np.array([median_filter(own, _width(own, length / step), mode="nearest") for own in doses.T]).T
     stops = np.append(np.flatnonzero(np.diff(times) > length / 2 + step) + 1, len(times))
     spells, start = [], 0
     while start < len(times):
         end, stop = start + 1, stops[np.searchsorted(stops, start, "right")]
         while end < stop:
-            ahead = smooth[end : min(end + 4 * width, stop)]
+            ahead = smooth[end : min(end + int(length / step) + 1, stop)]
             moved = (np.abs(ahead - smooth[start]) > NEAR).any(axis=1)
             end += int(moved.argmax()) if moved.any() else len(ahead)
             if moved.any():
@@ -80,6 +82,12 @@ def _spells(doses: np.ndarray, times: np.ndarray, step: float, length: float) ->
         spells.append(Spell(times[start], times[end - 1] + step, np.median(doses[start:end], axis=0)))
         start = end
     return spells
+
+
+def _width(doses: np.ndarray, rows_a_block: float) -> int:
+    """No wider than the noise needs, or a block that was stopped at once would vanish."""
+    noise = np.median(np.abs(np.diff(doses, prepend=doses[0])))
+    return int(min((_WIDTH_FOR_NOISE * noise / NEAR) ** 2, rows_a_block / 3)) | 1
 
 
 def _lateness(plan: TrialPlan, planned: np.ndarray, spells: list[Spell]) -> float:

@@ -43,12 +43,12 @@ def edge_levels(problem: Problem, variable: Variable, at: float, side: int) -> L
 
 
 def step_levels(problem: Problem, variable: Variable, at: float) -> Levels | None:
-    """About where it stands, by as much as it has varied. None if it has no room."""
+    """About where it stands, by about as much as it has varied. None if it has no room."""
     plant = problem.plant
     if variable.options is not None:
         other = next((each for side in (1, -1) if (each := _next_option(variable, at, side)) != at), at)
         return Levels(variable, at, other) if other != at else None
-    size, ends = float(np.nanstd(plant.sample.raw[:, variable.column])), plant.seen[:, variable.column]
+    size, ends = 2 * float(np.nanstd(plant.sample.raw[:, variable.column])), plant.seen[:, variable.column]
     if is_declared(problem, variable):
         ends = np.array([variable.low, variable.high])
         size = max(size, _bold_move(problem, variable, at))

@@ -27,22 +27,27 @@ class LimitRecord:
         spec, on_average = outcome.spec, outcome.plan.on_average
         used = [*spec.targets_used([text]), *(spec.columns.sources[column] for column in spec.inputs_used([text]))]
         measured = pd.DataFrame({name: outcome.values[name] for name in used}).notna().all(axis=1).to_numpy()
-        if not (rows := measured & _at_new_settings(outcome)).any():
-            return cls(0, None, None, False)
-        broken = spec.excess(text, outcome.values)[rows] > 0
-        held = _holds_on_average(outcome, text, rows) if on_average else _holds(broken)
-        return cls(len(broken), float(1 - broken.mean()), held, not on_average and len(stretches(broken, IN_A_ROW)) > 0)
+        broken, (counted, felt) = spec.excess(text, outcome.values) > 0, _at_new_settings(outcome)
+        stop_reached = not on_average and len(stretches((broken & felt)[measured], IN_A_ROW)) > 0
+        if not (rows := measured & counted).any():
+            return cls(0, None, None, stop_reached)
+        held = _holds_on_average(outcome, text, rows) if on_average else _holds(broken[rows])
+        return cls(int(rows.sum()), float(1 - broken[rows].mean()), held, stop_reached)
 
 
 def _at_new_settings(outcome: TrialOutcome) -> np.ndarray:
-    """The later half of a block that was cut short counts too: its readings may be the reason."""
+    """Masks of the rows that count, and of all that may feel those settings.
+
+    The later half of a block that was cut short counts too: its readings may be the reason.
+    """
     plan, times = outcome.plan, outcome.calendar.times
-    rows = np.zeros(len(times), bool)
+    masks = np.zeros((2, len(times)), bool)
     for spell in outcome.followed.spells:
-        if plan.kind == "step test" or spell.doses.max() > NEAR:
-            start = spell.start + min(plan.settling, (spell.end - spell.start) / 2)
-            rows |= (start <= times) & (times < min(spell.end, spell.start + len(plan.blocks) * plan.length))
-    return rows
+        if plan.kind != "confirm" or spell.doses.max() > NEAR:
+            settled = spell.start + min(plan.settling, (spell.end - spell.start) / 2)
+            end = min(spell.end, spell.start + len(plan.blocks) * plan.length)
+            masks |= (np.c_[[settled, spell.start]] <= times) & (times < np.c_[[end, end + plan.settling]])
+    return masks
 
 
 def _holds_on_average(outcome: TrialOutcome, text: str, rows: np.ndarray) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -47,8 +48,7 @@ class TrialOutcome:
     @cached_property
     def doses(self) -> np.ndarray:
         """(blocks, factors)."""
-        means = [self.followed.doses[block].mean(axis=0) for block in self.followed.blocks]
-        own = np.reshape(means, (-1, len(self.plan.varied)))
+        own = self._own_doses
         return np.column_stack([own[:, np.isin(self.plan.varied, factor)].mean(axis=1) for factor in self.plan.factors])
 
     @cached_property
@@ -59,11 +59,17 @@ class TrialOutcome:
     @cached_property
     def made(self) -> np.ndarray:
         """For each factor, the share of its planned move that was really made."""
-        spans = [
-            np.median(own[is_far]) - np.median(own[~is_far]) if 0 < is_far.sum() < len(own) else 0.0
-            for own, is_far in zip(self.doses.T, self.sides.T, strict=True)
-        ]
-        return np.where(np.array(spans) > NEAR, spans, 0.0)
+        return _spans(self.doses, self.sides)
+
+    @cached_property
+    def made_by_decision(self) -> np.ndarray:
+        return _spans(self._own_doses, np.repeat(self.sides, list(map(len, self.plan.factors)), axis=1))
+
+    @cached_property
+    def _own_doses(self) -> np.ndarray:
+        """(blocks, varied decisions)."""
+        means = [self.followed.doses[block].mean(axis=0) for block in self.followed.blocks]
+        return np.reshape(means, (-1, len(self.plan.varied)))
 
     def tried(self) -> tuple[Settings, Settings]:
         """The usual settings of the blocks on either side."""
@@ -71,7 +77,7 @@ class TrialOutcome:
         for factor, is_far in zip(self.plan.factors, self.sides.T, strict=True):
             for name, (side, settings) in product(factor, enumerate(ends)):
                 if len(own := self._block_values(self.values[name])[is_far == side]):
-                    settings[name] = np.sort(own)[len(own) // 2 :].tolist()[0]
+                    settings[name] = _usual(own)
         return ends
 
     @cached_property
@@ -139,6 +145,20 @@ class TrialOutcome:
         if values.dtype.kind == "O":
             return np.array([values[(block.start + block.stop) // 2] for block in self.followed.blocks], object)
         return np.array([middle(values[block], is_category) for block in self.followed.blocks])
+
+
+def _spans(doses: np.ndarray, sides: np.ndarray) -> np.ndarray:
+    """For each column, from its usual dose on the near side to that on the far one; 0 if that is no real move."""
+    spans = [
+        _usual(own[is_far]) - _usual(own[~is_far]) if 0 < is_far.sum() < len(own) else 0.0
+        for own, is_far in zip(doses.T, sides.T, strict=True)
+    ]
+    return np.where(np.array(spans) > NEAR / 2, spans, 0.0)
+
+
+def _usual(values: np.ndarray) -> Any:
+    """A median that is one of the values, which may be categories."""
+    return np.sort(values).tolist()[len(values) // 2]
 
 
 def middle(values: np.ndarray, is_category: bool = False) -> float:

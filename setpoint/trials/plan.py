@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+import numpy as np
 from pydantic import BaseModel
 
 from setpoint.study.optimize import Objective, Value
@@ -32,7 +33,6 @@ class TrialPlan(BaseModel):
     format: Literal[1] = 1
     kind: TrialKind
     why: str
-    scenario: Settings
     present: Settings  # where the plant stood
     base: Settings  # the gain is that of `goal` over this
     goal: Settings
@@ -43,13 +43,14 @@ class TrialPlan(BaseModel):
     stop_if: list[str]
     objectives: dict[str, Objective]
     promised: dict[str, float]  # by objective; positive is better, whichever the goal
+    shares: dict[str, list[float]]  # the same for each of the `varied` decisions, moved alone
     claims: list[str]  # the objectives whose gains must show. Without any, the trial is about effects or limits
     chance: float | None  # that they will, if the promise is true
     targets: list[str]  # those that an objective or a limit rests on
     limits: list[str]  # the constraints on them
     on_average: bool  # the limits are for the mean, and not for single readings
     conditions: list[str]  # the inputs that the trial leaves alone
-    given: list[str]  # those that the study itself calls conditions
+    given: Settings  # those that the study fixes, or its scenario does
     adjustments: list[ConditionEffect]
 
     @property
@@ -60,3 +61,13 @@ class TrialPlan(BaseModel):
     @property
     def varied(self) -> list[str]:
         return [name for factor in self.factors for name in factor]
+
+    @property
+    def moved(self) -> list[str]:
+        """The decisions that leave their present settings at all."""
+        return [name for name, now in self.present.items() if any(each.settings[name] != now for each in self.blocks)]
+
+    def promise_for(self, objective: str, made: np.ndarray) -> float:
+        """If each varied decision made only this share of its move."""
+        alone = np.array(self.shares[objective])
+        return float(alone @ made + (self.promised[objective] - alone.sum()) * made.prod())

@@ -1,8 +1,9 @@
 """From the optimisation problem to a trial's plan."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import compress
+from itertools import chain, compress
 
 import numpy as np
 
@@ -14,8 +15,8 @@ from setpoint.decision.problem.problem import Problem
 from setpoint.decision.problem.variables import misfits
 from setpoint.decision.ranking.fronts import solve
 from setpoint.trials import design
-from setpoint.trials.adjustment import condition_effects
-from setpoint.trials.aim import Aim, NothingToTryError, choose_aim
+from setpoint.trials.adjustment import condition_effects, part_of
+from setpoint.trials.aim import Aim, NothingToTryError, choose_aim, outright_breaches
 from setpoint.trials.calendar import Calendar
 from setpoint.trials.outlook import Outlook
 from setpoint.trials.plan import PlannedBlock, Settings, TrialKind, TrialPlan
@@ -37,13 +38,13 @@ def plan_trial(
         )
     scenario = _scenario_now(problem)
     aim = choose_aim(problem, solve(problem, scenario), _present(problem, scenario), kind)
-    outlook, rng = Outlook(problem, aim.home), np.random.default_rng([problem.seed, len(calendar.times)])
+    outlook, rng = Outlook(problem, aim.anchor), np.random.default_rng([problem.seed, len(calendar.times)])
     aim = _with_short_settings(aim, outlook)
 
     promised = dict(zip(spec.objectives, outlook.gains(aim.base, aim.goal).tolist(), strict=True))
     settling = settling_rows(problem, aim)
     claims, size = _claims_and_size(problem, aim, promised, settling, calendar)
-    doses = design.doses(design.contrasts(size.pairs, len(aim.factors), rng), aim.outward, rng)
+    doses = design.doses(design.contrasts(size.pairs, len(aim.factors), rng), aim.outward, _graded(problem, aim), rng)
     rows = _rows(aim, doses if aim.alternates else np.ones_like(doses), outlook)
     start = calendar.next_start(size.length) if start is None else start
     varied = {column for columns in aim.factors for column in columns}
@@ -52,12 +53,11 @@ def plan_trial(
     plan = TrialPlan(
         kind=aim.kind,
         why=aim.why,
-        scenario=spec.scenarios[scenario].given,
         present=_settings(problem, aim.present),
         base=_settings(problem, aim.base),
         goal=_settings(problem, aim.goal),
         factors=[[plant.columns.sources[column] for column in factor] for factor in aim.factors],
-        home=_settings(problem, aim.home),
+        home=_settings(problem, aim.anchor if outright_breaches(problem, aim.present) else aim.present),
         blocks=[
             PlannedBlock(
                 start=start + place * size.length,
@@ -71,14 +71,15 @@ def plan_trial(
         stop_if=stop_rules(problem, outlook.at(rows)),
         objectives=spec.objectives,
         promised={name: gain for name, gain in promised.items() if np.isfinite(gain) and aim.kind != "step test"},
+        shares=dict(zip(spec.objectives, _gains_alone(aim, outlook).tolist(), strict=True)),
         claims=claims,
         chance=size.chance if claims else None,
         targets=spec.targets_used(),
         limits=spec.limits_on_targets,
         on_average=spec.section.limits == "on_average",
         conditions=conditions,
-        given=[plant.columns.sources[column] for column in (*spec.fixed, *spec.scenarios[scenario].columns)],
-        adjustments=list(condition_effects(problem, aim.home, conditions)),
+        given=_settings(problem, aim.anchor, [*spec.fixed, *spec.scenarios[scenario].columns]),
+        adjustments=list(condition_effects(problem, aim.anchor, conditions)),
     )
     return plan, _findings(problem, plan, calendar)
 
@@ -102,12 +103,18 @@ def _present(problem: Problem, scenario: int) -> np.ndarray:
 
 
 def _with_short_settings(aim: Aim, outlook: Outlook) -> Aim:
-    present, home, base, goal = outlook.settable(np.array([aim.present, aim.home, aim.base, aim.goal]))
+    present, anchor, base, goal = outlook.settable(np.array([aim.present, aim.anchor, aim.base, aim.goal]))
     moved = [[column for column in factor if base[column] != goal[column]] for factor in aim.factors]
     if not any(moved):
         raise NothingToTryError("The study's sums and steps leave no room for the move that is needed.")
     factors, outward = list(filter(None, moved)), list(compress(aim.outward, moved))
-    return replace(aim, present=present, home=home, base=base, goal=goal, factors=factors, outward=outward)
+    return replace(aim, present=present, anchor=anchor, base=base, goal=goal, factors=factors, outward=outward)
+
+
+def _graded(problem: Problem, aim: Aim) -> list[bool]:
+    free = [each.column for each in problem.spec.variables if each.options is None and each.bands is None]
+    pairs = zip(aim.factors, aim.outward, strict=True)
+    return [aim.kind != "confirm" and factor[0] in free and not is_outward for factor, is_outward in pairs]
 
 
 def _rows(aim: Aim, doses: np.ndarray, outlook: Outlook) -> np.ndarray:
@@ -141,7 +148,7 @@ def _claims_and_size(
 
 def _noise(problem: Problem, aim: Aim, objective: str, residuals: np.ndarray) -> np.ndarray:
     """The log's unexplained part, as it would move this objective at the goal."""
-    spec, at = problem.spec, Outlook(problem, aim.home).at(aim.goal[None])
+    spec, at = problem.spec, Outlook(problem, aim.anchor).at(aim.goal[None])
     noise = np.zeros(len(residuals))
     for target in spec.target_places([f"`{objective}`"]):
         nudge = 1e-4 * problem.plant.effects[target].spread * (np.arange(len(spec.targets)) == target)
@@ -150,9 +157,17 @@ def _noise(problem: Problem, aim: Aim, objective: str, residuals: np.ndarray) ->
     return noise
 
 
-def _settings(problem: Problem, row: np.ndarray) -> Settings:
-    named = problem.spec.columns.named(row[None])
-    return {each.name: named[each.name].tolist()[0] for each in problem.spec.variables}
+def _settings(problem: Problem, row: np.ndarray, columns: list[int] | None = None) -> Settings:
+    """Of the decisions, unless other columns are named."""
+    sources, named = problem.spec.columns.sources, problem.spec.columns.named(row[None])
+    chosen = problem.spec.decision_columns if columns is None else columns
+    return {sources[column]: named[sources[column]].tolist()[0] for column in chosen}
+
+
+def _gains_alone(aim: Aim, outlook: Outlook) -> np.ndarray:
+    """(objectives, varied decisions)."""
+    alone = (np.where(np.arange(len(aim.base)) == column, aim.goal, aim.base) for column in chain(*aim.factors))
+    return np.nan_to_num([outlook.gains(aim.base, row) for row in alone]).T
 
 
 def _purpose(aim: Aim, row: np.ndarray) -> str:
@@ -176,4 +191,18 @@ def _findings(problem: Problem, plan: TrialPlan, calendar: Calendar) -> list[Fin
     if plan.limits and (blind := [each.variable.name for each in problem.held if each.variable.name in plan.varied]):
         message = f"Nothing tells what {quoted(blind)} does to the limits. Watch the first steps closely."
         findings.append(Finding("steps_untested", message))
-    return findings
+    return findings + list(_varying_conditions(problem, plan))
+
+
+def _varying_conditions(problem: Problem, plan: TrialPlan) -> Iterator[Finding]:
+    """Those that the study takes as given, though their recent swings move a limited target by more than its error."""
+    plant, limited = problem.plant, problem.spec.targets_used(plan.limits)
+    recent = plant.columns.named(plant.record.raw[len(plant.record.raw) // 2 :])
+    for effect in (each for each in plan.adjustments if each.condition in plan.given and each.target in limited):
+        if part_of(effect, recent[effect.condition]).std() > plant.rmse[plant.targets.index(effect.target)]:
+            at = problem.captions.assignments([(effect.condition, plan.given[effect.condition])])
+            message = (
+                f"The plan keeps the limits only at {at}, and lately that has varied enough to matter. Hold it there, "
+                "or leave it out of `fixed` and `scenarios` and plan again."
+            )
+            yield Finding("condition_varies", message)

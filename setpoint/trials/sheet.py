@@ -9,7 +9,7 @@ from setpoint.results.ranks import most_serious_first
 from setpoint.results.summary import Summary
 from setpoint.trials import wording
 from setpoint.trials.calendar import Calendar
-from setpoint.trials.plan import TrialPlan
+from setpoint.trials.plan import Settings, TrialPlan
 
 SHEET, PAGE = "trial.csv", "trial.html"
 
@@ -31,13 +31,13 @@ def sheet(plan: TrialPlan, calendar: Calendar) -> pd.DataFrame:
 
 
 def page(plan: TrialPlan, calendar: Calendar, summary: Summary) -> str:
-    captions, befores = summary.captions, [plan.present, *(block.settings for block in plan.blocks)]
-    shown = [name for name in plan.base if any(each[name] != plan.present[name] for each in befores)]
+    captions, shown = summary.captions, plan.moved
+    befores: list[Settings] = [{}, *(block.settings for block in plan.blocks)]
     rows = [
         {
             "start": calendar.written(block.start),
             "end": calendar.written(block.end),
-            "cells": [(exact(block.settings[name]), block.settings[name] != before[name]) for name in shown],
+            "cells": [(exact(block.settings[name]), block.settings[name] != before.get(name)) for name in shown],
             "purpose": block.purpose,
         }
         for block, before in zip(plan.blocks, befores, strict=False)

@@ -11,7 +11,8 @@ from setpoint.decision.problem.problem import Problem
 from setpoint.effects.paths import usual_hold
 from setpoint.effects.ringing import Holds
 from setpoint.effects.surfaces import moves_of
-from setpoint.trials.aim import Aim
+from setpoint.effects.target_effects import TargetEffects
+from setpoint.trials.aim import Aim, unknown_decisions
 from setpoint.trials.calendar import Calendar
 from setpoint.trials.design import fewest_pairs
 
@@ -46,23 +47,37 @@ class Size:
 
 
 def settling_rows(problem: Problem, aim: Aim) -> int:
-    """In rows of the record, for the trial's own moves."""
-    plant, times = problem.plant, [0]
-    scaling, used = moves_of(plant.surface).scaling, problem.spec.targets_used()
-    effects = [own for name, own in zip(plant.targets, plant.effects, strict=True) if name in used]
+    """In rows of the record. Where earlier moves were seen to ring, that says more than a response fitted to it."""
+    plant, holds, used = problem.plant, _holds(problem), problem.spec.targets_used()
+    times = [0]
+    for name, own, readings in zip(plant.targets, plant.effects, plant.record.y.T, strict=True):
+        if name in used and holds.ringing(readings - own.fitted):
+            times.append(max(holds.ringing(readings - own.fitted), holds.ringing(readings), holds.usual // 2))
+        elif name in used:
+            times += [_by_the_response(problem, aim, own, columns) for columns in aim.factors]
+    if aim.kind != "confirm" and any(_is_unknown(problem, columns) for columns in aim.factors):
+        times.append(len(plant.record.y) // _UNKNOWN_SETTLING)
+    return max(*times, _operators_wait(problem, aim) // 2)
+
+
+def _by_the_response(problem: Problem, aim: Aim, own: TargetEffects, columns: list[int]) -> int:
+    ends = np.array([aim.base, aim.base])
+    ends[1, columns] = aim.goal[columns]
     finest = _FINEST if aim.kind == "confirm" else _BAND  # else the next run fits the transients too
-    for columns in aim.factors:
-        ends = np.array([aim.base, aim.base])
-        ends[1, columns] = aim.goal[columns]
-        shown = [own for own in effects if any(own.decisions[column].has_path for column in columns)]
-        times += [own.response.settled_after(scaling(ends)[own.inputs], _BAND, finest) for own in shown]
-        is_held = any(each.variable.column in columns for each in problem.held)
-        times += [len(plant.record.y) // _UNKNOWN_SETTLING] * bool(aim.kind != "confirm" and (is_held or not shown))
-        times += [own.decisions[column].settling_time or 0 for own in effects for column in columns]
-        # Small moves show little of what a far larger one does, but operators know how long to wait.
-        untried = [c for c in columns if abs(aim.goal[c] - aim.base[c]) > 2 * np.ptp(plant.seen[:, c]) > 0]
-        times += [int(min(usual_hold(plant.record.raw[:, c]), _LONGEST_WAIT * len(plant.record.y))) for c in untried]
-    return max([*times, *(_holds(problem).ringing(own.residual) for own in effects)])
+    stated = [time for column in columns if (time := own.decisions[column].settling_time) is not None]
+    move = moves_of(problem.plant.surface).scaling(ends)[own.inputs]
+    return max(own.response.settled_after(move, _BAND, finest), *stated) if stated else 0
+
+
+def _is_unknown(problem: Problem, columns: list[int]) -> bool:
+    return any(each.column in columns for each in unknown_decisions(problem))
+
+
+def _operators_wait(problem: Problem, aim: Aim) -> int:
+    """Small moves show little of what a far larger one does, but operators know how long to wait."""
+    record, widths = problem.plant.record, np.ptp(problem.plant.seen, axis=0)
+    untried = np.flatnonzero((np.abs(aim.goal - aim.base) > 2 * widths) & (widths > 0))
+    return int(min(max((usual_hold(record.raw[:, c]) for c in untried), default=0), _LONGEST_WAIT * len(record.y)))
 
 
 def choose_size(problem: Problem, aim: Aim, claims: list[Claim], settling: int, calendar: Calendar) -> Size:
@@ -81,13 +96,13 @@ def _sizes(problem: Problem, aim: Aim, claims: list[Claim], settling: int, calen
     a_row = record.stride * calendar.step
     used = record.y[:, [problem.plant.targets.index(name) for name in spec.targets_used()]]
     gap = len(used) / max(np.isfinite(used).sum(axis=0).min(initial=len(used)), 1)
-    counted = max(_FEWEST_READINGS * gap, _ROWS_FOR_A_LIMIT if spec.limits_on_targets else _FEWEST_ROWS, settling / 4)
+    counted = max(_FEWEST_READINGS * gap, _ROWS_FOR_A_LIMIT if spec.limits_on_targets else _FEWEST_ROWS, settling / 2)
     fewest = max(fewest_pairs(factors), _FEWEST_STEPS * (aim.kind == "step test"))
     pairs = np.arange(fewest, max(MOST_PAIRS, fewest) + 1)
     freedom = 2 * pairs - factors - 2
     settled = _holds(problem).after(settling)  # as in the trial, unless that leaves too little of the log
     noises = [np.where(settled | (settled.mean() < _LEAST_SETTLED), each.noise, np.nan) for each in claims]
-    for length in calendar.lengths((settling + counted) * a_row):
+    for length in calendar.lengths(max(settling + counted, _operators_wait(problem, aim)) * a_row):
         errors = [_pair_error(each, int(length / a_row + 1e-9), settling) for each in noises]
         shifts = [
             each.size / (error * np.sqrt(each.variance_factor / pairs) + 1e-300)

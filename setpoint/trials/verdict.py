@@ -65,13 +65,18 @@ class Judgement:
 
 
 def judge(outcome: TrialOutcome, captions: Captions) -> Judgement:
-    plan, share = outcome.plan, float(outcome.made.mean())
+    plan, made = outcome.plan, outcome.made_by_decision
     gains = {
-        name: Measured.of(found, share * plan.promised[name]) for name in plan.promised if (found := outcome.gain(name))
+        name: Measured.of(found, plan.promise_for(name, made))
+        for name in plan.promised
+        if (found := outcome.gain(name))
     }
     effects = [(decision, target, Measured.of(found)) for decision, target, found in outcome.effects()]
     limits = {text: LimitRecord.of(outcome, text) for text in plan.limits}
-    if plan.claims or plan.kind == "confirm":
+    verdict: Verdict
+    if broken := [text for text, each in limits.items() if each.held is False]:
+        verdict, reason = "refuted", f"The new settings did not keep {quoted(broken)}. The next run will learn from it."
+    elif plan.claims or plan.kind == "confirm":
         verdict, reason = _on_gains(outcome, gains, limits, captions)
     else:
         verdict, reason = _on_effects(outcome, effects, captions)
@@ -82,11 +87,11 @@ def _on_gains(
     outcome: TrialOutcome, gains: dict[str, Measured], limits: dict[str, LimitRecord], captions: Captions
 ) -> tuple[Verdict, str]:
     claims = outcome.plan.claims
-    if broken := [text for text, each in limits.items() if each.held is False]:
-        return "refuted", f"The new settings did not keep {quoted(broken)}."
     is_half_done = 2 * len(outcome.followed.blocks) >= len(outcome.plan.blocks)
     if not (gains.keys() >= set(claims) if claims else is_half_done):
         return "undecided", _too_few(outcome)
+    if any((gains[name].promised or 0) <= 0 for name in claims):
+        return "undecided", "The moves that were made are not those that were to bring the gain."
     if belied := [name for name, each in gains.items() if each.belies_promise and (name in claims or each.high < 0)]:
         return "refuted", f"The trial rules out what was promised for {quoted(map(captions.label, belied))}."
     if unshown := [name for name in claims if not gains[name].shows]:
@@ -96,7 +101,8 @@ def _on_gains(
         return "undecided", f"The readings cannot tell whether the new settings keep {quoted(unsure)}."
     said = [f"The gain in {quoted(map(captions.label, claims))} is real."] * bool(claims)
     said += ["It is less than was promised."] * any(gains[name].high < (gains[name].promised or 0) for name in claims)
-    return "confirmed", " ".join([*said, *["The limits held."] * bool(limits)])
+    stopped = ", but the sign to stop was reached" * any(each.stop_reached for each in limits.values())
+    return "confirmed", " ".join([*said, *[f"The limits held{stopped}."] * bool(limits)])
 
 
 def _on_effects(
@@ -120,7 +126,7 @@ def _too_few(outcome: TrialOutcome) -> str:
         return f"{found}: it ends at {calendar.written(calendar.times[-1])}, before the plan does."
     if outcome.followed.settling > plan.settling:
         return f"{found}: the plant was still moving at their ends. A new plan will have longer blocks."
-    return f"{found}, and they are too few or too alike to compare."
+    return f"{found}, which is too few to compare." if outcome.made.any() else "The settings did not move as planned."
 
 
 def how_followed(outcome: TrialOutcome) -> dict[str, Any]:
@@ -142,9 +148,9 @@ def departures(outcome: TrialOutcome, judgement: Judgement, captions: Captions) 
     goal, doses = outcome.tried()[1], outcome.followed.doses
     reached = np.reshape([np.median(doses[block], axis=0) for block in outcome.followed.blocks], (-1, len(plan.varied)))
     is_short = np.abs(reached.max(axis=0, initial=0) - 1) > NEAR
-    if short := [name for name in compress(plan.varied, is_short) if name in goal]:
+    if short := [name for name in compress(plan.varied, is_short) if name in goal and outcome.made.any()]:
         tried = captions.settings((name, goal[name]) for name in short)
-        message = f"The plan's settings were not reached. The verdict is on {tried}, with the promise scaled to that."
+        message = f"The plan's settings were not reached. The verdict is on {tried}, and so is the promise."
         yield Finding("plan_followed_in_part", message)
     if stopped := [text for text, each in judgement.limits.items() if each.stop_reached]:
         message = f"Several readings in a row broke {quoted(stopped)}, which is the plan's sign to stop."

@@ -26,18 +26,23 @@ def plan_lines(summary: Mapping[str, Any]) -> Iterator[str]:
 
 def aim_lines(plan: TrialPlan, captions: Captions) -> Iterator[str]:
     yield plan.why
-    if plan.scenario:
-        yield f"It is for {captions.assignments(plan.scenario.items())}, the scenario most like the present."
-    moves = (
-        f"{captions.tagged(n)} {exact(plan.base[n])} → {captions.amount(n, exact(plan.goal[n]))}" for n in plan.varied
-    )
-    yield f"It moves {', '.join(moves)}."
+    if plan.given:
+        yield f"It is for {captions.assignments(plan.given.items())}."
+    yield f"It sets {'; '.join(_settings_of(name, plan, captions) for name in plan.moved)}."
     if plan.chance is not None:
         promised = ", ".join(
             f"{captions.label(name)} {gain_in_words(name, gain, captions)}" for name, gain in plan.promised.items()
         )
         chance = "over 99%" if plan.chance > 0.99 else f"{plan.chance:.0%}"
-        yield f"Promised: {promised}. If that is true, the chance to confirm it is {chance}."
+        over = "" if plan.kind == "confirm" else f" of the whole step, over {settings(plan.base, captions)}"
+        yield f"Promised{over}: {promised}. If that is true, the chance to confirm it is {chance}."
+
+
+def _settings_of(name: str, plan: TrialPlan, captions: Captions) -> str:
+    values = sorted({block.settings[name] for block in plan.blocks})
+    last = captions.amount(name, exact(values[-1]))
+    span = f"between {exact(values[0])} and {last}" if len(values) > 1 else f"to {last}"
+    return f"{captions.tagged(name)} {span} (now {exact(plan.present[name])})"
 
 
 def stop_condition(plan: TrialPlan) -> str:
@@ -78,7 +83,9 @@ def limit_in_words(record: Mapping[str, Any]) -> str:
 def followed_line(followed: Mapping[str, Any], captions: Captions) -> str:
     late = f", {followed['late_by']} late" if followed["late_by"] else ""
     adjusted = ", ".join(["drift", *map(captions.label, followed["adjusted_for"])])
-    return f"{followed['blocks']} of {followed['planned']} blocks were run{late}. Adjusted for {adjusted}."
+    return (
+        f"{followed['blocks']} of {followed['planned']} blocks were found in the table{late}. Adjusted for {adjusted}."
+    )
 
 
 def settings(values: Settings, captions: Captions) -> str:
