@@ -80,7 +80,7 @@ def measure(seed: int) -> list[dict]:
 
 
 if __name__ == "__main__":
-    first, last = map(int, sys.argv[1:] or (0, 199))
+    first, last = map(int, sys.argv[1:] or (200, 399))
     with threadpool_limits(1):
         results = pd.DataFrame(row for seed in range(first, last + 1) for row in measure(seed))
     print(f"{len(results) // 4} of {last + 1 - first} plants had advice to confirm.")

@@ -43,15 +43,14 @@ def edge_levels(problem: Problem, variable: Variable, at: float, side: int) -> L
 
 
 def step_levels(problem: Problem, variable: Variable, at: float) -> Levels | None:
-    """About where it stands, by about as much as it has varied. None if it has no room."""
+    """Up and down about where it stands. None if it has no room."""
     plant = problem.plant
     if variable.options is not None:
         other = next((each for side in (1, -1) if (each := _next_option(variable, at, side)) != at), at)
         return Levels(variable, at, other) if other != at else None
-    size, ends = 2 * float(np.nanstd(plant.sample.raw[:, variable.column])), plant.seen[:, variable.column]
+    size, ends = _bold_move(problem, variable, at), plant.seen[:, variable.column]
     if is_declared(problem, variable):
         ends = np.array([variable.low, variable.high])
-        size = max(size, _bold_move(problem, variable, at))
     elif any(each.variable is variable and each.never_moved for each in problem.held):
         return None
     low, high = variable.within(*ends)
