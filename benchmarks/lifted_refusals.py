@@ -104,7 +104,7 @@ def measure(habit: str, seed: int) -> tuple[str, str]:
 
 
 if __name__ == "__main__":
-    first, last = map(int, sys.argv[1:3] or (10, 15))
+    first, last = map(int, sys.argv[1:3] or (20, 25))
     verdicts = Counter[str]()
     with threadpool_limits(1):
         for habit, seed in product(sys.argv[3:] or HABITS, range(first, last + 1)):

@@ -14,6 +14,7 @@ from setpoint.trials.outlook import Outlook
 # A move is this share of the declared range, or of the data's if that is more. Bounds may be far too wide,
 # so it is at most the data's whole range, or the same share of the setting itself.
 _SHARE = 0.25
+_INSIDE = 0.8  # of the data's range, without bounds: smaller moves than the log's would show no more than it does
 _HALVINGS = 3
 _MOST_IN_ALL_CORNERS = 9  # decisions; of more, the corners are drawn
 
@@ -48,9 +49,10 @@ def step_levels(problem: Problem, variable: Variable, at: float) -> Levels | Non
     if variable.options is not None:
         other = next((each for side in (1, -1) if (each := _next_option(variable, at, side)) != at), at)
         return Levels(variable, at, other) if other != at else None
-    size, ends = _bold_move(problem, variable, at), plant.seen[:, variable.column]
+    ends = plant.seen[:, variable.column]
+    size = _INSIDE * np.ptp(ends) / 2
     if is_declared(problem, variable):
-        ends = np.array([variable.low, variable.high])
+        size, ends = _bold_move(problem, variable, at), np.array([variable.low, variable.high])
     elif any(each.variable is variable and each.never_moved for each in problem.held):
         return None
     low, high = variable.within(*ends)

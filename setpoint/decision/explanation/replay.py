@@ -108,5 +108,6 @@ def _describe(column: str, gain: ReplayedGain, captions: Captions) -> str:
     low, high = (number(end) for end in sorted([side * gain.low, side * gain.high]))
     said = f"{name} {captions.amount(column, abs(gain.mean))} {'better' if side > 0 else 'worse'} than what was done"
     remarks = [f"{low} to {high}"] * (low != high)
-    remarks += [f"{number(abs(gain.per_year))} a year, if it is a rate per hour"] if gain.per_year else []
+    if gain.per_year and captions.units.get(column, "/h").lower().endswith(("/h", "/hr", "/hour")):
+        remarks.append(f"{number(abs(gain.per_year))} a year, if it is a rate per hour")
     return f"{said} ({'; '.join(remarks)})" if remarks else said
