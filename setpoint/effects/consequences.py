@@ -14,7 +14,7 @@ from setpoint.data import name_hints
 from setpoint.effects.precedence import Precedence, standardised
 from setpoint.effects.properties import category_properties
 from setpoint.effects.question import Question
-from setpoint.effects.tags import control_loops, stands_still
+from setpoint.effects.tags import control_loops, jumps_between_levels, stands_still
 from setpoint.predictor.record import Record
 
 _MOST_CELLS = 400_000
@@ -41,7 +41,8 @@ def causal_roles(record: Record, columns: Columns, targets: tuple[str, ...], que
     if record.is_log:
         _add_loops(roles, raw, numeric, decisions)
     exempt = {*question.places(question.conditions, columns), *category_properties(raw, columns.text_sources)}
-    measured = [column for column in numeric if column not in exempt and not _is_set(raw[:, column], record.is_log)]
+    stepped = {column for column in decisions if record.is_log and jumps_between_levels(raw[:, column])}
+    measured = [each for each in numeric if each not in exempt | stepped and not _is_set(raw[:, each], record.is_log)]
     evidence = _Evidence(record, columns, numeric, [targets.index(name) for name in question.targets])
     given = [column for column in question.places(question.conditions, columns) if column in numeric]
     for column in (column for column in decisions if record.is_log and column in measured):

@@ -53,6 +53,16 @@ def stands_still(column: np.ndarray) -> bool:
     return holds is not None and not (_creeps(holds) or _totalises(holds) or steps_periodically(column))
 
 
+def jumps_between_levels(column: np.ndarray) -> bool:
+    """As in a trial, whose fixed period and whose log's earlier small moves would pass for an instrument's."""
+    if (holds := _holds(column)) is None:
+        return False
+    is_known = np.ones(len(holds.levels), bool)
+    is_known[np.unique(holds.levels, return_index=True)[1]] = False
+    is_jump = np.abs(np.diff(holds.levels)) > SMALL_BRIEF_STEP * np.ptp(holds.levels)
+    return bool(np.sum(is_known[1:] & is_jump & (holds.ends - holds.starts >= BRIEF_HOLD)[1:]) >= FEWEST_STEPS)
+
+
 def steps_periodically(column: np.ndarray) -> bool:
     """Whether it is renewed at a fixed period and held in between, as by an analyser."""
     rows = np.flatnonzero(np.isfinite(column))
