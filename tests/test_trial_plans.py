@@ -183,8 +183,8 @@ def test_the_conditions_are_not_taken_to_stay_as_they_are_now(predictor):
 def test_a_trial_s_decisions_are_not_taken_for_each_other_s_consequences():
     rng = np.random.default_rng(0)
     timid = 5 + rng.uniform(-0.05, 0.05, 30)
-    first = np.repeat([*timid, *[4, 6, 6, 4, 4.5, 5.5] * 2], 40)
-    table = pd.DataFrame({"reflux": first, "purge": 10 - first})
+    first = np.repeat([*timid, *[4, 6, 6, 4, 4, 6, 4.5, 4.5, 5.5] * 2], 40)
+    table = pd.DataFrame({"reflux": first, "purge": np.where(np.arange(len(first)) < 1200, 5, 10 - first)})
     table["steam"] = lagged(first) + rng.normal(0, 0.1, len(first))
     predictor = trained(table, {"targets": ["steam"], "ordered": True})
     assert not problem_of(predictor, decisions={"reflux": "auto", "purge": "auto"}).plant.consequences
