@@ -9,6 +9,7 @@ from scipy.ndimage import uniform_filter1d
 from setpoint.effects import breaks
 from setpoint.effects.noise_model import NoiseModel, decays_for
 
+READINGS_A_HOLD = 3  # the block means that stand for its settled rows, where only those are fitted
 _REPEATS = 0.2  # the share of readings that equal the one before, above which they are coarse
 _WHOLE_BLOCK = 0.85  # the share of its rows that must have a value
 

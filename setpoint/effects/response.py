@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.stats import truncnorm
 
+from setpoint.effects.evidence import READINGS_A_HOLD
 from setpoint.effects.identification import Identified
 from setpoint.effects.paths import Path
 from setpoint.effects.regression import BLOCKS, blocks_of
-from setpoint.effects.ringing import READINGS_A_HOLD
 from setpoint.effects.terms import Terms
 
 _BAND = 0.05  # of a step response's peak: it has settled when it stays within this band

@@ -8,15 +8,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from setpoint.effects.evidence import Evidence
+from setpoint.effects.evidence import READINGS_A_HOLD, Evidence
 from setpoint.effects.identification import Identified, identify
+from setpoint.effects.response import Move, Response
 
 _LARGE = 0.1  # of a decision's range
 _FEWEST_HOLDS, _BINS, _FEWEST_ROWS_A_BIN = 6, 16, 3
 _RINGS, _CALM = 9.0, 3.0  # mean squared changes, over those at rest
 _FADED = 0.03  # of the largest of them
 _NEGLIGIBLE = 0.03  # of the standard deviation: a plant with next to no noise is at rest with changes so small
-READINGS_A_HOLD = 3
+_FAR_SURER = 0.33  # a ratio of standard errors
 _AS_LONG, _LEAST_SHARE = 0.9, 1 / 3  # in a trial, holds that are all about as long fill much of the log
 _DRIFTS = 0.55  # the correlation of one hold's miss with the next one's; chance seldom gives it in a dozen holds
 
@@ -45,6 +46,10 @@ class Holds:
         lengths = np.sort(np.bincount(self.number)[1:])
         return int(lengths[-_FEWEST_HOLDS]) if len(lengths) >= _FEWEST_HOLDS else 0
 
+    @property
+    def can_show_ringing(self) -> bool:
+        return self.usual >= _BINS * _FEWEST_ROWS_A_BIN
+
     def after(self, rows: int) -> np.ndarray:
         """A mask of those that lie so many or more after a move."""
         return (self.age >= rows) | (self.number == 0)
@@ -54,8 +59,9 @@ class Holds:
 
         If it has not calmed within the holds, it is taken to need twice their length.
         """
-        if (width := self.usual // _BINS) < _FEWEST_ROWS_A_BIN:
+        if not self.can_show_ringing:
             return 0
+        width = self.usual // _BINS
         means = pd.Series(residual).groupby([self.number, self.age // width]).mean()
         squares = (means.groupby(level=0).diff() ** 2).dropna()
         holds, bins = (squares.index.get_level_values(level) for level in (0, 1))
@@ -68,21 +74,25 @@ class Holds:
         return int(2 * self.usual if restless >= _BINS - 1 else restless * width)
 
 
-def settled_fit(evidence: Evidence, fit: Identified) -> Identified | None:
-    """A steady state and a trend. None if `fit` follows the transients, or the log is not largely a trial.
+def settled_fit(evidence: Evidence, fit: Identified, moves: list[Move]) -> Identified | None:
+    """A steady state and a trend, for a log that is largely a trial. None if `fit` serves as well.
 
-    So few readings cannot fit a model of the disturbance, so it is None, too, if they drift from hold to hold.
+    It does not if its residual rings, or if it follows the few transients only by paths that leave its gains in doubt.
+    So few readings cannot fit a model of the disturbance, so they must not drift from hold to hold.
     """
     holds = Holds.of(evidence.u[evidence.decisions])
     lengths = np.bincount(holds.number)[1:]
-    is_trial = lengths[lengths >= _AS_LONG * holds.usual].sum() >= _LEAST_SHARE * len(evidence.y)
-    if not (is_trial and (ringing := holds.ringing(evidence.y - fit.fitted))):
+    if not holds.can_show_ringing or lengths[lengths >= _AS_LONG * holds.usual].sum() < _LEAST_SHARE * len(evidence.y):
         return None
-    ringing = max(ringing, holds.ringing(evidence.y), holds.usual // 2)
-    block = max((holds.usual - ringing) // READINGS_A_HOLD, ringing // 12, 1)
+    missed = holds.ringing(evidence.y - fit.fitted)
+    ringing = max(missed, holds.ringing(evidence.y), holds.usual // 2)
+    block = max((holds.usual - ringing) // READINGS_A_HOLD, ringing // 12)
     if holds.usual < ringing + block:
         return None
     settled = replace(evidence, y=np.where(holds.after(ringing), evidence.y, np.nan), ringing=ringing).in_blocks(block)
+    if len(settled.values) < READINGS_A_HOLD * _FEWEST_HOLDS:
+        return None
     other = identify(settled)
     misses = pd.Series(settled.y - other.explained).groupby(holds.number).mean().dropna()
-    return None if misses.autocorr() > _DRIFTS else other
+    own, before = (np.linalg.norm(Response.of(each, moves).effects(moves)[1]) for each in (other, fit))
+    return other if (missed or own < _FAR_SURER * before) and misses.autocorr() <= _DRIFTS else None
