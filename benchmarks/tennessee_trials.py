@@ -63,7 +63,7 @@ def campaign(seed: int) -> Point:
 
 
 if __name__ == "__main__":
-    for seed in map(int, sys.argv[1:] or range(10, 13)):
+    for seed in map(int, sys.argv[1:] or range(20, 23)):
         with TemporaryDirectory(ignore_cleanup_errors=True) as folder, chdir(folder):
             usual, best, reached = (settled_cost(each, seed) for each in (MIDDLE, BEST, campaign(seed)))
         print(
