@@ -138,7 +138,9 @@ def _checked_fit(evidence: Evidence, moves: list[Move]) -> tuple[Identified, Loo
     fit, loops = without_controllers(evidence, fit, moves)
     if not loops.answering:  # these checks give up some of the past, without which an answer would pass for an effect
         fit = on_the_better_scale(evidence, fit, moves)
-        fit = settled_fit(evidence, fit, moves) or without_misleading_moves(evidence, fit, moves)
+        if (checked := without_misleading_moves(evidence, fit, moves)) is not fit:
+            return checked, loops  # settings that change with the grade are held like a trial's, but are none
+        fit = settled_fit(evidence, fit, moves) or fit
     return fit, loops
 
 
