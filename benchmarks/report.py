@@ -17,7 +17,7 @@ from playwright.sync_api import Page, sync_playwright
 
 import setpoint
 
-STOPWATCH = """window.delays = {click: [], input: []};
+STOPWATCH = """window.delays = {mouseup: [], input: []};
 for (const kind in delays) addEventListener(kind, event => event.isTrusted && requestAnimationFrame(
     () => setTimeout(() => delays[kind].push(performance.now() - event.timeStamp))), true);"""
 
