@@ -84,14 +84,11 @@ class Response:
         """
         paths = [term.path or Path() for term in self.terms.terms]
         rows = int(max(path.dead_time + _TIME_CONSTANTS * path.time_constant for path in paths)) + 2
-        found = self.coefficients * ~self.terms.of_kind("tail", "unseen")
-        run = found @ self.terms.through(np.repeat(ends, [_ROWS_AT_REST, rows], axis=1))
-        return run[_ROWS_AT_REST:] - run[0]
+        return (self.coefficients * ~self.terms.of_kind("tail", "unseen")) @ self._step_contrasts(ends, rows)
 
     def course(self, ends: np.ndarray, rows: int) -> tuple[np.ndarray, np.ndarray]:
         """The whole change in so many rows from a step between `ends` (inputs, 2), and its standard error."""
-        run = self.terms.through(np.repeat(ends, [_ROWS_AT_REST, rows], axis=1))
-        contrasts = run[:, _ROWS_AT_REST:] - run[:, :1]
+        contrasts = self._step_contrasts(ends, rows)
         variances = np.sum(contrasts * (self.covariance @ contrasts), axis=0)
         return self.coefficients @ contrasts, np.sqrt(np.maximum(variances, 0))
 
@@ -99,13 +96,12 @@ class Response:
         """In rows."""
         steps = self.step_response(move.ends)
         is_begun = np.abs(steps) > _BAND * np.abs(steps).max() / 2
-        return int(is_begun.argmax()), self.settled_after(move.ends, _BAND, _BAND)
+        return int(is_begun.argmax()), settled_after(steps, _BAND, _BAND)
 
-    def settled_after(self, ends: np.ndarray, band: float, finest: float) -> int:
-        """The rows until it stays within `band` of the final change, or `finest` of the largest if that is more."""
-        steps = self.step_response(ends)
-        unsettled = np.abs(steps - steps[-1]) > max(band * abs(steps[-1]), finest * np.abs(steps).max())
-        return int(np.flatnonzero(unsettled).max(initial=-1)) + 1
+    def _step_contrasts(self, ends: np.ndarray, rows: int) -> np.ndarray:
+        """(terms, rows): each term's change since a step from rest."""
+        run = self.terms.through(np.repeat(ends, [_ROWS_AT_REST, rows], axis=1))
+        return run[:, _ROWS_AT_REST:] - run[:, :1]
 
     def _contrast(self, ends: np.ndarray) -> np.ndarray:
         return np.diff(self.terms.steady(ends))[:, 0]
@@ -115,6 +111,12 @@ class Response:
         along = self.covariance @ self._contrast(move.ends) / self.effect(move)[1]
         covariance = self.covariance + (variance - 1) * np.outer(along, along)
         return replace(self, coefficients=self.coefficients + shift * along, covariance=covariance)
+
+
+def settled_after(steps: np.ndarray, band: float, finest: float) -> int:
+    """The rows until a step response stays within `band` of its end, or `finest` of its peak if that is more."""
+    unsettled = np.abs(steps - steps[-1]) > max(band * abs(steps[-1]), finest * np.abs(steps).max())
+    return int(np.flatnonzero(unsettled).max(initial=-1)) + 1
 
 
 @dataclass(frozen=True)

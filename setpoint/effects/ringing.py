@@ -11,13 +11,13 @@ import pandas as pd
 from setpoint.effects.evidence import READINGS_A_HOLD, Evidence
 from setpoint.effects.identification import Identified, identify
 from setpoint.effects.response import Move, Response
+from setpoint.effects.time_scale import FAR_SURER
 
 _LARGE = 0.1  # of a decision's range
 _FEWEST_HOLDS, _BINS, _FEWEST_ROWS_A_BIN = 6, 16, 3
 _RINGS, _CALM = 9.0, 3.0  # mean squared changes, over those at rest
 _FADED = 0.03  # of the largest of them
 _NEGLIGIBLE = 0.03  # of the standard deviation: a plant with next to no noise is at rest with changes so small
-_FAR_SURER = 0.33  # a ratio of standard errors
 _AS_LONG, _LEAST_SHARE = 0.9, 1 / 3  # in a trial, holds that are all about as long fill much of the log
 _DRIFTS = 0.55  # the correlation of one hold's miss with the next one's; chance seldom gives it in a dozen holds
 
@@ -73,6 +73,10 @@ class Holds:
         restless = max(by_age.index[by_age.rolling(2, min_periods=1).min() > calm], default=0)
         return int(2 * self.usual if restless >= _BINS - 1 else restless * width)
 
+    def rows_to_settle(self, readings: np.ndarray, fitted: np.ndarray) -> int:
+        """Until both the residual and the readings have stopped ringing, and at least half a hold."""
+        return max(self.ringing(readings - fitted), self.ringing(readings), self.usual // 2)
+
 
 def settled_fit(evidence: Evidence, fit: Identified, moves: list[Move]) -> Identified | None:
     """A steady state and a trend, for a log that is largely a trial. None if `fit` serves as well.
@@ -84,8 +88,7 @@ def settled_fit(evidence: Evidence, fit: Identified, moves: list[Move]) -> Ident
     lengths = np.bincount(holds.number)[1:]
     if not holds.can_show_ringing or lengths[lengths >= _AS_LONG * holds.usual].sum() < _LEAST_SHARE * len(evidence.y):
         return None
-    missed = holds.ringing(evidence.y - fit.fitted)
-    ringing = max(missed, holds.ringing(evidence.y), holds.usual // 2)
+    ringing = holds.rows_to_settle(evidence.y, fit.fitted)
     block = max((holds.usual - ringing) // READINGS_A_HOLD, ringing // 12)
     if holds.usual < ringing + block:
         return None
@@ -95,4 +98,5 @@ def settled_fit(evidence: Evidence, fit: Identified, moves: list[Move]) -> Ident
     other = identify(settled)
     misses = pd.Series(settled.y - other.explained).groupby(holds.number).mean().dropna()
     own, before = (np.linalg.norm(Response.of(each, moves).effects(moves)[1]) for each in (other, fit))
-    return other if (missed or own < _FAR_SURER * before) and misses.autocorr() <= _DRIFTS else None
+    missed = holds.ringing(evidence.y - fit.fitted)
+    return other if (missed or own < FAR_SURER * before) and misses.autocorr() <= _DRIFTS else None

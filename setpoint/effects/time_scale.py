@@ -8,7 +8,7 @@ from setpoint.effects.paths import usual_hold
 from setpoint.effects.response import Move, Response
 
 _BLOCKS_A_HOLD, _FEWEST_BLOCKS, _SHORTEST_BLOCK = 5, 120, 3
-_SURER, _FAR_SURER = 0.85, 0.33  # ratios of standard errors
+_SURER, FAR_SURER = 0.85, 0.33  # ratios of standard errors
 _DIFFERENT = 2.0  # standard errors
 
 
@@ -21,6 +21,4 @@ def on_the_better_scale(evidence: Evidence, fit: Identified, moves: list[Move]) 
     other = identify(coarse)
     (fine, fine_error), (slow, slow_error) = (Response.of(each, moves).effects(moves) for each in (fit, other))
     differ = np.mean(((fine - slow) / np.hypot(fine_error, slow_error)) ** 2) > _DIFFERENT**2
-    return (
-        other if np.linalg.norm(slow_error) < (_FAR_SURER if differ else _SURER) * np.linalg.norm(fine_error) else fit
-    )
+    return other if np.linalg.norm(slow_error) < (FAR_SURER if differ else _SURER) * np.linalg.norm(fine_error) else fit

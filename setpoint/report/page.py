@@ -12,7 +12,6 @@ from setpoint.report.content import Content, FrontView
 from setpoint.report.templates import template
 
 # These keep the file small and the browser quick, however large the study.
-MOST_SCENARIOS_DRAWN = 12
 MOST_CELLS_OF_FRONTS, CELLS_OF_A_SCENARIO = 100_000, 1000  # the second is for its tables and its figures' frames
 MOST_POINTS_IN_A_PART = 1500
 MOST_POINTS_OF_ALL_TARGETS = 15_000

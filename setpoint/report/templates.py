@@ -7,8 +7,7 @@ import plotly.graph_objects as go
 from plotly.io.json import to_json_plotly
 from plotly.offline import get_plotlyjs
 
-from setpoint.common.wording import assignments
-from setpoint.report import style, tables
+from setpoint.report import tables
 
 
 def figure_json(figure: go.Figure) -> str:
@@ -29,7 +28,6 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    filters = {"figure_json": figure_json, "cell": tables.cell, "assignments": assignments, "short": style.short}
-    environment.filters |= filters
+    environment.filters |= {"figure_json": figure_json, "cell": tables.cell}
     environment.globals |= {"plotly_js": get_plotlyjs, "tables": tables}
     return environment

@@ -9,6 +9,7 @@ from scipy import stats
 from setpoint.common.thresholds import TRIAL_CHANCE_OF_LUCK, TRIAL_POWER
 from setpoint.decision.problem.problem import Problem
 from setpoint.effects.paths import usual_hold
+from setpoint.effects.response import settled_after
 from setpoint.effects.ringing import Holds
 from setpoint.effects.surfaces import moves_of
 from setpoint.effects.target_effects import TargetEffects
@@ -52,7 +53,7 @@ def settling_rows(problem: Problem, aim: Aim) -> int:
     times = [0]
     for name, own, readings in zip(plant.targets, plant.effects, plant.record.y.T, strict=True):
         if name in used and holds.ringing(readings - own.fitted):
-            times.append(max(holds.ringing(readings - own.fitted), holds.ringing(readings), holds.usual // 2))
+            times.append(holds.rows_to_settle(readings, own.fitted))
         elif name in used:
             times += [_by_the_response(problem, aim, own, columns) for columns in aim.factors]
     if aim.kind != "confirm" and any(_is_unknown(problem, columns) for columns in aim.factors):
@@ -66,7 +67,7 @@ def _by_the_response(problem: Problem, aim: Aim, own: TargetEffects, columns: li
     finest = _FINEST if aim.kind == "confirm" else _BAND  # else the next run fits the transients too
     stated = [time for column in columns if (time := own.decisions[column].settling_time) is not None]
     move = moves_of(problem.plant.surface).scaling(ends)[own.inputs]
-    return max(own.response.settled_after(move, _BAND, finest), *stated) if stated else 0
+    return max(settled_after(own.response.step_response(move), _BAND, finest), *stated) if stated else 0
 
 
 def _is_unknown(problem: Problem, columns: list[int]) -> bool:
