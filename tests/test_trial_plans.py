@@ -107,16 +107,27 @@ def test_a_step_test_lifts_a_refusal():
     assert solve(problem_of(trained(table), **asked), 0).raw[0, 0] == pytest.approx(refluxes(plan).min())
 
 
-@slow
-def test_the_settled_readings_of_a_trial_give_the_gain_of_a_plant_that_rings():
+@pytest.fixture(scope="module")
+def ringing_plant():
     rng, rows = np.random.default_rng(0), np.arange(3200)
     reflux = np.repeat(rng.permutation([4.0, 6.0] * 8), 200)
     ringing = np.convolve(np.abs(np.diff(reflux, prepend=5)), 20 * np.exp(-rows / 20) * np.sin(rows / 5))[: len(rows)]
     table = pd.DataFrame({"reflux": reflux, "steam": 2 * lagged(reflux) + ringing + rng.normal(0, 1, len(rows))})
-    problem = problem_of(trained(table, {"targets": ["steam"], "ordered": True}))
-    gain = np.diff(problem.plant.surface.mean(np.array([[4.0], [6.0]]), 0))[0] / 2
+    return problem_of(trained(table, {"targets": ["steam"], "ordered": True})).plant
+
+
+def test_the_settled_readings_of_a_trial_give_the_gain_of_a_plant_that_rings(ringing_plant):
+    gain = np.diff(ringing_plant.surface.mean(np.array([[4.0], [6.0]]), 0))[0] / 2
     assert gain == pytest.approx(2, abs=0.15)
-    assert problem.plant.effects[0].decisions[0].settling_time >= 60
+    assert ringing_plant.effects[0].decisions[0].settling_time >= 60
+
+
+def test_live_does_not_take_the_ringing_after_a_move_for_the_disturbance(ringing_plant):
+    (fitted,), record, scaling = ringing_plant.effects, ringing_plant.record, ringing_plant.surface.scaling
+    rows = slice(np.flatnonzero(np.diff(record.raw[:, 0]))[-1] + 10)  # it ends at the peak of the last swing
+    live = fitted.run_through(scaling(record.raw[rows]), record.y[rows, 0], scaling.reads)
+    np.testing.assert_allclose(live.residual, fitted.residual[rows], atol=1e-9)
+    assert np.isnan(live.residual[-9:]).all()
 
 
 @slow

@@ -78,6 +78,18 @@ class Holds:
         return max(self.ringing(readings - fitted), self.ringing(readings), self.usual // 2)
 
 
+@dataclass(frozen=True)
+class Ringing:
+    """The rows after each large move that a settled fit leaves out. There are none for any other fit."""
+
+    rows: int
+    decisions: np.ndarray  # a mask of the inputs
+
+    def blanked(self, values: np.ndarray, u: np.ndarray) -> np.ndarray:
+        """`u` is (inputs, rows)."""
+        return np.where(Holds.of(u[self.decisions]).after(self.rows), values, np.nan) if self.rows else values
+
+
 def settled_fit(evidence: Evidence, fit: Identified, moves: list[Move]) -> Identified | None:
     """A steady state and a trend, for a log that is largely a trial. None if `fit` serves as well.
 

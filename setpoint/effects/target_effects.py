@@ -13,7 +13,7 @@ from setpoint.effects.identification import Identified, identify
 from setpoint.effects.large_moves import without_misleading_moves
 from setpoint.effects.meter_noise import steps_beneath, with_true_steps
 from setpoint.effects.response import HeldOutMoves, Move, Response
-from setpoint.effects.ringing import Holds, settled_fit
+from setpoint.effects.ringing import Ringing, settled_fit
 from setpoint.effects.time_scale import on_the_better_scale
 
 _MOST_INPUTS, _READINGS_AN_INPUT = 24, 8
@@ -57,10 +57,12 @@ class TargetEffects:
     decisions: dict[int, DecisionEffect]
     held_out: HeldOutMoves
     has_skill: bool
+    ringing: Ringing
 
     def run_through(self, u: np.ndarray, y: np.ndarray, reads: np.ndarray) -> "TargetEffects":
         """The same response, with the residual and the jumps of another record. `u` and `reads` are as in the job."""
         u, terms, coefficients = u[self.inputs], self.response.terms, self.spread * self.response.coefficients
+        y = self.ringing.blanked(y, u)
         for column in (column for column, effect in self.decisions.items() if effect.is_metered):
             place = reads[self.inputs, column].argmax()
             u[place] = steps_beneath(u[place])
@@ -90,6 +92,7 @@ def estimate_effects(job: EffectsJob, target: int) -> TargetEffects:
     fit, loops = _checked_fit(evidence.dithered(), [move for move in moves if move.inputs.any()])
 
     response, effects = Response.of(fit, moves), {}
+    ringing = Ringing(fit.evidence.ringing, decisions)
     for move in moves:
         least = thresholds.SHORT_LOG_ERROR / len(evidence.values) * job.is_log
         least = max(least, thresholds.FEEDBACK_LEAST_ERROR * (move.column in loops.within_row))
@@ -97,20 +100,18 @@ def estimate_effects(job: EffectsJob, target: int) -> TargetEffects:
         links = [link for link in fit.links if link.evidence and move.inputs[link.signal % len(inputs)]]
         # A trial's few holds seldom pass the search for paths, which has to allow for all those that it tries.
         size, error = response.effect(move)
-        has_path = bool(links or (fit.evidence.ringing and abs(size) > thresholds.ONE_SIDED_95 * error))
+        has_path = bool(links or (ringing.rows and abs(size) > thresholds.ONE_SIDED_95 * error))
         doubt = "closed loop" if move.column in loops.unknown else _doubt(response, move, has_path)
         if move.sign and not doubt:
             response = response.with_sign(move)
         dead_time, settling_time = response.dead_and_settling_time(move) if has_path and job.is_log else (None, None)
-        settling_time = fit.evidence.ringing or settling_time
+        settling_time = ringing.rows or settling_time
         lag = max(links, key=lambda link: link.evidence).path.time_constant if links else 0.0
         is_metered = not np.array_equal(fit.evidence.u[move.place], evidence.u[move.place])
         effects[move.column] = DecisionEffect(has_path, dead_time, settling_time, lag, is_metered, doubt)
     columns = fit.terms.through(fit.evidence.u)
     fitted = response.coefficients @ columns
-    residual = spread * (evidence.with_bounds_imputed(fitted).y - fitted)
-    if ringing := fit.evidence.ringing:
-        residual[~Holds.of(evidence.u[decisions]).after(ringing)] = np.nan
+    residual = ringing.blanked(spread * (evidence.with_bounds_imputed(fitted).y - fitted), evidence.u)
     recent = columns[:, np.flatnonzero(np.isfinite(residual))[-thresholds.LEVEL_MAX_READINGS :]]
     has_skill = any(link.evidence for link in fit.links) or any(each.has_path for each in effects.values())
     return TargetEffects(
@@ -126,6 +127,7 @@ def estimate_effects(job: EffectsJob, target: int) -> TargetEffects:
         effects,
         HeldOutMoves.of(fit, decisions),
         has_skill,
+        ringing,
     )
 
 
