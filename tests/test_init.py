@@ -156,11 +156,12 @@ def test_the_command_takes_settings_and_replaces_a_study_only_by_force(tmp_path)
     assert (study.model.epochs, set(load_table(study).roles.inputs)) == (7, {"T", "P", "feed", "catalyst"})
 
 
-def test_the_target_may_be_in_a_second_table(tmp_path):
+@pytest.mark.parametrize("header", ["level", "Level (%)"])
+def test_the_target_may_be_in_a_second_table_and_needs_no_unit(tmp_path, header):
     frame = tank()
-    frame[["stamp", "level"]][::10].to_csv(tmp_path / "lab.csv", index=False)
+    frame[["stamp", "level"]][::10].to_csv(tmp_path / "lab.csv", index=False, header=["stamp", header])
     path = started(tmp_path, frame.drop(columns="level"), "level", join=tmp_path / "lab.csv")
-    assert load_table(load_study(path)).table.frame["level"].count() == 150
+    assert load_table(load_study(path)).table.frame[header].count() == 150
 
 
 def real_study(real_data, folder, name):

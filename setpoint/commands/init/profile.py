@@ -1,6 +1,7 @@
 """Looking at a table, and settling the `data` section of its first study."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from setpoint.commands.init.remarks import remarks
 from setpoint.common.errors import InputError
 from setpoint.common.names import matches
 from setpoint.common.wording import count, quoted
-from setpoint.data.assembly import assemble, read_source
+from setpoint.data.assembly import assemble, read_second_table, read_source
 from setpoint.data.cleaning import clean
 from setpoint.data.dataset import Cleaning, Dataset
 from setpoint.data.reading.options import ExpectedColumns
@@ -102,12 +103,15 @@ def _with_targets_and_time(given: dict[str, Any], folder: Path) -> dict[str, Any
     source = checked(Source, {key: value for key, value in given.items() if key in Source.model_fields}, "data")
     wanted = given.get("targets") or []
     targets = [str(name) for name in (wanted if isinstance(wanted, list) else [wanted])]
-    table = read_source(source, folder, ExpectedColumns(targets, targets))
+    table = read_source(source, folder, expected := ExpectedColumns(targets, targets))
     if not targets:
         raise InputError(f"--target: say which column of {table.label} to predict. {_listing(table.frame)}")
     settings = given | {"targets": [_meant(name, table.frame) for name in targets]}
     if "time" not in given and not given.get("ordered") and (time := layout.stamp_column(table.frame)):
         settings["time"] = time
+    if given.get("join"):
+        second = read_second_table(checked(Data, settings, "data"), folder, None, expected)
+        settings["targets"] = [_meant(name, table.frame, second.frame) for name in targets]
     return settings
 
 
@@ -115,12 +119,13 @@ def _listing(frame: pd.DataFrame) -> str:
     return f"The columns are {quoted(frame, MOST_LISTED)}."
 
 
-def _meant(target: str, frame: pd.DataFrame) -> str:
-    """`8` is the eighth column, and `SO2` is the only `SO2 [ppm]`, unless a column has that very name."""
-    if matches(target, list(frame)):
+def _meant(target: str, first: Iterable[str], second: Iterable[str] = ()) -> str:
+    """`8` is the first table's eighth column, and `SO2` is the only `SO2 [ppm]`, unless a column has that very name."""
+    names = list(dict.fromkeys([*first, *second]))
+    if matches(target, names):
         return target
-    with_unit = [name for name in frame if matches(target, [re.sub(r"[(\[].*[)\]]$", "", name)])]
-    by_place = {str(place): name for place, name in enumerate(frame, 1)}
+    with_unit = [name for name in names if matches(target, [re.sub(r"[(\[].*[)\]]$", "", name)])]
+    by_place = {str(place): name for place, name in enumerate(first, 1)}
     return by_place.get(target, with_unit[0] if len(with_unit) == 1 else target)
 
 
