@@ -44,6 +44,7 @@ SET = {
 NOT_SET = {
     "a reading": lambda rng: wander(rng, ROWS),
     "an analyser": lambda rng: sampled(wander(rng, ROWS), 12),
+    "a rounded analyser": lambda rng: sampled(wander(rng, ROWS, 0.9), 12).round(1),
     "an analyser between rows": lambda rng: sampled(wander(rng, ROWS), 7.5),
     "an analyser with gaps": lambda rng: with_gaps(sampled(rng.normal(size=ROWS), 30), rng),
     "a daily sample": lambda rng: np.repeat(rng.normal(size=100), rng.integers(22, 27, 100)),
