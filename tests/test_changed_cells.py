@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from plant_logs import plant
+from support import prepare
 
 from setpoint.data.changed_cells import CHANGED_COLUMNS, listing
 from setpoint.preflight import load_table
@@ -124,3 +125,17 @@ def test_words_stay_text_and_numbers_stay_numbers_in_a_spreadsheet(tmp_path):
     written.loc[[3, 4], "feed"] = ["=cmd", "-9999"]
     inspected(tmp_path, {"log.csv": written}, time="time")
     assert set(pd.read_csv(tmp_path / "changed.csv").was) == {"'=cmd", "-9999.0"}
+
+
+def test_a_derived_input_outside_its_range_is_missing_in_the_table_and_to_the_model():
+    table = pd.DataFrame({"a": np.arange(40.0) % 7 + 1, "b": np.arange(40.0) % 3 + 1, "y": np.sin(np.arange(40))})
+    table.loc[5, "b"] = 0.001
+    derived = {"ratio": "a / b", "twice": "2 * ratio"}
+    done = prepare(
+        table, {"targets": ["y"], "inputs": ["a", *derived], "derived": derived, "ranges": {"ratio": [0, 9]}}
+    )
+    assert np.argwhere(np.isnan(done.dataset.x)).tolist() == [[5, 1], [5, 2]]
+    assert [(each.column, each.reason, len(each.cells)) for each in done.cleaning.inspection.table.changes] == [
+        ("ratio", "outside the declared range", 1),
+        ("twice", "derived from a blanked cell", 1),
+    ]

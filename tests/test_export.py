@@ -103,7 +103,10 @@ def dynamic():
     ids=lambda settings: settings["kind"],
 )
 def test_each_static_model_gives_the_numbers_of_predict(settings):
-    data = REACTOR | {"derived": {"load": "feed / P + (catalyst == 'B')"}, "ranges": {"T": [0, 500], "yield": [60, 85]}}
+    data = REACTOR | {
+        "derived": {"load": "feed / P + (catalyst == 'B')"},
+        "ranges": {"T": [0, 500], "load": [0, 9], "yield": [60, 85]},
+    }
     predictor = trained(skewed_reactor(260, 0), data, **settings)
     assert bool(predictor.lattices) == ("gains" in settings)
     predictor = replace(predictor, blend=replace(predictor.blend, outlier_scale=predictor.rmse))

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import moocore
 import pytest
 from support import advise, model, reactor
@@ -21,6 +23,12 @@ def test_one_objective_gives_one_best_point(predictor):
     assert (best["rank"], best["P"], best["catalyst"]) == (1, 4, "B")
     assert best["T"] == pytest.approx(350, abs=6)
     assert advice.held == [{"feed": pytest.approx(15, abs=1)}]
+
+
+def test_advice_keeps_a_derived_input_within_its_range(predictor):
+    limited = replace(predictor, columns=replace(predictor.columns, ranges={"squeeze": (None, 0.3)}))
+    advice = advise(limited, decisions={"P": "auto"}, objectives={"yield": "max"}, fixed={"feed": 15})
+    assert advice.pareto["P"].tolist() == pytest.approx([4.5], abs=0.01)
 
 
 def test_a_tiny_search_still_exports_only_feasible_non_dominated_points(predictor):

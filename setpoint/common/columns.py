@@ -117,19 +117,25 @@ class Columns:
             for name, column in zip(self.sources, raw.T, strict=True)
         }
 
-    def with_derived(self, values: dict[str, np.ndarray], rows: int, like: Any = None) -> dict[str, np.ndarray]:
-        """The values, and every derived column that can be worked out from them."""
+    def with_derived(
+        self, values: dict[str, np.ndarray], rows: int, like: Any = None, in_range: bool = False
+    ) -> dict[str, np.ndarray]:
+        """The values, and every derived column that can be worked out from them. `in_range`: NaN outside its range."""
         values, traced = dict(values), isinstance(like, Traced)
         for name, text in self.derived.items():
             if name not in values and set(map(fold, formula(text).names)) <= set(map(fold, values)):
                 value = formula(text)(values)  # a scalar if it names no column
                 values[name] = np.full(rows, value, like=like) if traced else np.broadcast_to(value, rows)
+                if in_range and name in self.ranges:
+                    (low, high), own = self.limits(name), values[name]
+                    values[name] = np.where((own >= low) & (own <= high), own, np.nan)
         return values
 
     def to_inputs(self, raw: np.ndarray) -> np.ndarray:
         if self.inputs == self.sources:
             return raw
-        values = self.with_derived(self.named(raw), raw.shape[0], raw) | dict(zip(self.sources, raw.T, strict=True))
+        values = self.with_derived(self.named(raw), raw.shape[0], raw, in_range=True)
+        values |= dict(zip(self.sources, raw.T, strict=True))
         x = np.column_stack([values[name] for name in self.inputs])
         return np.where(np.isfinite(x), x, np.nan)
 

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -34,13 +33,12 @@ def inspect(table: Table, roles: Roles, data: Data, evaluate: Evaluate = evaluat
     found.removed |= (periods := excluded(found.table, data))
     for reason in (reason for reason, rows in periods.items() if not rows.any()):
         found.warn("period_empty", f"No row of {found.label} is {reason}. Check data.exclude.")
-    unblanked = found.table
     _check_ranges(found)
     if data.keep:
         found.removed[f"does not meet keep: {data.keep}"] = ~meets_keep(found.table, data)
     if any_rows := found.remaining.any():
         _check_readings(found, scope(~(_check_shutdowns(found) | found.union(periods.values()))))
-        _derive_inputs_again(found, unblanked)
+        _derive_inputs_again(found)
         _check_inputs(found, scope(found.remaining))
     without_target = found.check(detectors.expect_rows_to_have_a_value, column_list=found.targets)
     found.unmeasured[NO_TARGET] = found.union(without_target.values())
@@ -160,14 +158,12 @@ def _warn_of_cells(found: Inspection, code: str, faults: Faults, fault: str, act
         found.warn(code, f"{subject} {fault} in {found.counted(faults)}; {action}.")
 
 
-def _derive_inputs_again(found: Inspection, unblanked: Table) -> None:
+def _derive_inputs_again(found: Inspection) -> None:
     """So that a blanked reading blanks what is derived from it. Derived targets were checked as readings themselves."""
-    formulas = {name: text for name, text in found.roles.derived.items() if name not in found.roles.targets}
-    again = derive(found.table, formulas).frame
-    # This undoes what was done to these columns before.
-    standing = tuple(change for change in found.table.changes if change.column not in formulas)
-    table = replace(found.table, changes=standing).with_columns({name: unblanked.frame[name] for name in formulas})
-    found.table = table.changing({name: again[name] for name in formulas}, "derived from a blanked cell")
+    for name, text in found.roles.derived.items():
+        if name not in found.roles.targets:
+            again = derive(found.table, {name: text}).frame[name].mask(found.table.frame[name].isna())
+            found.table = found.table.changing({name: again}, "derived from a blanked cell")
 
 
 def _check_inputs(found: Inspection, rows: Rows) -> None:

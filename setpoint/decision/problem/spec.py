@@ -43,7 +43,7 @@ class OptimizationSpec:
                 "optimize.candidates: only `suggest` keeps to this list, so advice could be a run that is not on it. "
                 "To accept that, add --set optimize.candidates=null."
             )
-        section = _with_known_categories(section, columns)
+        section = _within_derived_ranges(_with_known_categories(section, columns), columns, targets, sample.raw)
         self.section, self.columns, self.targets = section, columns, targets
         self.is_cautious = section.trust == "data"  # stay inside the data, and allow for the model's error
         self.margin_share = 1.0  # of the margin that a limit keeps
@@ -262,6 +262,20 @@ def _with_known_categories(section: Optimize, columns: Columns) -> Optimize:
     constraints = tuple(known(text, "constraints") for text in section.constraints)
     where = known(section.where, "where")
     return section.model_copy(update={"objectives": objectives, "constraints": constraints, "where": where})
+
+
+def _within_derived_ranges(section: Optimize, columns: Columns, targets: tuple[str, ...], raw: np.ndarray) -> Optimize:
+    """Outside its range a derived input is missing to the model, and a search would exploit the fill."""
+    known = columns.with_derived(columns.named(raw[:1]), len(raw[:1]))
+    derived = [name for name in columns.derived if name in known and name not in targets]
+    limits = [
+        f"`{name}` {sign} {end}"
+        for name in derived
+        for sign, end in zip((">=", "<="), columns.limits(name), strict=True)
+        if np.isfinite(end)
+    ]
+    added = [text for text in limits if text not in section.constraints]
+    return section.model_copy(update={"constraints": (*section.constraints, *added)})
 
 
 def is_text(side: ast.expr) -> bool:
