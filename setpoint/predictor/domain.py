@@ -1,7 +1,7 @@
 """The applicability domain: within each input's range, along their linear relations, and out of empty corners."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -155,7 +155,17 @@ class Sample:
     errors: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))  # measured less predicted, when held out
     tested: np.ndarray = field(default_factory=lambda: np.empty(0, bool))  # whether the row was a test row
     files: tuple[str, ...] = ()
-    places: np.ndarray = field(default_factory=lambda: np.empty((0, 2), int))  # its file's number, and its row there
+    places: np.ndarray = field(default_factory=lambda: np.empty((0, 2), int))  # its file's number (or -1), and its row
+
+    def found_at(self, places: pd.DataFrame) -> "Sample":
+        """With each row's `file` and `row`."""
+        numbers, files = pd.factorize(places["file"])
+        return replace(self, files=tuple(map(str, files)), places=np.column_stack([numbers, places["row"]]))
+
+    def place_of(self, row: int) -> tuple[str, int] | tuple[None, None]:
+        if not self.files or self.places[row, 0] < 0:
+            return None, None
+        return self.files[self.places[row, 0]], int(self.places[row, 1])
 
     @staticmethod
     def choose(raw: np.ndarray, known: np.ndarray) -> np.ndarray:

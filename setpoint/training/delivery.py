@@ -35,7 +35,5 @@ def refit_on_all_rows(
     predictor, members = ensemble.train(
         training_data, selection, np.ones(len(dataset.y), bool), run, assessment.free_run
     )
-    places = places.iloc[Sample.choose(dataset.raw, np.isfinite(dataset.y))]
-    numbers, files = pd.factorize(places["file"])
-    sample = replace(predictor.sample, files=tuple(map(str, files)), places=np.column_stack([numbers, places["row"]]))
+    sample = predictor.sample.found_at(places.iloc[Sample.choose(dataset.raw, np.isfinite(dataset.y))])
     return Delivered(replace(predictor, sample=sample, reading=reading, no_skill=assessment.no_skill), members)
