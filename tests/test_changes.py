@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from changing_plants import DATA, LIMIT, MODEL, OPTIMIZE, healthy, reads_low, scrubber, swapped, worse
 from scipy.signal import lfilter
-from support import in_turn, model
+from support import advise, in_turn, model
 
 from setpoint.decision.explanation.advice import rank_fronts
 from setpoint.decision.problem.problem import Problem
@@ -152,3 +152,16 @@ def test_a_champion_of_the_changed_plant_is_not_caught_up_with_the_rows_before_i
     champion = champion_of(800, (800, healthy), (400, worse))
     belief = belief_of(champion, table((800, healthy), (500, worse)))
     assert (belief.changes, len(belief.predictor.record.y)) == ((), 500)
+
+
+@pytest.mark.parametrize("newer", [[(100, healthy)], [(100, healthy), (60, worse)]], ids=["as before", "changed"])
+def test_a_champion_that_stays_still_knows_its_test_rows_and_where_each_row_stands(newer):
+    champion, frame = champion_of(0, (800, healthy)), table((800, healthy), *newer)
+    present = belief_of(champion, frame).predictor
+    assert len(present.sample.y) > 800
+    assert np.flatnonzero(present.sample.tested).tolist() == list(range(640, 800))
+    asked = {"decisions": {"lime": [1.8, 2.2]}, "objectives": {"lime": "min"}, "population": 20, "generations": 5}
+    (first,), (now,) = (advise(each, **asked).explained for each in (champion, present))
+    assert first.status == now.status == "supported"
+    offset = champion.sample.places[0, 1]
+    assert [frame["so2"][each.row - offset] for each in now.nearest] == [each.targets["so2"] for each in now.nearest]

@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
+import pandas as pd
 
 from setpoint.common.errors import Finding, InputError
 from setpoint.common.signals import is_log
@@ -41,20 +42,38 @@ def caught_up(predictor: Predictor, found: Inspection, roles: Roles) -> Predicto
         raise InputError("It has fewer than half the readings that the model was saved with.")
     if fingerprint(record) == fingerprint(saved):
         return predictor
-    return _with_rows(predictor, record, raw, y)
+    return _with_rows(predictor, record, Sample(raw, y).found_at(found.table.places[found.kept]))
 
 
 def with_record(predictor: Predictor, record: Record) -> Predictor:
     """With the rows of this record alone."""
-    return _with_rows(predictor, record, record.raw, record.y)
+    return _with_rows(predictor, record, Sample(record.raw, record.y))
 
 
-def _with_rows(predictor: Predictor, record: Record, raw: np.ndarray, y: np.ndarray) -> Predictor:
-    rows = Sample.choose(raw, np.isfinite(y))
-    domain, distance = domain_of(raw[rows], predictor.columns)
-    return replace(
-        predictor, record=record, sample=Sample(raw[rows], y[rows]), domain=domain, neighbour_distance=distance
-    )
+def row_hashes(rows: Sample | Record) -> pd.Series:
+    return pd.util.hash_pandas_object(pd.DataFrame(np.hstack([rows.raw, rows.y])), index=False)
+
+
+def _with_rows(predictor: Predictor, record: Record, table: Sample) -> Predictor:
+    rows, table = Sample.choose(table.raw, np.isfinite(table.y)), _recognised(table, predictor.sample)
+    places = table.places[rows] if table.files else table.places
+    sample = replace(table, raw=table.raw[rows], y=table.y[rows], tested=table.tested[rows], places=places)
+    domain, distance = domain_of(sample.raw, predictor.columns)
+    return replace(predictor, record=record, sample=sample, domain=domain, neighbour_distance=distance)
+
+
+def _recognised(table: Sample, before: Sample) -> Sample:
+    """A log's rows, with what an earlier sample knows of them: which were test rows, and where they stand."""
+    hashes = row_hashes(before)
+    hashes = hashes[~hashes.duplicated(keep=False)]  # coarse readings repeat by chance
+    twins = np.append(hashes.index, -1)[pd.Index(hashes).get_indexer(row_hashes(table))]
+    was_tested = before.tested[twins] if len(before.tested) else False
+    marks = pd.Series(np.where(twins >= 0, was_tested, np.nan))
+    # The sample may be thinned, and the test rows are stretches.
+    table = replace(table, tested=((marks.ffill() == 1) & (marks.bfill() == 1)).to_numpy())
+    if table.files or not before.files:
+        return table
+    return replace(table, files=before.files, places=np.where(twins[:, None] >= 0, before.places[twins], -1))
 
 
 def old_picture(predictor: Predictor, why: str) -> Finding:

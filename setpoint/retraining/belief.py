@@ -13,7 +13,7 @@ import pandas as pd
 from setpoint.common.errors import Finding, InputError
 from setpoint.common.timeline import Timeline
 from setpoint.decision.problem.problem import Problem
-from setpoint.effects.catching_up import caught_up, is_of_a_log, old_picture, with_record
+from setpoint.effects.catching_up import caught_up, is_of_a_log, old_picture, row_hashes, with_record
 from setpoint.effects.plant import PlantModel
 from setpoint.effects.shift import Shift
 from setpoint.predictor.predictor import Predictor
@@ -131,12 +131,8 @@ def _first_new_row(champion: Predictor, record: Record) -> int:
     assert champion.record
     if record.step and champion.record.step:
         return max(len(record.y) - round((record.end - champion.record.end) / record.step), 0)
-
-    def hashes(raw: np.ndarray, y: np.ndarray) -> pd.Series:
-        return pd.util.hash_pandas_object(pd.DataFrame(np.hstack([raw, y])), index=False)
-
-    kept = pd.concat([hashes(each.raw, each.y) for each in (champion.record, champion.sample)])
-    is_kept = hashes(record.raw, record.y).isin(kept).to_numpy()
+    kept = pd.concat([row_hashes(champion.record), row_hashes(champion.sample)])
+    is_kept = row_hashes(record).isin(kept).to_numpy()
     # Coarse readings repeat by chance, so the last match will not do.
     return int(np.append(0, np.cumsum(is_kept - is_kept.mean() / 2)).argmax())
 

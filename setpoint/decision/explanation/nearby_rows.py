@@ -73,8 +73,8 @@ class RowFinder:
             place = short[best]
             inputs = {name: values[0] for name, values in columns.named(sample.raw[place, None]).items()}
             targets = dict(zip(plant.targets, sample.y[place].tolist(), strict=True))
-            file, line = sample.places[place].tolist() if sample.files else (0, None)
-            found.append(RealRow(sample.files[file] if sample.files else None, line, distances[best], inputs, targets))
+            file, line = sample.place_of(place)
+            found.append(RealRow(file, line, distances[best], inputs, targets))
         return found
 
     @cached_property
