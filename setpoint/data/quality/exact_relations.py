@@ -103,7 +103,8 @@ def _unexplained(design: np.ndarray, share: float) -> float:
     rows = np.ones(len(design), bool)
     for _ in range(1 if share == 1 else 5):
         errors = np.abs(design[:, -1] - design[:, :-1] @ np.linalg.lstsq(design[rows, :-1], design[rows, -1])[0])
-        rows = errors <= np.quantile(errors, share)
+        if share < 1:
+            rows = errors <= np.quantile(errors, share)
     return float(np.sqrt(np.mean(errors[rows] ** 2)) / spread) if (spread := design[rows, -1].std()) else np.inf
 
 
@@ -116,5 +117,6 @@ def _forms(columns: list[np.ndarray]) -> Iterator[list[np.ndarray]]:
         for a, b in permutations(columns):
             yield from ([a, a * b], [a, a / b])  # as in outlet = inlet * (1 - removal)
     if len(columns) == 3:
-        for a, b, c in permutations(columns):
-            yield from ([a * b, c], [a / b, c], [a * c, b * c], [a / c, b / c])
+        for place, c in enumerate(columns):
+            a, b = columns[:place] + columns[place + 1 :]
+            yield from ([a * b, c], [a / b, c], [b / a, c], [a * c, b * c], [a / c, b / c])
