@@ -312,6 +312,7 @@ def test_the_real_gas_furnace_has_the_published_gain_and_dead_time(real_data):
     assert (found["gain"], found["dead_time"]) == (pytest.approx(-3.2, abs=0.3), 3)
 
 
+@pytest.mark.slow
 def test_more_air_lowers_h2s_and_raises_so2_in_the_real_sulphur_plant_under_control(real_data):
     names = ["u1", "u2", "u3", "u4", "u5", "h2s", "so2"]
     frame = pd.read_csv(real_data / "sru/SRU_data.txt", sep=r"\s+", skiprows=1, names=names)

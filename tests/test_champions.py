@@ -21,6 +21,8 @@ from setpoint.tracking.faults import MachineError
 from setpoint.tracking.registry import Registered
 from setpoint.tracking.store import Store
 
+pytestmark = pytest.mark.slow
+
 STUDY = "data: {path: table.csv, targets: yield, ignore: waste}\nmodel: {kind: polynomial, members: 1}\n"
 NORTH, SOUTH = "north/scrubber/study.yaml", "south/scrubber/study.yaml"
 ROWS = reactor(80)
@@ -151,7 +153,6 @@ def test_the_model_after_a_hundred_others_is_found(clone):
         setpoint.rollback("scrubber")
 
 
-@pytest.mark.slow
 def test_the_command_ends_with_1_when_new_rows_meet_lost_artifacts(clone):
     shutil.rmtree(clone / "mlruns/artifacts")
     done = command("retrain", write(NORTH, reactor(200)))

@@ -24,6 +24,7 @@ def result(project):
     return setpoint.run(study, data=reactor())
 
 
+@pytest.mark.slow
 def test_rivals_sweeps_and_a_factorial_search_reach_the_results_and_mlflow(result):
     board = result.leaderboard
     assert board["role"].value_counts().to_dict() == {"trial": 7, "baseline": 4, "comparison": 2, "confirmation": 1}

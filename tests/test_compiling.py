@@ -43,6 +43,7 @@ def test_a_kernel_is_renewed_when_a_file_that_it_reaches_changes(package):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows finds the user's cache folder without any variable")
+@pytest.mark.slow
 def test_with_no_writable_install_or_home_it_is_cached_among_temporary_files(package, tmp_path):
     (file := package / "__pycache__").touch()  # not even root can make a folder there
     variables = {"HOME": str(file), "XDG_CACHE_HOME": str(file), "TMPDIR": str(tmp_path)}

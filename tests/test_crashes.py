@@ -60,6 +60,7 @@ def test_the_next_start_undoes_a_publication_that_was_cut_short(earlier, deaths)
 
 
 @pytest.mark.parametrize("before", [[], ["unshare", "-Urpf", "--mount-proc"]], ids=["here", "other PID namespace"])
+@pytest.mark.slow
 def test_a_live_draft_is_left_alone(earlier, before):
     if before and (not shutil.which("unshare") or subprocess.run([*before, "true"]).returncode):
         pytest.skip("no PID namespace can be made")

@@ -275,6 +275,7 @@ def test_every_row_is_used_or_listed_once(seed, rows, timed):
         ("stackloss/stackloss.csv", {"targets": ["STACKLOSS"]}, set(), set()),
     ],
 )
+@pytest.mark.slow
 def test_public_data(real_data, path, data, dropped, expected):
     loaded = load_table(Study(data={"path": str(real_data / path)} | data))
     assert set(loaded.inspection.dropped) == dropped

@@ -152,6 +152,7 @@ def test_a_scenario_that_only_training_rows_cover_is_untested():
     assert "scenario_untested" in [finding.code for finding in advice.findings]
 
 
+@pytest.mark.slow
 def test_the_coal_unit_is_untested_at_high_load(real_data):
     frame = pd.read_csv(real_data / "coal-unit-idaes" / "data_small.csv").rename(columns={"Unnamed: 0": "time"})
     frame["time"] = pd.to_datetime(frame["time"])

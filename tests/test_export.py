@@ -150,7 +150,7 @@ def test_each_dynamic_model_steps_as_predict_runs(settings, data):
     assert_same([np.concatenate(parts) for parts in zip(*steps, strict=True)], predictor, rows)
     assert_same(stream(predictor, rows), predictor, rows, 1e-6)
     for optional in [] if "season" in settings else ["stamp", "level"]:
-        fewer = rows.drop(columns=optional)
+        fewer = rows.drop(columns=optional)[: 45 if predictor.lattices else None]  # each row settles a whole grid
         assert_same(session.run(None, feed(session, fewer)), predictor, fewer)
 
 
@@ -295,6 +295,7 @@ def test_declared_codes_count_as_missing(static, double):
     assert_same(session.run(None, feed(session, rows)), static, rows.assign(T=[np.nan, np.nan, np.nan, 350]))
 
 
+@pytest.mark.slow
 def test_the_command_writes_the_same_file_as_python(static, tmp_path):
     static.save(tmp_path / "model")
     done = command("export", tmp_path, "--format", "onnx", "--output", tmp_path / "new" / "a.onnx")

@@ -162,6 +162,7 @@ def test_the_best_wins_both_its_tournaments_and_the_worst_none():
 
 
 @pytest.mark.parametrize(("name", "size"), [("dtlz2", 7), ("zdt1", 8), ("zdt3", 8), ("tnk", None)])
+@pytest.mark.slow
 def test_fronts_are_as_good_as_pymoos(name, size):
     problem = get_problem(name, n_var=size) if size else get_problem(name)
 

@@ -182,6 +182,7 @@ def test_files_that_setpoint_did_not_write_are_never_replaced(study, project, tm
         setpoint.run(study, out=tmp_path)
 
 
+@pytest.mark.slow
 def test_awkward_names_stay_distinct_and_stay_text(project):
     names = {"yield": "Yield (%)", "waste": "Yield [%]", "T": "TI-101:PV °C", "P": "=1+1", "feed": "<b>x</b>"}
     optimize = OPTIMIZE | {"decisions": {"=1+1": "auto"}, "objectives": {"Yield (%)": "max", "Yield [%]": "min"}}

@@ -227,6 +227,7 @@ def test_any_table_survives_any_spelling(read, rows, marks, title, encoding):
         ("coal-unit-idaes/data_small.csv", (1_846, 100)),
     ],
 )
+@pytest.mark.slow
 def test_public_sets_read_as_they_are(real_data, path, shape):
     frame = read_table(Source(path=path), real_data).frame
     assert frame.shape == shape

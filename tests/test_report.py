@@ -152,6 +152,7 @@ def test_thinning_keeps_the_worst_miss():
     assert 15_001 in drawn.index
 
 
+@pytest.mark.slow
 def test_a_million_rows_stay_under_15_megabytes():
     target = make_target(rows=1_000_000, stamps=True)
     front = make_front([f"f{i}" for i in range(6)], [f"x{i}" for i in range(20)], scenarios=30, size=500)

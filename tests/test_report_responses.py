@@ -15,6 +15,7 @@ def predictor():
     return model(frame[frame.columns[::-1]], {"targets": ["yield", "waste"]}, model={"kind": "polynomial"}).predictor
 
 
+@pytest.mark.slow
 def test_the_true_effects_are_found_among_idle_inputs(predictor):
     found = {each.name: each for each in local_effects(predictor)}
     assert len(found) == MOST_INPUTS

@@ -27,12 +27,10 @@ def reviewer(frame, data, kind):
     trained_on = load_table(done.study, frame)
     record, checks = TrainingRecord.of(trained_on, done.predictor), checks_of_training(trained_on)
 
-    def look(*frames, **retrain):
+    def look(*frames, warnings=True, **retrain):
         study = Study(data=data, retrain=retrain)
-        loaded, suite = (
-            load_table(study, pd.concat(frames, ignore_index=True)),
-            ChampionSuite(checks, SuiteRunner("new")),
-        )
+        loaded = load_table(study, pd.concat(frames, ignore_index=True))
+        suite = ChampionSuite([each for each in checks if warnings or each.severity == "critical"], SuiteRunner("new"))
         return review(study, loaded, done.predictor, record, False, suite)
 
     return look
@@ -60,7 +58,7 @@ def edited(column):
     ],
 )
 def test_new_rows_are_found(look, frames, new):
-    seen = look(*frames)
+    seen = look(*frames, warnings=False)
     assert (seen.new.sum(), seen.fault) == (new, "")
 
 
@@ -110,14 +108,14 @@ def test_three_new_values_wait(look):
 )
 def test_faulty_readings_are_named(look, column, values, said):
     faulty = NEW.assign(**{column: values})
-    fault = look(OLD, faulty).fault
+    fault = look(OLD, faulty, warnings=False).fault
     assert (fault.startswith(f"'{column}'"), said in fault) == (True, True), fault
-    assert f"'{column}'" not in look(OLD, faulty, accept=[column]).fault
+    assert f"'{column}'" not in look(OLD, faulty, warnings=False, accept=[column]).fault
 
 
 @pytest.mark.parametrize("change", [{"yield": NEW["yield"] + 30}, {"yield": NEW["yield"] * 0.7}, {"P": NEW["P"] + 12}])
 def test_a_real_change_is_no_fault(look, change):
-    assert look(OLD, NEW.assign(**change)).fault == ""
+    assert look(OLD, NEW.assign(**change), warnings=False).fault == ""
 
 
 @pytest.mark.parametrize(
@@ -168,6 +166,7 @@ def wins(y, champion, challenger, units=None):
     return judge(y, champion.reshape(y.shape), challenger.reshape(y.shape), units, np.zeros(y.shape[1])).promoted
 
 
+@pytest.mark.slow
 def test_luck_seldom_promotes_a_challenger_on_wandering_or_grouped_errors():
     rng = np.random.default_rng(0)
     y, groups = 50 * rng.normal(size=300), np.arange(300) % 10

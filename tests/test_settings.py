@@ -80,11 +80,11 @@ def test_a_setting_without_effect_is_warned_of(sections, keys):
     assert [finding.message.split()[0] for finding in unused_settings(setpoint.Study(**sections))] == keys
 
 
-def test_the_warning_reaches_the_user(project, tmp_path):
+def test_check_gives_the_warning(project, tmp_path):
+    """test_warnings.py has it in a run."""
     settings = {"kind": "ridge", "members": 1, "effort": "quick"}
     study = write_study(tmp_path, reactor(), {"targets": ["yield"]}, "idle", model=settings, search={"folds": 2})
-    for command in (setpoint.check, setpoint.run):
-        assert "setting_unused" in [warning["code"] for warning in command(study).summary["warnings"]]
+    assert "setting_unused" in [warning["code"] for warning in setpoint.check(study).summary["warnings"]]
 
 
 def test_the_examples_have_no_such_setting():

@@ -1,13 +1,15 @@
 import sqlite3
-from contextlib import closing
+from contextlib import chdir, closing
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
-from support import command, model, reactor, tank, write_study
+from support import model, reactor, tank, write_study
+from typer.testing import CliRunner
 
 import setpoint
+from setpoint.cli import app
 from setpoint.commands.predict import predict_file
 from setpoint.common.errors import InputError
 from setpoint.data.assembly import assemble, reading_options
@@ -223,8 +225,8 @@ def test_predict_takes_the_second_table(tmp_path):
     predictor = trained(frame.drop(columns="feed"), data)
     predictor.save(tmp_path / "model")
     write_study(tmp_path, frame[["stamp", "T"]], {})
-    done = command("predict", "model", "table.csv", "--join", "lab.csv", cwd=tmp_path)
-    assert done.returncode == 0, done.stderr
+    with chdir(tmp_path):
+        assert CliRunner().invoke(app, ["predict", "model", "table.csv", "--join", "lab.csv"]).exit_code == 0
     known = frame.assign(feed=frame["feed"][::5].reindex(frame.index).ffill().shift(3))
     np.testing.assert_allclose(pd.read_csv(tmp_path / "predictions.csv")["waste"], predictor.predict(known)["waste"])
     with pytest.raises(InputError, match=r"no column 'feed'.*--join"):

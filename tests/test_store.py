@@ -59,6 +59,7 @@ def test_a_copy_stands_alone_and_leaves_the_old_place_alone(first, study, copied
         assert [line for line in database.iterdump() if "/first" in line] == []
 
 
+@pytest.mark.slow
 def test_after_any_command_plain_mlflow_reads_the_copy(first, copied, monkeypatch):
     assert command("--help").returncode == 0
     monkeypatch.setenv("MLFLOW_TRACKING_URI", sqlite_uri(copied))
@@ -67,6 +68,7 @@ def test_after_any_command_plain_mlflow_reads_the_copy(first, copied, monkeypatc
     pd.testing.assert_frame_equal(mlflow.pyfunc.load_model(CHAMPION).predict(ROWS), first.predict(ROWS))
 
 
+@pytest.mark.slow
 def test_a_finished_run_says_its_outcome(first, copied):
     run = Store.open().client.get_run(first.run_id)
     assert f"RMSE {first.metrics['yield']['rmse']:.4g}" in run.info.run_name
@@ -78,6 +80,7 @@ def dead_owner(store):
         return owner
 
 
+@pytest.mark.slow
 def test_only_dead_runs_of_this_host_are_closed(copied):
     with tracked("kept", "run") as live:
         (elsewhere := dead_owner(live.store)).folder.joinpath("host").write_text("elsewhere")
@@ -93,6 +96,7 @@ def test_only_dead_runs_of_this_host_are_closed(copied):
         assert Owner.from_tags(child.data.tags) == live.owner
 
 
+@pytest.mark.slow
 def test_a_command_that_opens_no_run_closes_dead_ones_too(copied):
     store = Store.open()
     dead = store.client.create_run(store.experiment("kept"), tags=dead_owner(store).tags)

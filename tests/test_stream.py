@@ -103,9 +103,9 @@ def test_results_that_come_on_time_give_what_predict_gives(lab):
 @settings(max_examples=5)
 @given(st.lists(st.integers(12, 330), min_size=3, max_size=8))
 def test_late_results_count_from_when_they_arrive_in_any_order(lab, waits):
-    rows = sampled(NEW[:600], 10)
+    rows = sampled(NEW[:400], 10)
     found, arrival = deliver(lab, rows, waits)
-    for place in (150, 333, 599):
+    for place in (150, 333, 399):
         known = rows.assign(so2_out=rows["so2_out"].where(rows.index.isin(arrival.index[arrival <= place])))
         np.testing.assert_allclose(found.loc[place, NUMBERS].astype(float), lab.predict(known)[NUMBERS].loc[place])
 

@@ -60,13 +60,19 @@ def test_a_study_object_survives_overrides(tmp_path):
     assert load_study(study, ["seed=0"]) == study
 
 
-@pytest.mark.parametrize("name", catalog.NAMES)
-def test_the_json_schema_accepts_the_examples_and_refuses_a_misspelling(name, tmp_path):
+@pytest.fixture(scope="module")
+def validator():
     schema = json.loads(json.dumps(Study.model_json_schema()))
+    kind = jsonschema.validators.validator_for(schema)
+    kind.check_schema(schema)
+    return kind(schema)
+
+
+@pytest.mark.parametrize("name", catalog.NAMES)
+def test_the_json_schema_accepts_the_examples_and_refuses_a_misspelling(validator, name, tmp_path):
     document = yaml.safe_load(catalog.write(name, tmp_path)[0].read_text(encoding="utf-8"))
-    jsonschema.validate(document, schema)
-    with pytest.raises(jsonschema.ValidationError):
-        jsonschema.validate(document | {"modle": {}}, schema)
+    validator.validate(document)
+    assert not validator.is_valid(document | {"modle": {}})
 
 
 def test_the_catalyst_studies_reproduce_the_published_productivity_and_cost(tmp_path):

@@ -32,12 +32,17 @@ def test_all_four_readers_show_the_same_list(project, tmp_path, commands):
     optimize = {"decisions": {"T": "auto", "P": [2, 8]}, "objectives": {"yield": "max"}, "trust": "box"}
     optimize |= {"population": 20, "generations": 20}
     data = {"targets": ["yield"], "ignore": ["waste"]}
-    study = write_study(tmp_path, frame, data, f"warned-{commands[0]}", model=SMOOTH, optimize=optimize)
+    study = write_study(
+        tmp_path, frame, data, f"warned-{commands[0]}", model=SMOOTH | {"effort": "quick"}, optimize=optimize
+    )
     for command in commands:
         done = CliRunner().invoke(app, [command, str(study), "--out", str(tmp_path / "out")], catch_exceptions=False)
         result = setpoint.Result(tmp_path / "out")
         ranks = {each["code"]: each["rank"] for each in result.warnings}
-        assert ranks.items() >= {"extrapolation": 1, "active_constraints": 2, "dead_sensor": 4}.items()
+        assert (
+            ranks.items()
+            >= {"extrapolation": 1, "active_constraints": 2, "setting_unused": 3, "dead_sensor": 4}.items()
+        )
         assert list(ranks.values()) == sorted(ranks.values())
         messages = [each["message"] for each in result.warnings]
 
