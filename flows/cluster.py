@@ -15,9 +15,9 @@ from prefect.settings import PREFECT_API_URL
 from threadpoolctl import threadpool_limits
 
 from setpoint import __version__
-from setpoint.common.environment import LOOPBACK
+from setpoint.common.environment import LOOPBACK, cores
 from setpoint.common.errors import InputError
-from setpoint.common.jobs import OnResult, collect, cores
+from setpoint.common.jobs import OnResult, collect
 from setpoint.tasks.jobs import job_name
 from setpoint.tasks.stage import TASK_OPTIONS
 

@@ -13,7 +13,8 @@ from prefect import task
 from prefect.states import Cancelled
 
 from setpoint.common.credentials import masked
-from setpoint.common.jobs import OnResult, collect, cores
+from setpoint.common.environment import cores
+from setpoint.common.jobs import OnResult, collect
 from setpoint.common.wording import assignments
 from setpoint.decision.problem.problem import Problem
 from setpoint.tasks.stage import TASK_OPTIONS

@@ -1,12 +1,17 @@
 """Work on long arrays a block of rows at a time, so that temporary arrays stay small."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from setpoint.common.tracing import Traced
 
 _SLICE_ROWS = 4096
+_POOL: ContextVar[ThreadPoolExecutor | None] = ContextVar("pool", default=None)
 
 
 class RecentRows:
@@ -37,7 +42,23 @@ class RecentRows:
 def in_blocks(function: Callable[[np.ndarray], np.ndarray], x: np.ndarray, rows: int = 2048) -> np.ndarray:
     if isinstance(x, Traced) or len(x) <= rows:
         return function(x)
-    return np.concatenate([function(x[first : first + rows]) for first in range(0, len(x), rows)])
+    blocks = [x[first : first + rows] for first in range(0, len(x), rows)]
+    if (pool := _POOL.get()) is None:
+        return np.concatenate([function(block) for block in blocks])
+    context = copy_context()  # it holds NumPy's error state
+    context.run(_POOL.set, None)  # a thread that waited for the pool's others could wait for ever
+    return np.concatenate(list(pool.map(lambda block: context.copy().run(function, block), blocks)))
+
+
+@contextmanager
+def blocks_in_threads(threads: int) -> Iterator[None]:
+    """Within this, the outermost `in_blocks` shares its blocks among threads. Their number changes no result."""
+    with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
+        token = _POOL.set(pool if threads > 1 else None)
+        try:
+            yield
+        finally:
+            _POOL.reset(token)
 
 
 def slices(rows: int) -> Iterator[slice]:

@@ -25,6 +25,10 @@ NO_TELEMETRY = {
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def is_writable(folder: Path) -> bool:
     """Makes the folder, if it can."""
     probe = folder / f".probe-{os.urandom(8).hex()}"  # on Windows, `tempfile` would try other names without end

@@ -1,12 +1,12 @@
 """How pure jobs are run. The stages take a `Map`, and never know where their jobs go."""
 
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
 from setpoint.common import interrupts
+from setpoint.common.environment import cores
 from setpoint.common.progress import progress
 
 J = TypeVar("J")
@@ -35,10 +35,6 @@ class LocalCores:
             return collect([pool.submit(function, shared, job) for job in jobs], label, done, Future.result)
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def collect(futures: list[Any], label: str, done: OnResult, outcome: Callable[[Any, float], Any]) -> list[Any]:

@@ -1,7 +1,7 @@
 """How far a row is from the rows that a model learnt from."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from setpoint.common.storage import stored
 from setpoint.predictor.encoding import Encoder
 
 MOST_POINTS = 2000
+_BLOCK_ROWS = 256  # their distances to all points stay in the processor's cache
 _FARTHEST = 1e6  # standard deviations; it keeps single precision finite
 
 
@@ -27,7 +28,7 @@ class NeighbourDistance:
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         """The distance to the nearest point, in standard deviations. A missing or unknown value adds to it."""
-        return in_blocks(self._distance, x, 256)
+        return in_blocks(self._distance, x)
 
     def _distance(self, x: np.ndarray) -> np.ndarray:
         encoder, z = self.encoder, clip(self.encoder(x), -_FARTHEST, _FARTHEST)
@@ -46,7 +47,7 @@ def _lift(points: np.ndarray) -> np.ndarray:
 
 
 def _nearest(z: np.ndarray, lifted: np.ndarray) -> np.ndarray:
-    return (with_ones(z).astype(np.float32) @ lifted).argmin(axis=1)
+    return in_blocks(lambda rows: (rows @ lifted).argmin(axis=1), with_ones(z).astype(np.float32), _BLOCK_ROWS)
 
 
 def _spread_out(z: np.ndarray) -> np.ndarray:
@@ -56,6 +57,6 @@ def _spread_out(z: np.ndarray) -> np.ndarray:
     rng = np.random.default_rng(0)
     points = z[rng.permutation(len(z))[: MOST_POINTS // 2]]
     for _ in range(4):
-        gaps = ((z - points[in_blocks(partial(_nearest, lifted=_lift(points)), z, 256)]) ** 2).sum(axis=1)
+        gaps = ((z - points[_nearest(z, _lift(points))]) ** 2).sum(axis=1)
         points = np.vstack([points, z[np.argsort(-gaps * rng.uniform(0.5, 1, len(z)))[: MOST_POINTS // 8]]])
     return points

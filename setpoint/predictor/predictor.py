@@ -2,6 +2,7 @@
 
 import zipfile
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import ceil
@@ -12,8 +13,9 @@ import numpy as np
 import pandas as pd
 
 from setpoint.common import storage
-from setpoint.common.arrays import clip
+from setpoint.common.arrays import blocks_in_threads, clip
 from setpoint.common.columns import Columns
+from setpoint.common.environment import cores
 from setpoint.common.errors import InputError
 from setpoint.common.timeline import LONGEST_WARM_UP, Clock, Timeline
 from setpoint.common.tracing import possibly
@@ -30,6 +32,9 @@ from setpoint.predictor.step import NO_STATE, Step
 
 if TYPE_CHECKING:
     from setpoint.predictor.bias_update import BiasUpdate  # it imports numba, which a static model does without
+
+_MANY_ROWS = 10_000  # from here on, `predict` uses several cores
+_MOST_THREADS = 4  # about a quarter of the work holds the interpreter lock
 
 Correcting = Callable[[np.ndarray], np.ndarray]  # fills in a bias update's entries, as `Corrector.extend` does
 
@@ -101,7 +106,8 @@ class Predictor:
         elif self.clock and len(raw) > 1:
             timeline = self.clock.runs(frame, self.reading.get("timezone"))
         results = np.empty((len(raw), len(self.outputs) + 2))
-        results[order] = self.evaluate(raw[order], timeline, measured[order]).side_by_side()
+        with blocks_in_threads(min(cores(), _MOST_THREADS)) if len(raw) >= _MANY_ROWS else nullcontext():
+            results[order] = self.evaluate(raw[order], timeline, measured[order]).side_by_side()
         return self.layout.table(results, frame, measured)
 
     def measurements(self, frame: pd.DataFrame) -> np.ndarray:

@@ -1,14 +1,17 @@
 """The mean of a Gaussian process: a weighted sum of covariances with the training rows, plus a linear term."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from setpoint.common.arrays import in_blocks, squared_distances, squared_lengths
 from setpoint.common.storage import stored
+from setpoint.common.tracing import Traced
 
 _BLOCK_CELLS = 40_000  # distances at once, which stay in the processor's cache
+_MANY_CELLS = 500_000  # from here on, the covariances are compiled
 
 
 def matern(distance: np.ndarray) -> np.ndarray:
@@ -19,6 +22,18 @@ def matern(distance: np.ndarray) -> np.ndarray:
     covariance += 1
     covariance *= np.exp(-distance)
     return covariance
+
+
+def _covariances(x: np.ndarray, centres: np.ndarray, squared: np.ndarray) -> np.ndarray:
+    distances = squared_distances(x, centres, squared)
+    return matern(np.sqrt(distances, out=distances))
+
+
+def _compiled_covariances(x: np.ndarray, centres: np.ndarray, squared: np.ndarray) -> np.ndarray:
+    from setpoint.predictor.cores.compiled_matern import to_matern  # it imports numba, which a small table does without
+
+    to_matern(cells := x @ centres.T, squared_lengths(x), squared)
+    return cells
 
 
 @stored
@@ -34,13 +49,16 @@ class GaussianProcessMean:
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         rows = max(_BLOCK_CELLS // len(self.centres), 16)
-        return in_blocks(self._kernel_term, x, rows) + x @ self.slopes + self.intercept
+        is_large = not isinstance(x, Traced) and len(x) * len(self.centres) >= _MANY_CELLS
+        term = partial(self._kernel_term, _compiled_covariances if is_large else _covariances)
+        return in_blocks(term, x, rows) + x @ self.slopes + self.intercept
 
-    def _kernel_term(self, x: np.ndarray) -> np.ndarray:
+    def _kernel_term(self, covariances: Callable[..., np.ndarray], x: np.ndarray) -> np.ndarray:
         term = np.empty((x.shape[0], len(self.weights)), like=x)
         for target, (centres, squared) in enumerate(self._scaled_centres):
-            distances = squared_distances(x * self.inverse_length_scales[target], centres, squared)
-            term[:, target] = matern(np.sqrt(distances, out=distances)) @ self.weights[target]
+            term[:, target] = (
+                covariances(x * self.inverse_length_scales[target], centres, squared) @ self.weights[target]
+            )
         return term
 
     @cached_property

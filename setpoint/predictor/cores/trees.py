@@ -6,13 +6,16 @@ from functools import cached_property, singledispatch
 
 import numpy as np
 
+from setpoint.common.arrays import in_blocks
 from setpoint.common.compiling import compiled
 from setpoint.common.storage import stored
 from setpoint.common.tracing import Traced
+from setpoint.predictor.cores.tree_lanes import LaneTrees
 
 Tree = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # each node's feature, threshold, first child and value
 _NODE = np.dtype([("feature", "u4"), ("threshold", "f4"), ("child", "u4"), ("value", "f4")])
 _WALKERS = 32
+_MANY_ROWS = 64  # fewer would not pay for bringing each whole tree into the processor's cache
 
 
 @stored
@@ -40,16 +43,22 @@ class Trees:
         return cls(len(forests), owners, roots, feature.astype(np.int32), threshold, child, value.astype(np.float32))
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        return sum_of_leaves(x, self)
+        return in_blocks(lambda rows: sum_of_leaves(rows, self), x)
 
     @cached_property
     def nodes(self) -> np.ndarray:
         return _packed(self.feature, self.threshold, self.child, self.value)
 
+    @cached_property
+    def lanes(self) -> LaneTrees | None:
+        return LaneTrees.of(self.roots, self.feature, _rounded_down(self.threshold), self.child)
+
 
 @singledispatch
 def sum_of_leaves(x: np.ndarray | Traced, trees: Trees) -> np.ndarray:
     rows = np.ascontiguousarray(x, dtype=np.float32)  # the precision that the trees were grown in
+    if len(rows) >= _MANY_ROWS and trees.lanes:
+        return trees.lanes.sum_of_leaves(rows, trees.value, trees.owners, trees.targets).T
     total = np.zeros((trees.targets, len(rows)))
     _add_leaves(total, rows, trees.owners, trees.roots, trees.nodes)
     return total.T
@@ -63,11 +72,17 @@ def add_leaves(total: np.ndarray, x: np.ndarray, roots: np.ndarray, *nodes: np.n
 def _packed(feature: np.ndarray, threshold: np.ndarray, child: np.ndarray, value: np.ndarray) -> np.ndarray:
     """Each node in one piece of memory. A leaf leads to itself."""
     nodes, leaf = np.empty(len(feature), _NODE), feature < 0
-    single = threshold.astype(np.float32)  # rounded down next, so that it parts the rows in the same place
-    np.nextafter(single, -np.inf, out=single, where=single > threshold)
-    nodes["feature"], nodes["threshold"] = np.maximum(feature, 0), np.where(leaf, np.inf, single)
+    nodes["feature"], nodes["threshold"] = np.maximum(feature, 0), np.where(leaf, np.inf, _rounded_down(threshold))
     nodes["child"], nodes["value"] = np.where(leaf, np.arange(len(nodes)), child), value
     return nodes
+
+
+def _rounded_down(threshold: np.ndarray) -> np.ndarray:
+    """In float32, where it parts the rows in the same place."""
+    if threshold.dtype == np.float32:
+        return threshold
+    single = threshold.astype(np.float32)
+    return np.nextafter(single, -np.inf, out=single, where=single > threshold)
 
 
 @compiled()
