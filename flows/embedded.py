@@ -90,17 +90,21 @@ def quieten() -> None:
         os.environ.setdefault(setting, value)
 
 
+def start_server() -> TemporaryServer | None:
+    """Ours, unless one is named. This does not wait for it."""
+    quieten()
+    return None if os.environ.get("PREFECT_API_URL") else _server()
+
+
 def run_flow(module: str, name: str, *args: Any) -> Any:
     """Call the flow of that name. The server starts on one core while the frameworks are imported on another."""
-    quieten()
     with progress("Starting"):
-        named = os.environ.get("PREFECT_API_URL")
-        server = None if named else _server()
+        server = start_server()
         flow = getattr(_import_quickly(f"setpoint.flows.{module}"), name)
         own_settings = server and server.in_use()
     from prefect.settings import PREFECT_API_URL, temporary_settings
 
-    with own_settings or temporary_settings({PREFECT_API_URL: named}):
+    with own_settings or temporary_settings({PREFECT_API_URL: os.environ["PREFECT_API_URL"]}):
         return flow(*args)
 
 
@@ -110,5 +114,8 @@ def _import_quickly(module: str) -> Any:
     try:
         return import_module(module)
     finally:
+        if not gc.get_freeze_count():  # straight to the oldest generation, or the next collection scans them all
+            gc.freeze()
+            gc.unfreeze()
         if collecting:
             gc.enable()

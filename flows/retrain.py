@@ -6,9 +6,9 @@ from pathlib import Path
 from prefect import flow
 
 from setpoint.flows.challenge import challenge
+from setpoint.flows.optimize import decide
 from setpoint.flows.request import FlowRequest
 from setpoint.flows.running import FLOW_OPTIONS, resumable, started, store_retries
-from setpoint.flows.study import decide
 from setpoint.preflight import LoadedTable
 from setpoint.results.manifest import summary_in
 from setpoint.retraining.belief import Belief

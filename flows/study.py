@@ -4,18 +4,15 @@ from pathlib import Path
 
 from prefect import flow
 
-from setpoint.data.for_prediction import captions_with_model
+from setpoint.flows.optimize import decide
 from setpoint.flows.request import FlowRequest
 from setpoint.flows.running import FLOW_OPTIONS, resumable, started, store_retries
 from setpoint.predictor.predictor import Predictor
 from setpoint.retraining.belief import Belief
-from setpoint.tasks.artifacts import publish_setpoints
-from setpoint.tasks.effects import catch_up, effects
-from setpoint.tasks.optimise import optimise, rank
 from setpoint.tasks.prepare import Prepared, clean_and_split, validate
 from setpoint.tasks.promote import register
-from setpoint.tasks.read import read, record_inputs, record_study
-from setpoint.tasks.report import Decided, Modelled, report
+from setpoint.tasks.read import read, record_inputs
+from setpoint.tasks.report import Modelled, report
 from setpoint.tasks.search import record_search, search
 from setpoint.tasks.stage import Run
 from setpoint.tasks.train import refit, test, train
@@ -39,16 +36,6 @@ def run_study(request: FlowRequest) -> Path:
     return folder
 
 
-@flow(name="setpoint-optimize", **FLOW_OPTIONS)
-@explained()
-@store_retries()
-def optimize_study(request: FlowRequest) -> Path:
-    assert request.predictor
-    with started(request, "optimize", captions_with_model(request.study, request.predictor)) as run:
-        record_study(run)
-        return report(run, None, decide(run, catch_up(run, request.predictor)), request.out)
-
-
 def begin_model(run: Run, prepared: Prepared) -> tuple[Searched, list[Predictor]]:
     """All that is done without the test rows."""
     searched = search(run, prepared)
@@ -59,12 +46,3 @@ def finish_model(run: Run, prepared: Prepared, searched: Searched, predictors: l
     record_search(run, prepared.training_data.dataset.targets, searched)
     assessment = test(run, prepared, predictors)
     return Modelled(prepared, searched, assessment, refit(run, prepared, searched, assessment))
-
-
-def decide(run: Run, belief: Belief) -> Decided | None:
-    if not run.study.optimize:
-        return None
-    problem = belief.guarded(effects(run, run.study.optimize, belief.predictor))
-    advice = rank(run, problem, optimise(run, problem))
-    publish_setpoints(problem.spec, advice)
-    return Decided(problem.spec, advice)

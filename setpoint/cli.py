@@ -4,6 +4,7 @@ import gc
 import json
 import os
 import sys
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,6 +14,7 @@ import setpoint
 from setpoint.common import interrupts
 from setpoint.common.credentials import mask_logs, masked
 from setpoint.common.errors import InputError
+from setpoint.common.importing import speed_up_imports
 
 if TYPE_CHECKING:
     from setpoint.results.result import Result
@@ -94,6 +96,7 @@ def run(
     study: StudyFile, out: Out = None, overrides: Set = None, workers: Workers = None, cluster: Cluster = None
 ) -> None:
     """Validate the table, train and test a model, and rank operating points."""
+    _expect_flow()
     _exit(_print_result(setpoint.run(study, out=out, overrides=overrides or (), workers=workers, cluster=cluster)))
 
 
@@ -133,6 +136,7 @@ def optimize(
     cluster: Cluster = None,
 ) -> None:
     """Rank operating points for new objectives or limits, on a trained model."""
+    _expect_flow()
     _exit(
         _print_result(
             setpoint.optimize(study, model, out=out, overrides=overrides or (), workers=workers, cluster=cluster)
@@ -270,6 +274,14 @@ def schema() -> None:
     print(json.dumps(setpoint.Study.model_json_schema(), indent=2))
 
 
+def _expect_flow() -> None:
+    """The server starts on another core while this process does its imports. After a mistake, it ends unused."""
+    from setpoint.flows.embedded import start_server
+
+    start_server()
+    import_module("setpoint.study.schema")  # first, because pydantic looks through every module for its docstrings
+
+
 def _print_result(result: "Result") -> "Result":
     from setpoint.results.result import closing_lines
 
@@ -285,6 +297,7 @@ def main() -> None:
     from setpoint.tracking.faults import explained
     from setpoint.tracking.tidying import tidy_default_store
 
+    speed_up_imports()
     interrupts.listen()
     mask_logs()
     for stream in (sys.stdout, sys.stderr):

@@ -1,7 +1,10 @@
 """Write the summary and the report, then hand all results to the user and to MLflow."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from setpoint.decision.explanation.advice import Advice
 from setpoint.decision.problem.spec import OptimizationSpec
@@ -9,14 +12,16 @@ from setpoint.report import assembly, page, pictures
 from setpoint.results.folder import publish
 from setpoint.results.run_outcome import TrainingOutcome, summarise
 from setpoint.results.tables import write_json
-from setpoint.retraining.summary import RetrainingSummary
-from setpoint.tasks.prepare import Prepared
 from setpoint.tasks.stage import Run, stage
 from setpoint.tracking.keys import METRIC_NAMES
 from setpoint.tracking.yardsticks import shared_axes
-from setpoint.training.delivery import Delivered
-from setpoint.training.evaluation import Assessment
-from setpoint.training.search.study_search import Searched
+
+if TYPE_CHECKING:  # `optimize` does without these, and the libraries that they import
+    from setpoint.retraining.summary import RetrainingSummary
+    from setpoint.tasks.prepare import Prepared
+    from setpoint.training.delivery import Delivered
+    from setpoint.training.evaluation import Assessment
+    from setpoint.training.search.study_search import Searched
 
 
 @dataclass(frozen=True)

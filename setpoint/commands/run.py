@@ -57,4 +57,4 @@ def optimize(
     require_no_model(out, "new results")
     folder = choose_folder(out, written_by_optimize(study), inputs_of(study))
     request = FlowRequest(study, folder, workers, predictor=predictor, cluster=cluster)
-    return Result(run_flow("study", "optimize_study", request))
+    return Result(run_flow("optimize", "optimize_study", request))

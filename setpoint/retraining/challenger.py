@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy  # its parts load on first use
 
 from setpoint.common.wording import count, number
 from setpoint.data.quality.column_profile import autocorrelation_time
@@ -99,7 +99,7 @@ def reason_not_good(rmse: dict[str, float], r2: dict[str, float], usual: dict[st
 def _scores(y: np.ndarray, old: np.ndarray, new: np.ndarray, units: np.ndarray, mean: float) -> dict[str, float]:
     of_old, of_new, of_mean = (float(np.sqrt(np.mean((y - each) ** 2))) for each in (old, new, mean))
     # Against an analyser that gives noise, whichever model has learnt less comes out ahead.
-    related = y.std() > 0 and new.std() > 0 and stats.pearsonr(y, new).pvalue < SIGNIFICANCE
+    related = y.std() > 0 and new.std() > 0 and scipy.stats.pearsonr(y, new).pvalue < SIGNIFICANCE
     # Relative, or a consistent lead whose size varies with the inputs would be lost in its own variance.
     misses = pd.DataFrame({"old": np.abs(y - old), "new": np.abs(y - new)}).groupby(units).mean()
     improvements = ((misses["old"] - misses["new"]) / (misses.sum(axis=1) + 1e-300)).to_numpy()
@@ -117,7 +117,7 @@ def _p_value(improvements: np.ndarray) -> float:
         return 0.5
     effective_size = max(len(improvements) / autocorrelation_time(improvements), 2)
     return float(
-        stats.t.sf(
+        scipy.stats.t.sf(
             improvements.mean() * np.sqrt(effective_size) / (improvements.std(ddof=1) + 1e-100), effective_size - 1
         )
     )

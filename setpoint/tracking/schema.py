@@ -1,19 +1,22 @@
 """A store's database and the schema of the installed MLflow. Only the default store is ever migrated."""
 
+import os
 import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import cache
 from pathlib import Path
 
+import mlflow
 import sqlalchemy
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from mlflow.store.db.utils import _get_alembic_config, _initialize_tables, _make_parent_dirs_if_sqlite, _upgrade_db
 
+from setpoint.common.environment import scratch_folder
 from setpoint.common.store_location import DATABASE, connect, sqlite_uri
 from setpoint.tracking.faults import MachineError
 
@@ -54,15 +57,36 @@ def _revision(uri: str) -> str | None:
 
 
 def _create(root: Path) -> None:
+    """MLflow makes a database by replaying all of its migrations, so a blank one is kept for the user's next store."""
+    blank = scratch_folder() / f"mlflow-{mlflow.__version__}.db"
     with _draft(root) as draft:
-        with connect(draft) as database:
-            database.execute("PRAGMA journal_mode=WAL")  # it halves the time
-        _initialize_tables(_engine(sqlite_uri(draft)))
-        with connect(draft) as database:
-            database.execute("VACUUM INTO ?", [str(draft / "whole.db")])
+        try:
+            shutil.copyfile(blank, draft / "whole.db")
+        except OSError:
+            (draft / "whole.db").unlink(missing_ok=True)
+            _make_blank(draft, draft / "whole.db")
+            _keep(draft / "whole.db", blank)
         for suffix in ("-wal", "-shm"):  # those of a deleted database would corrupt this one
             (root / f"{DATABASE}{suffix}").unlink(missing_ok=True)
         (draft / "whole.db").replace(root / DATABASE)
+
+
+def _make_blank(draft: Path, path: Path) -> None:
+    with connect(draft) as database:
+        database.execute("PRAGMA journal_mode=WAL")  # it halves the time
+    _initialize_tables(_engine(sqlite_uri(draft)))
+    with connect(draft) as database:
+        database.execute("VACUUM INTO ?", [str(path)])
+
+
+def _keep(source: Path, path: Path) -> None:
+    """Whole or not at all, even after a power cut."""
+    with suppress(OSError), tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        with (copy := Path(folder, path.name)).open("wb") as file:
+            file.write(source.read_bytes())
+            file.flush()
+            os.fsync(file.fileno())
+        copy.replace(path)
 
 
 def _migrate(root: Path) -> None:

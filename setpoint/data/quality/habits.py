@@ -1,7 +1,7 @@
 """How healthy sensors behaved in training. These limits screen each row that comes later."""
 
 import numpy as np
-from scipy.ndimage import median_filter
+import scipy  # its parts load on first use
 
 from setpoint.common.signals import present, run_lengths, stretches
 from setpoint.common.timeline import Timeline
@@ -44,4 +44,6 @@ def _without_spikes(values: np.ndarray) -> np.ndarray:
     outside = (np.maximum(low - values, values - high) > (high - low) / 2) & (high > low)
     if not outside.any():
         return values
-    return np.where(outside & ~median_filter(outside, 2 * _LONGEST_SPIKE + 1, mode="mirror"), np.nan, values)
+    return np.where(
+        outside & ~scipy.ndimage.median_filter(outside, 2 * _LONGEST_SPIKE + 1, mode="mirror"), np.nan, values
+    )
