@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from time import perf_counter
+from time import process_time
 
 import moocore
 import numpy as np
@@ -56,7 +56,8 @@ class Case:
 
 
 CASES = [
-    Case("DTLZ2", dtlz2, [(0, 1)] * 12, [1.1] * 3, population=1000, generations=100, seeds=1),
+    Case("DTLZ2", dtlz2, [(0, 1)] * 12, [1.1] * 3, population=1000, generations=100, seeds=5),
+    Case("ZDT1", zdt1, [(0, 1)] * 30, [1.1] * 2, population=1000, generations=100, seeds=3),
     Case("DTLZ2", dtlz2, [(0, 1)] * 12, [1.1] * 3),
     Case("ZDT1", zdt1, [(0, 1)] * 30, [1.1] * 2),
     Case("ZDT3", zdt3, [(0, 1)] * 30, [1.1] * 2),
@@ -79,27 +80,30 @@ def with_pymoo(case: Case, seed: int) -> np.ndarray:
     return minimize(problem, NSGA2(pop_size=case.population), ("n_gen", case.generations), seed=seed).F
 
 
-def measure(solve: Callable[[Case, int], np.ndarray], case: Case) -> tuple[float, float]:
-    """The mean seconds and hypervolume over the case's seeds."""
-    start = perf_counter()
-    fronts = [solve(case, seed) for seed in range(case.seeds)]
-    seconds = (perf_counter() - start) / case.seeds
-    return seconds, float(np.mean([moocore.hypervolume(front, ref=case.reference) for front in fronts]))
+def measure(solve: Callable[[Case, int], np.ndarray], case: Case, seed: int) -> tuple[float, float]:
+    """The processor's seconds, and the hypervolume."""
+    start = process_time()
+    front = solve(case, seed)
+    return process_time() - start, float(moocore.hypervolume(front, ref=case.reference))
 
 
 def main() -> None:
     warm_up = Case("", dtlz2, [(0, 1)] * 12, [1.1] * 3, generations=3)
-    print("| Problem | Population x generations | pymoo, s | setpoint, s | Speed-up | Share of pymoo's hypervolume |")
-    print("|---|---|---|---|---|---|")
+    print("| Problem | Population x generations | Seeds | pymoo, s | setpoint, s ", end="")
+    print("| Least speed-up | Greatest | Least share of pymoo's hypervolume |\n" + "|---" * 8 + "|")
     with threadpool_limits(1):
         for solve in (with_pymoo, with_setpoint):
             solve(warm_up, 0)
         for case in CASES:
-            their_seconds, their_volume = measure(with_pymoo, case)
-            seconds, volume = measure(with_setpoint, case)
+            pairs = [
+                [measure(solve, case, seed) for solve in (with_pymoo, with_setpoint)] for seed in range(case.seeds)
+            ]
+            (their_seconds, their_volumes), (seconds, volumes) = np.transpose(pairs, (1, 2, 0))
+            speed_ups = their_seconds / seconds
             print(
-                f"| {case.name} | {case.population:,} x {case.generations} | {their_seconds:.2f} | {seconds:.3f} "
-                f"| {their_seconds / seconds:.0f}x | {volume / their_volume:.1%} |",
+                f"| {case.name} | {case.population:,} x {case.generations} | {case.seeds} "
+                f"| {their_seconds.mean():.2f} | {seconds.mean():.3f} | {speed_ups.min():.0f}x "
+                f"| {speed_ups.max():.0f}x | {(volumes / their_volumes).min():.1%} |",
                 flush=True,
             )
 

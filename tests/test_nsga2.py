@@ -14,6 +14,7 @@ from pymoo.problems import get_problem
 from setpoint.common.errors import InputError
 from setpoint.evolution.nsga2 import nsga2
 from setpoint.evolution.operators import polynomial_mutation, sbx, tournament
+from setpoint.evolution.sorting import orders_within, pareto_ranks
 from setpoint.evolution.survival import crowding_distances, ranks, repeated, survivors, thin
 
 quick = settings(max_examples=100, derandomize=True, deadline=None, database=None)
@@ -112,6 +113,16 @@ def test_survivors_go_by_rank_and_then_by_crowding(rows, count):
         standing += [(level, -r, i) for r, i in zip(room, members, strict=True)]
     kept = survivors(np.arange(len(rows))[:, None], np.array(rows, dtype=float), np.zeros(len(rows)), count)
     assert kept.tolist() == [i for *_, i in sorted(standing)[:count]]
+
+
+@pytest.mark.parametrize("objectives", [3, 4, 6])
+def test_sorting_hundreds_of_rows_matches_moocore_and_numpy(objectives):
+    f = np.random.default_rng(0).normal(size=(700, objectives)).round(1)
+    f[600:] = f[:100]
+    rank = pareto_ranks(f)
+    assert rank.tolist() == moocore.pareto_rank(f).tolist()
+    f[::7], f[::11] = np.nan, np.inf
+    np.testing.assert_array_equal(orders_within(rank, f.T), [np.lexsort((key, rank)) for key in f.T])
 
 
 def test_a_flat_objective_adds_no_crowding():

@@ -47,8 +47,16 @@ def sbx(
     children = np.empty((2 * pairs, mothers.shape[1]))
     children[:pairs], children[pairs:] = mothers, fathers
     _spread_apart(children[:pairs].reshape(-1), children[pairs:].reshape(-1), genes, spread)
-    np.maximum(children, low, out=children)
-    return np.minimum(children, high, out=children)
+    _clip(children, np.full(children.shape[1], low, float), np.full(children.shape[1], high, float))
+    return children
+
+
+@compiled(error_model="numpy")
+def _clip(x: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
+    """In place. NumPy would start a new loop for each short row."""
+    for row in x:
+        for gene in range(len(row)):
+            row[gene] = np.minimum(np.maximum(row[gene], low[gene]), high[gene])
 
 
 @compiled(error_model="numpy")

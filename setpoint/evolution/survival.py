@@ -1,11 +1,11 @@
 """Who survives: Pareto ranks under constraints, crowding, and thinning a front (Deb et al. 2002, sections III, VI)."""
 
-import moocore
 import numpy as np
 from numpy.typing import ArrayLike
 
 from setpoint.common.compiling import compiled
 from setpoint.evolution.method import whole_number
+from setpoint.evolution.sorting import orders_within, pareto_ranks
 
 
 def survivors(x: np.ndarray, f: np.ndarray, violation: np.ndarray, count: int) -> np.ndarray:
@@ -18,7 +18,7 @@ def survivors(x: np.ndarray, f: np.ndarray, violation: np.ndarray, count: int) -
     contenders = np.flatnonzero(rank <= last_rank)
     rank = rank[contenders]
     crowding = crowding_distances(f.take(contenders, axis=0), rank)
-    return contenders[np.lexsort((-crowding, rank))[:count]]
+    return contenders[orders_within(rank, -crowding[None])[0][:count]]
 
 
 def ranks(f: np.ndarray, violation: np.ndarray | None = None) -> np.ndarray:
@@ -30,7 +30,7 @@ def ranks(f: np.ndarray, violation: np.ndarray | None = None) -> np.ndarray:
     feasible = violation <= 0
     rank = np.full(len(f), -1)
     if feasible.any():
-        rank[feasible] = moocore.pareto_rank(f.compress(feasible, axis=0))
+        rank[feasible] = pareto_ranks(f.compress(feasible, axis=0))
     if not feasible.all():
         excess = violation[~feasible]
         rank[~feasible] = rank.max() + 1 + np.searchsorted(np.unique(excess), excess)
@@ -53,8 +53,9 @@ def crowding_distances(f: np.ndarray, rank: np.ndarray) -> np.ndarray:
     sizes = np.bincount(rank)
     crowding = np.where(sizes[rank] == 1, np.inf, 0.0)
     starts = np.concatenate([[0], sizes.cumsum()])
-    for objective in np.ascontiguousarray(f.T):
-        _add_gaps(crowding, objective, np.lexsort((objective, rank)), starts)
+    objectives = np.ascontiguousarray(f.T, float)
+    for objective, order in zip(objectives, orders_within(rank, objectives), strict=True):
+        _add_gaps(crowding, objective, order, starts)
     return crowding
 
 
