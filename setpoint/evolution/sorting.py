@@ -52,9 +52,9 @@ def _radix_order(places: np.ndarray) -> np.ndarray:
             starts[own[row] + 1] += 1
         for place in range(len(starts) - 1):
             starts[place + 1] += starts[place]
-        for row in order:
-            spare[starts[own[row]]] = row
-            starts[own[row]] += 1
+        for each in order:
+            spare[starts[own[each]]] = each
+            starts[own[each]] += 1
         order, spare = spare, order
     return order
 
