@@ -5,7 +5,7 @@ At these sizes BLAS spends longer on checking and repacking its operands than on
 
 from typing import Any
 
-from setpoint.models.kernels.simd import LANES, broadcast, fma, load, store, subroutine
+from setpoint.models.kernels.simd import LANES, ONE_REGISTER, broadcast, fma, load, store, subroutine
 
 
 @subroutine
@@ -18,19 +18,20 @@ def matmul(a: Any, a_steps: tuple[int, int], b: Any, out: Any, shape: tuple[int,
     rows, depth, columns = shape
     row_step, depth_step = a_steps
     zero = broadcast(0.0)
-    # Four rows by two vectors make eight independent sums: enough to hide the latency of two multiply-add units.
+    # Eight registers of independent sums hide the latency of two multiply-add units, and more would spill to memory.
+    # That is four rows by two vectors, or by one where a vector takes several registers.
     for row in range(0, rows, 4):
         # Past the end the last row is worked again, which spares a loop for the remainder.
         row1, row2, row3 = min(row + 1, rows - 1), min(row + 2, rows - 1), min(row + 3, rows - 1)
         a0, a1, a2, a3 = row * row_step, row1 * row_step, row2 * row_step, row3 * row_step
         out0, out1, out2, out3 = row * columns, row1 * columns, row2 * columns, row3 * columns
-        for left in range(0, columns, 2 * LANES):
+        for left in range(0, columns, 2 * LANES if ONE_REGISTER else LANES):
             right = left + LANES
             left0 = left1 = left2 = left3 = right0 = right1 = right2 = right3 = zero
             if add:
                 left0, left1 = load(out, out0 + left), load(out, out1 + left)
                 left2, left3 = load(out, out2 + left), load(out, out3 + left)
-            if right < columns:
+            if ONE_REGISTER and right < columns:
                 if add:
                     right0, right1 = load(out, out0 + right), load(out, out1 + right)
                     right2, right3 = load(out, out2 + right), load(out, out3 + right)

@@ -9,12 +9,13 @@ from typing import Any
 
 from llvmlite import ir
 from numba import njit, types
-from numba.core import cgutils
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic, models, overload, register_model
 
 from setpoint.common.compiling import compiled
 
 LANES = 16
+ONE_REGISTER = "+avx512f" in codegen.get_host_cpu_features()  # numba keeps a cache for each kind of processor
 
 # Kernels allocate nothing, so `_nrt=False` can drop the atomic reference counting around every array they pass on.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
