@@ -8,12 +8,13 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve()
 NEED_PUBLIC_DATA = {"accuracy", "replay"}
+TOO_LONG = {"grid"}  # hours in full, so it runs only if it is named
 
 if __name__ == "__main__":
     programs = [path for path in sorted(HERE.parent.glob("*.py")) if path != HERE]
     names = [path.stem for path in programs if "__main__" in path.read_text(encoding="utf-8")]
     failed = []
-    for name in sys.argv[1:] or names:
+    for name in sys.argv[1:] or [name for name in names if name not in TOO_LONG]:
         print(f"\n== {name}", flush=True)
         if name in NEED_PUBLIC_DATA and not os.environ.get("SETPOINT_DATA"):
             print("Skipped: SETPOINT_DATA is not set.")
