@@ -122,16 +122,17 @@ class Grid:
 
     def _measure(self, name: str, size: str, folder: Path) -> float | str:
         folder.mkdir(exist_ok=True)
+        cap = None if folder.name == "warm-up" else self.options.cap  # it may have kernels to compile
         try:
             if name in COMMANDS and not (folder / "table.csv").exists():
                 write_tables(folder, *shape(size), self.options.kind)
             if name in PREPARATIONS:
                 PREPARATIONS[name](folder)
             if name in COMMANDS and self.options.new_processes:
-                done = command(folder, COMMANDS[name][1], cap=self.options.cap)
+                done = command(folder, COMMANDS[name][1], cap=cap)
                 wall, processor = done.wall, done.processor
             else:
-                wall, processor = self.worker.apply_async(in_worker, (name, size, folder)).get(self.options.cap)
+                wall, processor = self.worker.apply_async(in_worker, (name, size, folder)).get(cap)
         except (multiprocessing.TimeoutError, TimeoutExpired):
             self.worker.terminate()
             self.worker = multiprocessing.get_context("spawn").Pool(1)

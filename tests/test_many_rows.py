@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from setpoint.common.arrays import blocks_in_threads, in_blocks
+from setpoint.predictor import domain
 from setpoint.predictor.cores.gaussian_process import GaussianProcessMean
 from setpoint.predictor.cores.network import Network, Stack, count_weights
 from setpoint.predictor.cores.trees import Trees
@@ -63,3 +64,13 @@ def test_blocks_in_threads_keep_their_order_and_the_error_state_and_may_nest():
         np.testing.assert_array_equal(in_blocks(lambda rows: in_blocks(np.negative, rows, 7), x, 100), -x)
         with pytest.raises(FloatingPointError):
             in_blocks(np.reciprocal, x, 100)
+
+
+def test_screening_pairs_of_columns_loses_no_corner(monkeypatch):
+    rng, columns = np.random.default_rng(0), np.arange(10)
+    x = (rng.normal(size=(400, 10)) @ rng.normal(size=(10, 10)) ** 3).round()
+    x[rng.random(x.shape) < 0.1] = np.nan
+    screened = domain.Corners.find(x, columns, columns, share=1, margin=0)
+    monkeypatch.setattr(domain, "_worth_a_look", lambda pairs, *_: pairs)
+    assert screened.edges.size
+    np.testing.assert_equal(vars(screened), vars(domain.Corners.find(x, columns, columns, share=1, margin=0)))

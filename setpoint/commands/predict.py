@@ -35,7 +35,8 @@ def predict_file(predictor: Predictor, path: Path, join: Path | None = None) -> 
 
 
 def _require_inputs(predictor: Predictor, data: Data, expected: ExpectedColumns, table: Table) -> None:
-    if missing := [name for name in predictor.columns.sources if not matches(name, list(table.frame))]:
+    read = list(table.frame)
+    if missing := [name for name in predictor.columns.sources if not matches(name, read)]:
         present = list(read_source(data, Path.cwd(), expected.in_full()).frame)
         others = [name for name in present if not matches(name, expected.named)]
         misspelt = get_close_matches(missing[0].casefold(), [name.casefold() for name in others])

@@ -57,8 +57,8 @@ class Window:
     def advanced(self, batch: SourceBatch, reader: Reader) -> tuple["Window", Finished | None, int]:
         """The window after the batch, the rows that it finishes, and how many of its rows are new."""
         window = self._with_dialect_of(batch, reader)
-        cells = batch.cells.reset_index(drop=True)
-        cells = cells.rename(columns={name: own for name in cells for own in matches(name, list(self.rows))[:1]})
+        cells, known = batch.cells.reset_index(drop=True), list(self.rows)
+        cells = cells.rename(columns={name: own for name in cells for own in matches(name, known)[:1]})
         cells = cells.assign(**{SKIPPED: cells.get(SKIPPED, 0), WAITING: True})
         if len(cells) and batch.repeats and len(self.rows) and reader.source.time:
             rows, touched, new = window._merged_by_stamp(cells, reader)
@@ -197,7 +197,8 @@ def _stacked(above: pd.DataFrame, below: pd.DataFrame) -> pd.DataFrame:
 
 def _missing_inputs(table: Table, reader: Reader) -> list[str]:
     """With a second table, they may be there."""
-    return [] if reader.data.join else [name for name in reader.data.inputs if not matches(name, list(table.frame))]
+    present = list(table.frame)
+    return [] if reader.data.join else [name for name in reader.data.inputs if not matches(name, present)]
 
 
 def _whole_to(rows: pd.DataFrame, reader: Reader) -> float:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
 from typing import Literal
 
 import numpy as np
@@ -79,9 +81,12 @@ class Corners:
         pairs = sorted({(min(a, b), max(a, b)) for a in firsts for b in seconds if a != b})
         raw = raw[evenly(len(raw), max(_MOST_CELLS // max(len(pairs), 1), 1000))]
         ranked = {column: _Ranked.of(raw[:, column]) for column in {*firsts, *seconds}}
-        found = [np.empty((0, 7)), *(rows for a, b in pairs for rows in _empty_corners(a, b, ranked[a], ranked[b]))]
-        table = np.concatenate(found)
-        table = table[table[:, 0] > np.log(4 * len(pairs) + 1) + 5]
+        least = np.log(4 * len(pairs) + 1) + 5
+        found = (
+            rows for a, b in _worth_a_look(pairs, ranked, least) for rows in _empty_corners(a, b, ranked[a], ranked[b])
+        )
+        table = np.concatenate([np.empty((0, 7)), *found])
+        table = table[table[:, 0] > least]
         independent = np.median([each.independent for each in ranked.values()]) if ranked else 0
         table = table[np.argsort(-table[:, 0], kind="stable")[: int(np.clip(share * independent, 4, 1000))]]
         columns, signs, edges = table[:, 1:3].T.astype(int), table[:, 3:5].T, table[:, 5:7].T
@@ -119,11 +124,30 @@ class _Ranked:
         below = np.searchsorted(self.rising, sign * edges, "right" if sign > 0 else "left")
         return (len(self.order) - below if sign > 0 else below) / max(len(self.order), 1)
 
+    @cached_property
+    def shares(self) -> np.ndarray:
+        """(2, rows): the share of the values above each row's, and below it."""
+        shares = [self.share_beyond(sign * self.values, sign) for sign in (1, -1)]
+        return np.where(np.isfinite(self.values), shares, 1.0).astype(np.float32)
+
     def leeway(self, edges: np.ndarray, sign: int, gaps: np.ndarray) -> np.ndarray:
         """Half of each gap, up to what sampling alone would leave. None at a pile, as of an absent ingredient."""
         piled = np.subtract(*(np.searchsorted(self.rising, sign * edges, side) for side in _SIDES))
         most = (0.01 + 4 / len(self.rising)) * (self.rising[-1] - self.rising[0])
         return np.minimum(0.501 * gaps, most) * (piled < 0.2 * len(self.rising))
+
+
+def _worth_a_look(pairs: list[tuple[int, int]], ranked: dict[int, _Ranked], least: float) -> Iterator[tuple[int, int]]:
+    """The pairs in which an empty corner may lack `least` rows: the walk of `_empty_corners`, for many at once."""
+    for a, own in groupby(pairs, itemgetter(0)):
+        first, others = ranked[a], [b for _, b in own]
+        shares, largest = np.vstack([ranked[b].shares for b in others]).T.copy(), np.zeros(2 * len(others))
+        for along, inward in zip(first.shares, (first.order[::-1], first.order), strict=True):
+            areas = np.minimum.accumulate(shares[inward[:-1]]) * along[inward[1:], None]
+            largest = np.maximum(largest, areas.max(axis=0, initial=0))
+        for b, area in zip(others, largest.reshape(-1, 2).max(axis=1), strict=True):
+            if area * max(first.independent, ranked[b].independent) > 0.99 * least:  # it is in single precision
+                yield a, b
 
 
 def _empty_corners(a: int, b: int, first: _Ranked, second: _Ranked) -> Iterator[np.ndarray]:

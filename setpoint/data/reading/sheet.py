@@ -25,6 +25,8 @@ def mask(flags: pa.Array) -> np.ndarray:
 
 
 def matching(text: pa.Array, pattern: str) -> np.ndarray:
+    if not len(text):  # compiling the pattern is most of the work on a short column
+        return np.zeros(0, bool)
     return mask(pc.match_substring_regex(text, pattern))
 
 
@@ -63,7 +65,8 @@ class Cells:
 
     @classmethod
     def of_objects(cls, values: Sequence[object]) -> "Cells":
-        is_number = [isinstance(value, float | Real | Decimal | np.bool_) for value in values]
+        numeric = {kind for kind in set(map(type, values)) if issubclass(kind, Real | Decimal | np.bool_)}
+        is_number = [type(value) in numeric for value in values]
         words = [
             None if number or value is None or value is pd.NA or value is pd.NaT else written(value)
             for value, number in zip(values, is_number, strict=True)
