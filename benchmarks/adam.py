@@ -46,9 +46,9 @@ def make_table(shape: Shape) -> tuple[np.ndarray, np.ndarray]:
 
 def measure(model: Any, x: np.ndarray, y: np.ndarray) -> tuple[float, float]:
     """The seconds that a fit takes, and its mean squared error."""
-    start = time.perf_counter()
+    start = time.process_time()
     model.fit(x, y)
-    return time.perf_counter() - start, float(np.mean((model.predict(x) - y) ** 2))
+    return time.process_time() - start, float(np.mean((model.predict(x) - y) ** 2))
 
 
 def compare(shape: Shape) -> str:

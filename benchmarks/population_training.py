@@ -104,22 +104,37 @@ def fit(trainer: str, epochs: int, **settings: Any) -> MLP:
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
-    start = time.perf_counter()
+    start = time.process_time()
     result = work()
-    return time.perf_counter() - start, result
+    return time.process_time() - start, result
+
+
+def time_to_reach(trainer: str, loss: float) -> float:
+    """Our seconds up to the first generation that is as good. If the peer's budget is too short, it is doubled."""
+    for generations in GENERATIONS * 2 ** np.arange(4):
+        seconds, model = timed(partial(fit, trainer, int(generations), population=POPULATION, refine=False))
+        if (reached := model.loss_curve_ <= loss).any():
+            return seconds * (reached.argmax() + 1) / len(reached)
+    return np.inf
 
 
 def beside(trainer: str, name: str, peer: Callable[[Callable[[np.ndarray], float]], float]) -> None:
-    print("| Trainer | Seconds | MSE | Peer and fitness | Its seconds | Its MSE | Speed-up |\n" + "|---" * 7 + "|")
+    print(
+        "| Trainer | Peer and fitness | A generation, ms: ours | theirs | Speed-up | Final MSE: ours | theirs ", end=""
+    )
+    print("| To their MSE, s: ours | theirs | Speed-up |\n" + "|---" * 10 + "|")
     ours = partial(fit, trainer, GENERATIONS, population=POPULATION, refine=False)
     ours()  # loads the kernels
     seconds, model = timed(ours)
     losses = {"plain": plain_loss, "tuned": tuned_loss(np.float64), "tuned float32": tuned_loss(np.float32)}
     for form, loss in losses.items():
         its_seconds, its_loss = timed(partial(peer, loss))
+        to_reach = time_to_reach(trainer, its_loss)
         print(
-            f"| {trainer} | {seconds:.3f} | {model.loss_curve_[-1]:.4f} | {name}, {form} "
-            f"| {its_seconds:.2f} | {its_loss:.4f} | {its_seconds / seconds:.1f}x |"
+            f"| {trainer} | {name}, {form} | {1e3 * seconds / GENERATIONS:.1f} | {1e3 * its_seconds / GENERATIONS:.0f} "
+            f"| {its_seconds / seconds:.1f}x | {model.loss_curve_[-1]:.4f} | {its_loss:.4f} "
+            f"| {to_reach:.2f} | {its_seconds:.1f} | {its_seconds / to_reach:.0f}x |",
+            flush=True,
         )
 
 
