@@ -14,7 +14,6 @@ import setpoint
 from setpoint.common import interrupts
 from setpoint.common.credentials import mask_logs, masked
 from setpoint.common.errors import InputError
-from setpoint.common.importing import speed_up_imports
 
 if TYPE_CHECKING:
     from setpoint.results.result import Result
@@ -297,7 +296,6 @@ def main() -> None:
     from setpoint.tracking.faults import explained
     from setpoint.tracking.tidying import tidy_default_store
 
-    speed_up_imports()
     interrupts.listen()
     mask_logs()
     for stream in (sys.stdout, sys.stderr):
