@@ -19,7 +19,8 @@ from setpoint.common.jobs import LocalCores
 from setpoint.data.cleaning import clean
 from setpoint.data.splitting import plan_split
 from setpoint.decision.problem.problem import Problem
-from setpoint.decision.ranking.fronts import Solution, hypervolume, solve
+from setpoint.decision.ranking.fronts import Solution, solve
+from setpoint.decision.ranking.hypervolume import hypervolume
 from setpoint.effects.plant import PlantModel
 from setpoint.effects.surfaces import Steady, Surface
 from setpoint.examples import catalog

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import qmc
 
-from setpoint.decision.ranking.fronts import hypervolume
+from setpoint.decision.ranking.hypervolume import hypervolume
 from setpoint.examples import catalog
 from setpoint.experiments.observations import Observations, read_experiments
 from setpoint.experiments.proposal import propose

@@ -8,7 +8,8 @@ from setpoint.common.arrays import evenly
 from setpoint.common.wording import assignments, exact
 from setpoint.decision.explanation.advice import Advice, alternatives_table, nearest_table, rank_fronts, setpoints_table
 from setpoint.decision.problem.problem import Problem
-from setpoint.decision.ranking.fronts import Solution, hypervolume, solve
+from setpoint.decision.ranking.fronts import Solution, solve
+from setpoint.decision.ranking.hypervolume import hypervolume
 from setpoint.results.tables import write_table
 from setpoint.study.optimize import Value
 from setpoint.tasks.stage import Run, stage

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from setpoint.decision.ranking.fronts import hypervolume
+from setpoint.decision.ranking.hypervolume import hypervolume
 from setpoint.experiments.progress import CampaignProgress
 from setpoint.experiments.proposal import Proposal
 from setpoint.experiments.sheet import sheet_lines

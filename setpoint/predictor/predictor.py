@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from setpoint.predictor.bias_update import BiasUpdate  # it imports numba, which a static model does without
 
 _MANY_ROWS = 10_000  # from here on, `predict` uses several cores
-_MOST_THREADS = 4  # about a quarter of the work holds the interpreter lock
+_MOST_THREADS = 8  # about a tenth of the work holds the interpreter lock
 
 Correcting = Callable[[np.ndarray], np.ndarray]  # fills in a bias update's entries, as `Corrector.extend` does
 

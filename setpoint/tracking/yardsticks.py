@@ -6,7 +6,7 @@ import zlib
 import numpy as np
 
 from setpoint.decision.problem.spec import OptimizationSpec
-from setpoint.decision.ranking.fronts import reference_point
+from setpoint.decision.ranking.hypervolume import reference_point
 from setpoint.tracking.runs import Tracker
 
 _USUAL, _MARGIN = (0.05, 0.95), 0.1  # quantiles of the real rows; a share of the span

@@ -1,4 +1,4 @@
-"""One scenario's Pareto front, by NSGA-II, and its hypervolume."""
+"""One scenario's Pareto front, by NSGA-II."""
 
 from dataclasses import dataclass, replace
 
@@ -10,7 +10,7 @@ from setpoint.decision.feasibility import refusals
 from setpoint.decision.feasibility.region import FeasibleRegion, find_region
 from setpoint.decision.problem.problem import Problem
 from setpoint.decision.problem.risk import RiskAdjustedPrediction
-from setpoint.decision.problem.spec import OptimizationSpec, Scenario
+from setpoint.decision.problem.spec import Scenario
 from setpoint.decision.ranking.staying import present_if_as_good
 from setpoint.evolution.nsga2 import Front, nsga2
 from setpoint.evolution.survival import thin
@@ -18,7 +18,6 @@ from setpoint.evolution.survival import thin
 MOST_POINTS = 500
 _LAST_GENERATIONS = 10
 _OUTSIDE_PENALTY = 1e3  # leaving the data is worse than breaking any limit inside them
-MOST_OBJECTIVES_EXACT = 5
 
 
 @dataclass(frozen=True)
@@ -84,14 +83,3 @@ def _evaluate(region: FeasibleRegion, genes: np.ndarray) -> tuple[np.ndarray, np
         violation[inside] = sum(map(adjusted.excess, spec.section.constraints), unsettled)
         scores[inside] = np.where(unsettled[:, None], 0, adjusted.cautious_objectives() * spec.signs)
     return scores, violation
-
-
-def reference_point(spec: OptimizationSpec) -> np.ndarray:
-    """A little worse than the worst real row on each objective, in the user's units."""
-    costs = np.ma.masked_invalid(spec.scores(spec.values(spec.raw, spec.y)) * spec.signs)
-    return (costs.max(axis=0) + 0.1 * costs.ptp(axis=0)).filled(0.0) * spec.signs
-
-
-def hypervolume(points: np.ndarray, reference: np.ndarray, signs: np.ndarray) -> float:
-    measure = moocore.hypervolume if points.shape[1] <= MOST_OBJECTIVES_EXACT else moocore.hv_approx
-    return float(measure(points * signs, ref=reference * signs))
