@@ -10,6 +10,7 @@ from setpoint.models.settings import Settings
 from setpoint.predictor.cores.protocol import Core
 
 C = TypeVar("C", bound=Core | None, covariant=True)
+TREND_REACH = 1.0
 _FEWEST_FOR_EARLY_STOPPING = 100  # below this, validation rows are too few to tell when to stop, and too dear to spare
 
 
@@ -23,6 +24,7 @@ class Samples:
     starts: np.ndarray  # (rows,) True where a row does not follow the one before; only dynamic models read it
     blocks: np.ndarray | None = None  # (rows,) labels that keep times and groups together, for a model's own validation
     groups: np.ndarray | None = None  # (rows,) whole numbers from 0, where the study declares groups
+    times: np.ndarray | None = None  # (rows,) each one's place in the table, where neighbouring rows are alike
 
     def __getitem__(self, rows: np.ndarray) -> "Samples":
         return Samples(**{name: None if values is None else values[rows] for name, values in vars(self).items()})  # type: ignore[arg-type]
@@ -46,7 +48,7 @@ class Learner(Settings):
 
     recurrent: ClassVar[bool] = False  # it has a state, so it is given every row in order, measured or not
     needs_warm_up: ClassVar[bool] = False  # its state is unknown after a gap, so the next rows' targets are not fitted
-    extrapolates: ClassVar[bool] = False  # otherwise inputs and predictions are kept near the training range
+    reach: ClassVar[float] = 0.0  # in training ranges: how far beyond them it is believed, before values level off
     random_space: ClassVar[dict[str, list[Any]]] = {}  # what a random search draws from if the study names nothing
 
     def learn(self, samples: Samples, rng: np.random.Generator) -> Learned[Core]:

@@ -1,7 +1,7 @@
 """The mean, and linear and polynomial ridge regression, from sums over blocks of rows."""
 
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from itertools import combinations_with_replacement
 from math import comb
 
@@ -18,12 +18,21 @@ NO_PENALTY = np.array([1e-10])
 _BLOCKS, _CHUNK, _NEAR = 5, 4096, 0.02
 MOST_PRODUCTS = 250
 _SCREENING_ROWS = 20_000
+# From the features' covariance, and that with the targets, to weights (fits, features, targets), the simplest last.
+Path = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 def ridge(
     samples: Samples, expand: Callable[[np.ndarray], np.ndarray], penalties: np.ndarray = PENALTIES
 ) -> tuple[np.ndarray, np.ndarray]:
     """Weights (features, targets) on `expand(x)` and intercepts, with each target's penalty cross-validated."""
+    return cross_validated(samples, expand, partial(_ridge_path, penalties=penalties))
+
+
+def cross_validated(
+    samples: Samples, expand: Callable[[np.ndarray], np.ndarray], path: Path
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each target's best fit on the path. Among those that do about as well, the simplest extrapolates best."""
     known = np.isfinite(samples.y)
     together = [np.arange(known.shape[1])] if (known == known[:, :1]).all() else np.arange(known.shape[1])[:, None]
     solutions = []
@@ -35,20 +44,13 @@ def ridge(
         labels = np.unique(blocks[rows]) if rows.any() else [0]
         sums = np.array([_sums(samples, expand, np.flatnonzero(rows & (blocks == b)), targets) for b in labels])
         total = sums.sum(axis=0)
-        errors = np.zeros((len(penalties), len(targets)))
-        for block in sums if min(len(sums), len(penalties)) > 1 else ():
-            fits = _solve(total - block, len(targets), penalties)
-            size = fits.shape[1]
-            errors += np.einsum("pft,pft->pt", fits, block[:size, :size] @ fits - 2 * block[:size, size:])
-        # Among penalties that do about as well, the largest extrapolates best.
-        errors += np.diag(total)[-len(targets) :]
-        largest = (
-            len(penalties)
-            - 1
-            - (errors <= errors.min(axis=0) + _NEAR * np.abs(errors.min(axis=0)))[::-1].argmax(axis=0)
-        )
-        fits = _solve(total, len(targets), penalties)
-        solutions.append(fits[largest, :, np.arange(len(targets))].T)
+        fits = _solve(total, len(targets), path)
+        errors = np.zeros((len(fits), len(targets))) + np.diag(total)[-len(targets) :]
+        for block in sums if min(len(sums), len(fits)) > 1 else ():
+            without, size = _solve(total - block, len(targets), path), fits.shape[1]
+            errors += np.einsum("pft,pft->pt", without, block[:size, :size] @ without - 2 * block[:size, size:])
+        is_near = errors <= errors.min(axis=0) + _NEAR * np.abs(errors.min(axis=0))
+        solutions.append(fits[len(fits) - 1 - is_near[::-1].argmax(axis=0), :, np.arange(len(targets))].T)
     solution = np.hstack(solutions)
     return solution[1:], solution[0]
 
@@ -62,15 +64,18 @@ def _sums(
     return reduce(np.add, (table.T @ table for table in tables))
 
 
-def _solve(sums: np.ndarray, targets: int, penalties: np.ndarray) -> np.ndarray:
-    """(penalties, 1 + features, targets), with the intercept first and unpenalised."""
+def _solve(sums: np.ndarray, targets: int, path: Path) -> np.ndarray:
+    """(fits, 1 + features, targets), with the intercept first and unpenalised."""
     rows = max(sums[0, 0], 1)
     means = sums[0, 1:] / rows
     covariance = sums[1:, 1:] / rows - np.outer(means, means)
-    eigenvalues, axes = np.linalg.eigh(covariance[:-targets, :-targets])
-    along_axes = axes.T @ covariance[:-targets, -targets:]
-    weights = axes @ (along_axes / (np.maximum(eigenvalues, 0) + penalties[:, None])[:, :, None])
+    weights = path(covariance[:-targets, :-targets], covariance[:-targets, -targets:])
     return np.concatenate([(means[-targets:] - means[:-targets] @ weights)[:, None], weights], axis=1)
+
+
+def _ridge_path(covariance: np.ndarray, with_targets: np.ndarray, penalties: np.ndarray = PENALTIES) -> np.ndarray:
+    eigenvalues, axes = np.linalg.eigh(covariance)
+    return axes @ (axes.T @ with_targets / (np.maximum(eigenvalues, 0) + penalties[:, None])[:, :, None])
 
 
 def out_of_block_ridge(x: np.ndarray, y: np.ndarray, blocks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -81,9 +86,9 @@ def out_of_block_ridge(x: np.ndarray, y: np.ndarray, blocks: np.ndarray) -> tupl
     sums[:, 0, 1:] = sums[:, 1:, 0] = 0  # means of zero leave no intercept
     total, predicted = sums.sum(axis=0), np.empty((len(y), len(PENALTIES)))
     for rows, block in zip(own, sums, strict=True):
-        predicted[rows] = x[rows] @ _solve(total - block, 1, PENALTIES)[:, 1:, 0].T
+        predicted[rows] = x[rows] @ _solve(total - block, 1, _ridge_path)[:, 1:, 0].T
     best = ((predicted - y[:, None]) ** 2).sum(axis=0).argmin()
-    return _solve(total, 1, PENALTIES)[best, 1:, 0], predicted[:, best]
+    return _solve(total, 1, _ridge_path)[best, 1:, 0], predicted[:, best]
 
 
 class Mean(Learner):
@@ -93,7 +98,7 @@ class Mean(Learner):
 
 
 class Linear(Learner):
-    extrapolates = True  # whoever asks for a straight line gets one
+    reach = np.inf  # whoever asks for a straight line gets one
 
     def learn(self, samples: Samples, rng: np.random.Generator) -> Learned:
         return _regress(samples, 1, NO_PENALTY)

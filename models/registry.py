@@ -20,5 +20,7 @@ _CLASSES = {
     "extra-trees": "trees:ExtraTrees",
     "boosting": "trees:Boosting",
     "gaussian-process": "gaussian_process:GaussianProcess",
+    "pls": "pls:PartialLeastSquares",
+    "transfer-function": "transfer.learner:TransferFunction",
 }
 KINDS: dict[str, type[Learner]] = {name: resolve_name(f"setpoint.models.{place}") for name, place in _CLASSES.items()}

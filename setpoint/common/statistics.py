@@ -36,3 +36,11 @@ def coverage(measured: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndar
 def effective_sample_size(rows: float, autocorrelation: float) -> float:
     """How many independent rows an AR(1) series is worth, given its lag-1 autocorrelation."""
     return rows * (1 - autocorrelation) / (1 + autocorrelation)
+
+
+def correlation_times(series: np.ndarray) -> np.ndarray:
+    """For each column of (rows, columns), the sum of its autocorrelations from lag 0 until they first turn negative."""
+    spectrum = np.fft.rfft(series - series.mean(axis=0), 2 * len(series), axis=0)
+    covariances = np.fft.irfft(np.abs(spectrum) ** 2, axis=0)[: len(series)]
+    positive = np.logical_and.accumulate(covariances > 0)
+    return np.maximum((covariances * positive).sum(axis=0) / (covariances[0] + 1e-300), 1)

@@ -43,6 +43,7 @@ CLASSES = {
     "Record": "predictor.record.Record",
     "Relations": "predictor.domain.Relations",
     "Remoteness": "predictor.distance.NeighbourDistance",
+    "Responses": "predictor.cores.responses.Responses",
     "Sample": "predictor.domain.Sample",
     "Scale": "predictor.encoding.Scale",
     "Screening": "predictor.screening.Screening",

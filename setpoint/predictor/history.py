@@ -23,6 +23,9 @@ class History:
     columns: np.ndarray
     lags: np.ndarray
     gains: np.ndarray  # of a first-order filter: the share of the newest value; 1 leaves it as it is
+    # For how many rows a run's first value is taken to have stood; None: for ever. A filter that is slower than that
+    # begins as a running mean, so that it does not carry the noise of one reading for long.
+    stood: np.ndarray | None = None
 
     @classmethod
     def lagged(cls, inputs: int, lags: range | np.ndarray) -> "History":
@@ -46,8 +49,10 @@ class History:
     def blocks(self, z: np.ndarray, timeline: Timeline) -> Iterator[tuple[slice, np.ndarray]]:
         """The features, a block of rows at a time. Before a start, each input counts as having stood still."""
         z, age, state = np.ascontiguousarray(z), timeline.age, np.zeros(len(self.columns))
+        stood = np.full(len(self.columns), np.inf) if self.stood is None else self.stood
+        settings = self.columns, self.lags, self.gains, stood
         for rows in slices(len(z)):
-            yield rows, _lag_and_filter(z, age, rows.start, rows.stop, self.columns, self.lags, self.gains, state)
+            yield rows, _lag_and_filter(z, age, rows.start, rows.stop, *settings, state)
 
     def whole(self, z: np.ndarray, timeline: Timeline) -> np.ndarray:
         return np.concatenate([block for _, block in self.blocks(z, timeline)])
@@ -56,7 +61,8 @@ class History:
         """The features of one row."""
         lagged = step.recent(z, self._depth).reshape(1, -1)[:, self.lags * z.shape[1] + self.columns]
         filtered = step.slot(np.zeros(lagged.shape))
-        filtered.value = step.restarting(lagged, filtered.value + self.gains * (lagged - filtered.value))
+        gains = self.gains if self.stood is None else np.maximum(1 / (step.age[:, None] + self.stood), self.gains)
+        filtered.value = step.restarting(lagged, filtered.value + gains * (lagged - filtered.value))
         return filtered.value
 
     @cached_property
@@ -76,13 +82,14 @@ def _lag_and_filter(
     columns: np.ndarray,
     lags: np.ndarray,
     gains: np.ndarray,
+    stood: np.ndarray,
     state: np.ndarray,
 ) -> np.ndarray:
     """The compiled twin of `History.step`."""
     features = np.empty((last - first, len(columns)))
     for row in range(first, last):
         for feature in range(len(columns)):
-            gain = gains[feature] if age[row] else 1.0
+            gain = max(gains[feature], 1 / (age[row] + stood[feature])) if age[row] else 1.0
             value = z[row - min(lags[feature], age[row]), columns[feature]]
             state[feature] = (1 - gain) * state[feature] + gain * value
             features[row - first, feature] = state[feature]

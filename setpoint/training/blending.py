@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.optimize import nnls
 
-_RESAMPLES = 60
+_RESAMPLES, _CONCENTRATION = 60, 0.4  # below 1, since neighbouring blocks are alike
 _LEAST_SHARE = 0.04  # below this, a model costs more time than it is worth
-_COMPLEXITY_PENALTY = 6.0  # on n rows, a model of complexity 1 must be better by about this over n
+_COMPLEXITY_PENALTY = 4.0  # on n rows, a model of complexity 1 must be better by about this over n
 
 
 def blend_weights(errors: np.ndarray, blocks: np.ndarray, complexity: np.ndarray) -> np.ndarray:
@@ -15,7 +15,7 @@ def blend_weights(errors: np.ndarray, blocks: np.ndarray, complexity: np.ndarray
     models carry a penalty that fades with the number of rows.
     """
     products = np.array([errors[blocks == label].T @ errors[blocks == label] for label in np.unique(blocks)])
-    block_weights = np.random.default_rng(0).exponential(size=(_RESAMPLES, len(products)))
+    block_weights = np.random.default_rng(0).gamma(_CONCENTRATION, size=(_RESAMPLES, len(products)))
     penalty = np.sqrt(1 + _COMPLEXITY_PENALTY * complexity / len(errors))
     mixtures = np.tensordot(block_weights, products, 1) * np.outer(penalty, penalty)
     weights = np.mean([_least_error(mixture) for mixture in mixtures], axis=0)

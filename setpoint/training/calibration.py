@@ -10,6 +10,7 @@ from setpoint.data.dataset import Dataset
 from setpoint.data.splitting import Part
 from setpoint.predictor.distance import NeighbourDistance
 from setpoint.predictor.intervals import COVERAGE, Forecast, Intervals
+from setpoint.training.series_allowance import series_allowance
 
 MOST_ROWS = 20_000
 # A width never shrinks with disagreement or distance. The last two are for the level and its square.
@@ -28,7 +29,7 @@ def distances_out_of_fold(dataset: Dataset, parts: list[Part]) -> np.ndarray:
     return distance
 
 
-def calibrate(y: np.ndarray, validated: Forecast) -> Intervals:
+def calibrate(y: np.ndarray, validated: Forecast, is_series: bool) -> Intervals:
     rows = np.isfinite(validated.distance) & np.isfinite(validated.mean).all(axis=1)
     y, forecast = y[rows], Forecast(validated.mean[rows], validated.spread[rows], validated.distance[rows])
     sizes, targets = np.abs(y - forecast.mean), y.shape[1]
@@ -46,8 +47,9 @@ def calibrate(y: np.ndarray, validated: Forecast) -> Intervals:
     intervals = replace(intervals, usual_features=intervals.features(forecast).mean(axis=1))
     features, known = intervals.features(forecast), np.isfinite(sizes)
     weights = np.column_stack([_weights(features[:, own, t].T, sizes[own, t]) for t, own in enumerate(known.T)])
-    scores = sizes / np.exp(np.einsum("srt,st->rt", features, weights))
-    bounds = [conformal_bound(scores[own, target]) for target, own in enumerate(known.T)]
+    scores = (y - forecast.mean) / np.exp(np.einsum("srt,st->rt", features, weights))
+    each = [scores[own, target] for target, own in enumerate(known.T)]
+    bounds = [conformal_bound(np.abs(own)) * (series_allowance(own) if is_series else 1) for own in each]
     return replace(intervals, weights=weights, half_width=np.array(bounds))
 
 

@@ -52,8 +52,8 @@ def train(
     validated = selection.validated if tested is None else selection.validated.filled_from(tested)
     error = rmse(dataset.y, validated.mean)
     if len(selection.chosen) > 1:
-        blend = replace(blend, outlier_scale=error + 1e-3 * np.nanstd(dataset.y[rows], axis=0) + 1e-100)
-    intervals = calibrate(dataset.y, validated)
+        blend = replace(blend, outlier_scale=2 * error + 1e-3 * np.nanstd(dataset.y[rows], axis=0) + 1e-100)
+    intervals = calibrate(dataset.y, validated, training_data.splitter.sequential)
     distance = np.nan_to_num(validated.distance, nan=intervals.usual_distance)
     half_width = intervals(Forecast(validated.mean, validated.spread, distance))
     updates = [

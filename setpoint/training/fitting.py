@@ -62,7 +62,7 @@ def fit(training_data: TrainingData, job: Fit) -> Fitted:
         rows = rows & ~aside
     if model.rows and rows.sum() > model.rows:
         rows[rows] = _draw_by_target(dataset.y[rows], model.rows, rng)
-    samples = _samples(dataset, model, member, rows, aside & stops_early, blocks)
+    samples = _samples(training_data, model, member, rows, aside & stops_early, blocks)
     try:
         learned = learner.learn(preparation.average_repeats(samples) if model.average_repeats else samples, rng)
     except DivergedError:
@@ -113,7 +113,7 @@ def _prepared(dataset: Dataset, model: Model, rows: np.ndarray, rng: np.random.G
         )
     seen = np.nan_to_num([np.fmin.reduce(dataset.y[rows]), np.fmax.reduce(dataset.y[rows])])
     untrained = cast(Core, None)  # `fit` puts the core in its place
-    return Member(encoder, untrained, scale, season, history, None if model.learner.extrapolates else seen)
+    return Member(encoder, untrained, scale, season, history, preparation.believed(seen, model.learner.reach))
 
 
 def _with_extremes(x: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -126,8 +126,14 @@ def _with_extremes(x: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 
 def _samples(
-    dataset: Dataset, model: Model, member: Member, rows: np.ndarray, validation: np.ndarray, blocks: np.ndarray
+    training_data: TrainingData,
+    model: Model,
+    member: Member,
+    rows: np.ndarray,
+    validation: np.ndarray,
+    blocks: np.ndarray,
 ) -> Samples:
+    dataset = training_data.dataset
     if not (model.recurrent or member.dynamic):
         x = member.encoder(dataset.x[rows])
     else:
@@ -150,4 +156,5 @@ def _samples(
             x = x[rows[context]]
     validation = validation[rows] & ~validation[rows].all()
     y, groups = member.target_scale.apply(dataset.y[rows]), None if dataset.groups is None else dataset.groups[rows]
-    return Samples(x, y, validation, dataset.timeline.starts[rows], blocks[rows], groups)
+    times = np.flatnonzero(rows) if training_data.splitter.sequential else None
+    return Samples(x, y, validation, dataset.timeline.starts[rows], blocks[rows], groups, times)

@@ -1,5 +1,6 @@
 """`kind: auto`: scout for dynamics, try the models that suit, and blend them by their errors out of fold."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -23,6 +24,7 @@ FEWEST_ROWS_FOR_NETWORKS, FEWEST_ROWS_FOR_DYNAMICS = 30, 60
 FEWEST_INPUTS_TO_SCREEN = 12
 MOST_ROWS_FOR_KERNELS, MOST_CELLS = 6000, 6_000_000
 SHORT_MEMORY, LONGEST_MEMORY = 16, 70
+SHORT_RECORD, MOST_RESPONSES = 500, 120
 _BLOCKS = 20
 _WORTH_MEMORY = 0.95  # memory must cut a target's error to this share, or rows are taken one by one
 _STATIC_IS_HOPELESS = 0.75  # if memory cuts every error to this share, no more static models are tried
@@ -51,7 +53,8 @@ class Portfolio:
 
     def scouts(self) -> list[Entry]:
         """Cheap models with and without memory. Their errors tell which kind deserves the rest of the work."""
-        entries = [self._entry("ridge", 0, members=1), self._entry("polynomial", 0.4, members=1)]
+        entries = [self._entry(kind, 0.2, members=1) for kind in ("ridge", "pls")]
+        entries.append(self._entry("polynomial", 1, members=1))
         if self.rows >= FEWEST_ROWS_FOR_NETWORKS:
             entries.append(self._network([48, 48, 48], "relu", 1, unskew="inputs"))
         if self.inputs >= FEWEST_INPUTS_TO_SCREEN:
@@ -59,24 +62,27 @@ class Portfolio:
         if self.ordered:
             lengths = sorted({min(self.memory, SHORT_MEMORY), self.memory})
             entries += [self._entry("ridge", 0.3, members=1, memory=length) for length in lengths]
+            entries += self._transfer_function(0.1, curved=True)
             entries.append(self._network([32, 32], "relu", 8, memory=self.memory))
         return entries
 
     def static(self, screen: bool) -> list[Entry]:
         entries = []
         if self.rows <= MOST_ROWS_FOR_KERNELS and self.rows * self.targets <= 2 * MOST_ROWS_FOR_KERNELS * self.effort:
-            entries.append(self._entry("gaussian-process", 0.4, members=1, unskew="inputs"))
+            entries.append(self._entry("gaussian-process", 0, members=1, unskew="inputs"))
             if self.skewed and self.rows <= 2000 * self.effort:
-                entries.append(self._entry("gaussian-process", 0.5, members=1, unskew="all"))
+                entries.append(self._entry("gaussian-process", 0.2, members=1, unskew="all"))
         if self.rows >= FEWEST_ROWS_FOR_NETWORKS:
             entries += [self._trees("extra-trees", 120), self._trees("boosting", 500)]
             entries.append(self._network([24, 24], "tanh", 0.03, work=3, unskew="inputs"))
-            if self.effort >= 1:
-                entries.append(self._network([48, 48], "relu", 0.2, unskew="all" if self.skewed else "inputs"))
+            if self.effort >= 1 and self.skewed:
+                entries.append(self._network([48, 48], "relu", 0.2, unskew="all"))
         return list(map(self._screened, entries)) if screen else entries
 
     def dynamic(self) -> list[Entry]:
-        entries = [self._narx([5], 1), self._narx([], 0.4), self._recurrent(16, 1600, 0.5)]
+        entries = [*self._transfer_function(0), self._narx([], 0.4), self._recurrent(16, 1600, 0.5)]
+        if self.rows > SHORT_RECORD:
+            entries.append(self._narx([5], 1))
         if self.effort >= 1:
             entries.append(self._recurrent(16, 2000, 0.1))
         if self.effort >= 1 and self.rows * self.targets**2 <= 40_000 * self.effort:  # beyond, two nodes are too few
@@ -109,6 +115,11 @@ class Portfolio:
         trees = int(trees * self.effort**0.7 / max(self.targets / 3, 1) ** 0.7)
         return self._entry(kind, 0.8, members=1, trees=max(trees, 20), unskew="inputs", **settings)
 
+    def _transfer_function(self, complexity: float, **settings: Any) -> list[Entry]:
+        members = 3 if self.rows <= SHORT_RECORD and self.effort >= 1 else 1
+        entry = self._entry("transfer-function", complexity, members=members, **settings)
+        return [entry] if self.inputs * self.targets <= MOST_RESPONSES else []
+
     def _recurrent(self, states: int, steps: int, decay: float) -> Entry:
         steps = int(steps * self.effort**0.6 * min(self.rows / 500, 1) ** 0.5)
         members, averaged = max(round(5 * self.effort**0.7), 2), 2 if self.effort >= 1 and self.rows > 200 else 1
@@ -132,16 +143,17 @@ def choose_blend(
     portfolio = Portfolio(model, training_data.dataset, rows)
     entries = portfolio.scouts()
     trials = attempt(entries, "Scouting")
-    memory_ratio = _best_ratio(trials, "memory")
+    memory_ratio = _best_ratio(trials, _remembers)
     dynamic = bool((memory_ratio < _WORTH_MEMORY).any())
     # Screening must clearly win: it also drops the inputs whose effects are real, but faint or rare.
-    static = [trial for trial in trials if not trial.model.memory]
-    screen = bool((_best_ratio(static, "screen") < _WORTH_SCREENING).all())
+    static = [trial for trial in trials if not _remembers(trial.model)]
+    screen = bool((_best_ratio(static, lambda model: model.screen) < _WORTH_SCREENING).all())
     more = portfolio.dynamic() if dynamic else []
     more += portfolio.static(screen) if (memory_ratio > _STATIC_IS_HOPELESS).any() else []
     entries, trials = entries + more, trials + attempt(more, "Searching")
     # Where memory gains next to nothing, it would only make each prediction depend on the rows before it.
-    own = np.array([not trial.diverged and (dynamic or not trial.model.memory) for trial in trials])
+    dynamic = dynamic and bool((_best_ratio(trials, _remembers) < _WORTH_MEMORY).any())
+    own = np.array([not trial.diverged and (dynamic or not _remembers(trial.model)) for trial in trials])
 
     blocks, complexity = training_data.splitter.blocks(rows, _BLOCKS), np.array([entry.complexity for entry in entries])
     if dynamic:  # a run's first rows show how well a model guesses an unknown state, not how good it is
@@ -157,7 +169,11 @@ def choose_blend(
     return trials, weights
 
 
-def _best_ratio(trials: list[Trial], setting: str) -> np.ndarray:
+def _remembers(model: Model) -> bool:
+    return bool(model.memory) or model.recurrent
+
+
+def _best_ratio(trials: list[Trial], has_it: Callable[[Model], bool]) -> np.ndarray:
     """For each target, the best error with this setting over the best without it."""
-    errors, has = np.array([t.rmse for t in trials]), np.array([bool(getattr(t.model, setting)) for t in trials])
+    errors, has = np.array([t.rmse for t in trials]), np.array([has_it(t.model) for t in trials])
     return errors[has].min(axis=0, initial=np.inf) / (errors[~has].min(axis=0, initial=np.inf) + 1e-300)

@@ -1,0 +1,1 @@
+"""Low-order transfer functions under a drifting disturbance."""
