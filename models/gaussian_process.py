@@ -10,13 +10,14 @@ from typing import NamedTuple
 import numpy as np
 import scipy  # its parts load on first use
 
-from setpoint.common.arrays import evenly, evenly_measured, squared_distances
+from setpoint.common.arrays import evenly, evenly_measured, squared_lengths, with_ones
 from setpoint.models.base import TREND_REACH, Learned, Learner, Samples
-from setpoint.predictor.cores.gaussian_process import GaussianProcessMean, matern
+from setpoint.predictor.cores.gaussian_process import GaussianProcessMean
 
 MOST_ROWS = 2500  # for each target
 _TUNING_ROWS, _TUNING_PARTS = 350, 3  # the likelihood is summed over a few parts, since its cost is cubic
 _FEWEST_STEPS, _MOST_STEPS, _TUNING_CELLS = 30, 120, 2_000_000
+_TICKS = 10_000
 _LEAST_NOISE = 1e-7
 _SMOOTH_DRIFT = 0.9  # its Matérn 3/2 share. A wholly rough drift would leave smooth errors for the inputs to explain
 
@@ -52,19 +53,21 @@ class Rows:
     x: np.ndarray
     y: np.ndarray
     groups: np.ndarray | None
-    times: np.ndarray | None  # from 0 to 1 over the record
+    times: np.ndarray | None  # whole numbers up to `_TICKS`, so that the drift's covariance is a short table
 
     def __getitem__(self, rows: np.ndarray) -> "Rows":
         each = self.x, self.y, self.groups, self.times
         return Rows(*(None if values is None else values[rows] for values in each))  # type: ignore[arg-type]
 
     @cached_property
-    def same_group(self) -> np.ndarray | float:
-        return 0.0 if self.groups is None else 1.0 * (self.groups[:, None] == self.groups)
+    def same_group(self) -> np.ndarray:
+        return 1.0 * np.equal.outer(self.groups, self.groups)
 
     @cached_property
-    def time_apart(self) -> np.ndarray | float:
-        return 0.0 if self.times is None else np.abs(self.times[:, None] - self.times)
+    def gaps(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each time apart that occurs, as a share of the record, and each pair's place among those."""
+        apart = np.abs(np.subtract.outer(self.times, self.times))
+        return np.arange(apart.max() + 1) / _TICKS, apart
 
 
 class GaussianProcess(Learner):
@@ -86,11 +89,15 @@ def regress(
     known, weights = np.flatnonzero(np.isfinite(y)), np.zeros(len(y))
     if not len(known := known[evenly(len(known), MOST_ROWS)]):
         return np.ones(x.shape[1]), weights, np.zeros(x.shape[1]), 0.0
-    times = None if samples.times is None else (samples.times - samples.times[0]) / max(np.ptp(samples.times), 1)
+    times = (
+        None if samples.times is None else (samples.times - samples.times[0]) * _TICKS // max(np.ptp(samples.times), 1)
+    )
     rows = Rows(x, y, samples.groups, times)[known]
     parts = np.array_split(rng.permutation(len(known)), -(-len(known) // _TUNING_ROWS))[:_TUNING_PARTS]
     found = _most_probable([rows[part] for part in parts])
-    factor = scipy.linalg.cho_factor(_covariance(found, rows)[0], overwrite_a=True, check_finite=False)
+    factor = scipy.linalg.cho_factor(
+        _covariance(found, rows, _curve(found, rows)).T, overwrite_a=True, check_finite=False
+    )
     solved = scipy.linalg.cho_solve(factor, rows.y, check_finite=False)
     weights[known] = np.exp(found.curve) * solved
     return found.inverse_length_scales, weights, found.slope_variances * (rows.x.T @ solved), float(solved.sum())
@@ -101,7 +108,7 @@ def _prior(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
     ones, roughness = np.ones(rows.x.shape[1]), -0.5 * np.log(max(rows.x.var(axis=0).sum(), 1))
     size = np.log(np.mean(rows.y**2) + 1e-6)
     mean = Hyperparameters(*size + np.log([0.5, 0.2, 0.05, 0.05, 0.05]), np.log(20), roughness, 0 * ones, 0 * ones)  # type: ignore[call-arg]
-    deviation = Hyperparameters(2.5, 2.5, 2.5, 2.5, 3.0, 2.0, 1.0, 1.2 * ones, 2.0 * ones)
+    deviation = Hyperparameters(3.0, 2.5, 2.5, 2.5, 3.0, 2.0, 1.5, 0.9 * ones, 2.0 * ones)
     return np.hstack(mean), np.hstack(deviation)
 
 
@@ -120,40 +127,57 @@ def _most_probable(parts: list[Rows]) -> Hyperparameters:
     return Hyperparameters.of(best.x)
 
 
-def _covariance(found: Hyperparameters, rows: Rows) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray | float]:
-    """The covariance, the distances, and its parts for the curve and the drift."""
+def _curve(found: Hyperparameters, rows: Rows) -> np.ndarray:
+    from setpoint.predictor.cores.compiled_matern import to_matern
+
     scaled = rows.x * found.inverse_length_scales
-    distance = np.sqrt(squared_distances(scaled, scaled))
-    curve = np.exp(found.curve) * matern(distance)
-    apart = np.exp(found.drift_rate) * rows.time_apart
-    drift = 0.0 if rows.times is None else np.exp(found.drift - apart) * (1 + _SMOOTH_DRIFT * apart)
-    covariance = (rows.x * found.slope_variances) @ rows.x.T + curve
-    covariance += np.exp(found.group) * rows.same_group + drift + 1  # the 1 is the intercept's variance
+    to_matern(curve := scaled @ scaled.T, squares := squared_lengths(scaled), squares)
+    return np.multiply(curve, np.exp(found.curve), out=curve)
+
+
+def _drift(found: Hyperparameters, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+    """The covariance at each number of rows apart, and its derivative by the log rate."""
+    apart = np.exp(found.drift_rate) * rows.gaps[0]
+    decay = np.exp(found.drift - apart)
+    return decay * (1 + _SMOOTH_DRIFT * apart), decay * apart * (_SMOOTH_DRIFT * (1 - apart) - 1)
+
+
+def _covariance(found: Hyperparameters, rows: Rows, curve: np.ndarray) -> np.ndarray:
+    covariance = with_ones(rows.x * found.slope_variances) @ with_ones(rows.x).T  # the intercept's variance is 1
+    covariance += curve
+    if rows.groups is not None:
+        covariance += np.exp(found.group) * rows.same_group
+    if rows.times is not None:
+        covariance += _drift(found, rows)[0][rows.gaps[1]]
     covariance.flat[:: len(covariance) + 1] += np.exp(found.noise) + _LEAST_NOISE
-    return covariance, distance, curve, drift
+    return covariance
 
 
 def negative_log_likelihood(found: Hyperparameters, rows: Rows) -> tuple[float, np.ndarray]:
     """The negative log marginal likelihood, less a constant, and its gradient, flat."""
-    covariance, distance, curve, drift = _covariance(found, rows)
-    factor = scipy.linalg.lapack.dpotrf(covariance, lower=True)[0]
-    solved = scipy.linalg.lapack.dpotrs(factor, rows.y, lower=True)[0]
-    inverse = scipy.linalg.lapack.dpotri(factor, lower=True)[0]
-    by_covariance = (inverse + np.tril(inverse, -1).T - np.outer(solved, solved)) / 2
-    by_distance = by_covariance * (1 + distance) * np.exp(found.curve - distance) / -3
-    scaled, by_drift = rows.x * found.inverse_length_scales, by_covariance * drift
+    from setpoint.predictor.cores.compiled_matern import matern_slopes
+
+    curve, scaled = _curve(found, rows), rows.x * found.inverse_length_scales
+    factor = scipy.linalg.lapack.dpotrf(_covariance(found, rows, curve).T, lower=True, overwrite_a=True)[0]
+    solved, of_size = scipy.linalg.lapack.dpotrs(factor, rows.y, lower=True)[0], np.log(np.diag(factor)).sum()
+    inverse = scipy.linalg.lapack.dpotri(factor, lower=True, overwrite_c=True)[0]  # its lower half
+    inverse.flat[:: len(inverse) + 1] /= 2
+    by_covariance = (inverse.T + inverse - np.outer(solved, solved)) / 2
+    by_distance = by_covariance * matern_slopes(scaled @ scaled.T, squared_lengths(scaled)) * np.exp(found.curve)
+    by_drift = [0.0, 0.0]
+    if rows.times is not None:
+        by_drift = _drift(found, rows) @ np.bincount(rows.gaps[1].ravel(), by_covariance.ravel())
     by_roughness = 2 * (by_distance.sum(axis=1) @ scaled**2 - np.einsum("ij,ij->j", scaled, by_distance @ scaled))
-    apart = np.exp(found.drift_rate) * rows.time_apart
     by_trend = found.slope_variances * np.einsum("ij,ij->j", rows.x, by_covariance @ rows.x)
     gradient = Hyperparameters(
         curve=np.vdot(by_covariance, curve),
         trend=by_trend.sum(),
-        group=np.exp(found.group) * (by_covariance * rows.same_group).sum(),
-        drift=by_drift.sum(),
+        group=np.exp(found.group) * np.vdot(by_covariance, rows.same_group) if rows.groups is not None else 0.0,
+        drift=by_drift[0],
         noise=np.exp(found.noise) * np.trace(by_covariance),
-        drift_rate=(by_drift * apart * (_SMOOTH_DRIFT / (1 + _SMOOTH_DRIFT * apart) - 1)).sum(),
+        drift_rate=by_drift[1],
         roughness=by_roughness.sum(),
         own_roughness=by_roughness,
         own_trend=by_trend,
     )
-    return rows.y @ solved / 2 + np.log(np.diag(factor)).sum(), np.hstack(gradient)
+    return rows.y @ solved / 2 + of_size, np.hstack(gradient)

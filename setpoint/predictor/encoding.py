@@ -13,6 +13,7 @@ from setpoint.predictor.cores.network import Network
 _SKEWED = 1.2
 _KNEES = np.logspace(0, -4, 9)  # as shares of the column's range
 _MOST_SPREADS = 8
+_MARGIN = 0.003  # of a proportion's range, on either side
 REACH = 0.4  # of the range seen
 FILL_STEPS = 5
 
@@ -68,20 +69,34 @@ class Scale:
     centre: np.ndarray
     spread: np.ndarray
     asinh: AsinhTransform | None = None  # comes first
+    ends: np.ndarray | None = None  # (2, columns). Next comes the arcsine of the root of a value's share of this range
 
     @classmethod
-    def standard(cls, values: np.ndarray, asinh: AsinhTransform | None = None) -> "Scale":
+    def standard(cls, values: np.ndarray, asinh: AsinhTransform | None = None, proportion: bool = False) -> "Scale":
         """Zero mean and unit spread over the cells that are not missing."""
-        known = np.ma.masked_invalid(asinh.apply(values) if asinh else values, copy=False)
+        values, ends = asinh.apply(values) if asinh else values, None
+        if proportion:
+            low, high = np.nan_to_num([np.fmin.reduce(values), np.fmax.reduce(values)])
+            margin = _MARGIN * (high - low) + (high == low)
+            values = _angle(values, ends := np.array([low - margin, high + margin]))
+        known = np.ma.masked_invalid(values, copy=False)
         centre, spread = known.mean(axis=0).filled(0.0), known.std(axis=0).filled(0.0)
-        return cls(centre, np.where(spread > 1e-12 * np.abs(centre), spread, 1.0), asinh)
+        return cls(centre, np.where(spread > 1e-12 * np.abs(centre), spread, 1.0), asinh, ends)
 
     def apply(self, values: np.ndarray) -> np.ndarray:
-        return ((self.asinh.apply(values) if self.asinh else values) - self.centre) / self.spread
+        values = self.asinh.apply(values) if self.asinh else values
+        return ((values if self.ends is None else _angle(values, self.ends)) - self.centre) / self.spread
 
     def undo(self, values: np.ndarray) -> np.ndarray:
         values = values * self.spread + self.centre
+        if self.ends is not None:
+            values = self.ends[0] + (self.ends[1] - self.ends[0]) * np.sin(clip(values, 0, np.pi / 2)) ** 2
         return self.asinh.undo(values) if self.asinh else values
+
+
+def _angle(values: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """The angular transform, which stretches both ends of a proportion's range."""
+    return np.arcsin(np.sqrt(np.clip((values - ends[0]) / (ends[1] - ends[0]), 0, 1)))
 
 
 @stored

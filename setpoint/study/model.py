@@ -36,6 +36,8 @@ class _Preparation(Section):
     """A period, such as 24h. Each target's seasonal component becomes an input."""
     unskew: Word[Literal["none", "inputs", "all"]] = "none"
     """Draw in the long tails of skewed inputs, or of the targets too."""
+    proportion: bool = False
+    """The targets flatten toward both ends of their range, as yields do. They are fitted through an arcsine."""
     rows: int | None = Field(None, ge=10)
     """The most rows that one member fits; each draws its own."""
     screen: bool = False

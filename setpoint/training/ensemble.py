@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.stats import skew
 
 from setpoint.common.errors import InputError
 from setpoint.common.jobs import Map
@@ -18,29 +17,10 @@ from setpoint.training.calibration import calibrate
 from setpoint.training.data import TrainingData
 from setpoint.training.declared_gains import with_gains
 from setpoint.training.fitting import Fit, Fitted, fit
+from setpoint.training.limits import evident_limits
 from setpoint.training.recording import record_of
 from setpoint.training.screening import fit_screening
 from setpoint.training.search.selection import Selection
-
-_PILE_SHARE, _PILE_ROWS, _CROWDED = 0.02, 5, 0.7
-
-
-def evident_limits(y: np.ndarray, declared: np.ndarray) -> np.ndarray:
-    """(2, targets), like `declared`, which is infinite where an end is open."""
-    columns = [column[np.isfinite(column)] for column in y.T]
-    found = np.array([[_floor(column), -_floor(-column)] for column in columns]).T
-    return np.where(np.isfinite(declared), declared, found)
-
-
-def _floor(values: np.ndarray) -> float:
-    """The value at which readings pile up, or zero if they crowd toward it and never cross it, as traces do."""
-    levels, counts = np.unique(values, return_counts=True)
-    if len(levels) < 3:
-        return -np.inf
-    # A coarse scale repeats every value; a limit repeats one far more than its neighbours.
-    if counts[0] >= max(_PILE_SHARE * len(values), _PILE_ROWS, 3 * counts[1:4].mean()):
-        return levels[0]
-    return 0.0 if 0 <= levels[0] < values.std() and skew(values) > _CROWDED else -np.inf
 
 
 def train(

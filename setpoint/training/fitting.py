@@ -101,7 +101,7 @@ def _prepared(dataset: Dataset, model: Model, rows: np.ndarray, rng: np.random.G
         x[:, preparation.idle_inputs(dataset.x[some], dataset.y[some], dataset.columns.categorical)] = 0
     encoder = preparation.fit_encoder(x, dataset.columns.categorical, model, rng)
     transform = AsinhTransform.fit(dataset.y[rows]) if model.unskew == "all" else None
-    scale, season, history = Scale.standard(dataset.y[rows], transform), None, None
+    scale, season, history = Scale.standard(dataset.y[rows], transform, model.proportion), None, None
     if model.season and dataset.timeline.seconds is not None:
         season = Season.fit(dataset.timeline.seconds[rows], scale.apply(dataset.y[rows]), seconds(model.season))
     if (model.lags or model.dead_time or model.memory) and not isinstance(model.learner, HistorySettings):

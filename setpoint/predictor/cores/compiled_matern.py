@@ -24,13 +24,29 @@ def _exp(z: Any) -> Any:
     return series * np.int64((np.float64(rounded).view(np.int64) + 1023) << 52).view(np.float64)
 
 
+@shared
+def _distance(squared: Any) -> Any:
+    distance = np.sqrt(0.0 if squared < 0 else squared)
+    return _FARTHEST if distance > _FARTHEST else distance
+
+
 @compiled(error_model="numpy", fastmath={"contract"})
 def to_matern(products: np.ndarray, row_squares: np.ndarray, centre_squares: np.ndarray) -> None:
     """Turns the rows' products with the centres into covariances, in place."""
     for row in range(len(products)):
         own, square = products[row], row_squares[row]
         for centre in range(len(own)):
-            squared = square + centre_squares[centre] - 2 * own[centre]
-            distance = np.sqrt(0.0 if squared < 0 else squared)
-            distance = _FARTHEST if distance > _FARTHEST else distance
+            distance = _distance(square + centre_squares[centre] - 2 * own[centre])
             own[centre] = (1 + distance * (1 + distance * (1 / 3))) * _exp(-distance)
+
+
+@compiled(error_model="numpy", fastmath={"contract"})
+def matern_slopes(products: np.ndarray, squares: np.ndarray) -> np.ndarray:
+    """From the rows' products with each other: twice each covariance's derivative by its squared distance."""
+    slopes = np.empty_like(products)
+    for row in range(len(products)):
+        own, out, square = products[row], slopes[row], squares[row]
+        for other in range(len(own)):
+            distance = _distance(square + squares[other] - 2 * own[other])
+            out[other] = (1 + distance) * _exp(-distance) * (-1 / 3)
+    return slopes

@@ -17,6 +17,7 @@ from setpoint.predictor.history import MOST_FEATURES
 from setpoint.study.model import PREPARATION, Model
 from setpoint.training.blending import blend_weights
 from setpoint.training.data import TrainingData
+from setpoint.training.limits import presses_on_its_ends
 from setpoint.training.search.trials import Candidate, Trial, cross_validate
 
 EFFORTS = {"quick": 0.35, "normal": 1.0, "thorough": 3.0}
@@ -44,6 +45,7 @@ class Portfolio:
         y = dataset.y[rows & dataset.measured]
         self.rows, self.targets, self.inputs = len(y), y.shape[1], dataset.x.shape[1]
         self.skewed = AsinhTransform.fit(y) is not None
+        self.bounded = self.rows <= MOST_ROWS_FOR_KERNELS and presses_on_its_ends(y)
         self.ordered = dataset.ordered and self.rows >= FEWEST_ROWS_FOR_DYNAMICS and not model.average_repeats
         # No memory is longer than a typical unbroken run, or than a small part of the table.
         reach = min(2 * np.quantile(dataset.timeline.age[rows], 0.75), rows.sum() / 10)
@@ -70,27 +72,37 @@ class Portfolio:
         entries = []
         if self.rows <= MOST_ROWS_FOR_KERNELS and self.rows * self.targets <= 2 * MOST_ROWS_FOR_KERNELS * self.effort:
             entries.append(self._entry("gaussian-process", 0, members=1, unskew="inputs"))
-            if self.skewed and self.rows <= 2000 * self.effort:
-                entries.append(self._entry("gaussian-process", 0.2, members=1, unskew="all"))
+            if self.rows <= 2000 * self.effort:
+                entries += [self._entry("gaussian-process", 0.2, members=1, **view) for view in self._target_views]
         if self.rows >= FEWEST_ROWS_FOR_NETWORKS:
             entries += [self._trees("extra-trees", 120), self._trees("boosting", 500)]
             entries.append(self._network([24, 24], "tanh", 0.03, work=3, unskew="inputs"))
-            if self.effort >= 1 and self.skewed:
-                entries.append(self._network([48, 48], "relu", 0.2, unskew="all"))
+            if self.effort >= 1:
+                # On a short table, a rate that stays high finds a flatter minimum, with errors unlike the others'.
+                rate = {"learning_rate": 0.02} if self.rows <= MOST_ROWS_FOR_KERNELS else {}
+                view = [{"unskew": "inputs"}, *self._target_views][-1]
+                entries.append(self._network([48, 48], "relu", 0.25, **view, **rate))
         return list(map(self._screened, entries)) if screen else entries
 
     def dynamic(self) -> list[Entry]:
         entries = [*self._transfer_function(0), self._narx([], 0.4), self._recurrent(16, 1600, 0.5)]
+        if self.skewed and self.effort >= 1:
+            entries += self._transfer_function(0.2, curved=True, unskew="all")
         if self.rows > SHORT_RECORD:
             entries.append(self._narx([5], 1))
         if self.effort >= 1:
-            entries.append(self._recurrent(16, 2000, 0.1))
+            entries.append(self._recurrent(16, 2000 * np.clip(self.rows * self.targets / 3000, 1, 6) ** 0.5, 0.1))
         if self.effort >= 1 and self.rows * self.targets**2 <= 40_000 * self.effort:  # beyond, two nodes are too few
             entries.append(self._narx([2], 0.7))
         if self.effort > 1:
             entries += [self._narx([10], 1), self._recurrent(32, 2500, 0.3)]
             entries.append(self._trees("boosting", 300, memory=min(self.memory, SHORT_MEMORY)))
         return entries
+
+    @property
+    def _target_views(self) -> list[dict[str, Any]]:
+        """The transforms under which the targets may be simpler."""
+        return [{"unskew": "all"}] * self.skewed + [{"unskew": "inputs", "proportion": True}] * self.bounded
 
     def _screened(self, entry: Entry) -> Entry:
         return replace(entry, model=entry.model.changed(screen=True))
@@ -104,7 +116,7 @@ class Portfolio:
 
     def _network(self, hidden: list[int], activation: str, decay: float, work: float = 1, **settings: Any) -> Entry:
         """Weight decay keeps it smooth. It is not stopped early: a few validation rows would stop it at random."""
-        shown = work * np.clip(150 * self.rows, 30_000, 600_000 * max(self.effort, self.rows / 60_000) ** 0.7)
+        shown = work * np.clip(100 * self.rows, 30_000, 600_000 * max(self.effort, self.rows / 60_000) ** 0.7)
         epochs = int(np.clip(shown / self.rows, 6, 1500))
         settings |= {"hidden": hidden, "activation": activation, "weight_decay": decay, "epochs": epochs}
         members = max(round(4 * self.effort**0.7), 2)
@@ -116,11 +128,12 @@ class Portfolio:
         return self._entry(kind, 0.8, members=1, trees=max(trees, 20), unskew="inputs", **settings)
 
     def _transfer_function(self, complexity: float, **settings: Any) -> list[Entry]:
-        members = 3 if self.rows <= SHORT_RECORD and self.effort >= 1 else 1
+        """Its sampler's luck averages out over several fits."""
+        members = 2 if self.effort < 1 or self.rows * self.targets > 8000 else 4
         entry = self._entry("transfer-function", complexity, members=members, **settings)
         return [entry] if self.inputs * self.targets <= MOST_RESPONSES else []
 
-    def _recurrent(self, states: int, steps: int, decay: float) -> Entry:
+    def _recurrent(self, states: int, steps: float, decay: float) -> Entry:
         steps = int(steps * self.effort**0.6 * min(self.rows / 500, 1) ** 0.5)
         members, averaged = max(round(5 * self.effort**0.7), 2), 2 if self.effort >= 1 and self.rows > 200 else 1
         return self._entry("recurrent", 1, averaged, states=states, steps=steps, weight_decay=decay, members=members)
