@@ -1,4 +1,7 @@
-"""The default model beside other tools on public data: `accuracy.py [TASK...]`. It needs SETPOINT_DATA."""
+"""The default model beside other tools on public data: `accuracy.py [TASK...]`. It needs SETPOINT_DATA.
+
+`accuracy.py --simulated FIRST LAST` takes the simulated tables of those seeds instead.
+"""
 
 import sys
 import warnings
@@ -10,6 +13,7 @@ import numpy as np
 import pandas as pd
 from accuracy_peers import Peer, contenders
 from accuracy_tasks import Task, tasks
+from simulated_tables import dynamic_table, static_table
 
 import setpoint
 
@@ -17,7 +21,7 @@ import setpoint
 def with_setpoint(task: Task) -> pd.DataFrame:
     data = {"inputs": task.inputs, "targets": task.targets, "ordered": task.ordered}
     data |= {"group": ["group"] * task.grouped, "target_delay": task.delay or None}
-    result = setpoint.run(setpoint.Study(name=task.name, data=data), data=task.train.reset_index(drop=True))
+    result = setpoint.run(setpoint.Study(name="accuracy", data=data), data=task.train.reset_index(drop=True))
     return result.predict(task.test[task.inputs + task.targets * bool(task.delay)])
 
 
@@ -37,9 +41,16 @@ def with_peers(task: Task, target: str) -> pd.Series:
     return pd.Series({name: error(peer, task) for name, peer in best.items()}).replace(np.inf, np.nan).dropna()
 
 
-def main(names: list[str]) -> None:
+def chosen_tasks(arguments: list[str]) -> list[Task]:
+    if arguments[:1] == ["--simulated"]:
+        seeds = range(int(arguments[1]), int(arguments[2]) + 1)
+        return [table(seed) for seed in seeds for table in (static_table, dynamic_table)]
+    return [task for task in tasks() if task.name in arguments or not arguments]
+
+
+def main(arguments: list[str]) -> None:
     rows = []
-    for task in [task for task in tasks() if task.name in names or not names]:
+    for task in chosen_tasks(arguments):
         start = perf_counter()
         with TemporaryDirectory(ignore_cleanup_errors=True) as folder, chdir(folder):
             predicted = with_setpoint(task)

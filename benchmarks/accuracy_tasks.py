@@ -1,4 +1,4 @@
-"""Nine prediction tasks on the public data sets in the folder that SETPOINT_DATA names."""
+"""Sixteen prediction tasks on the public data sets in the folder that SETPOINT_DATA names."""
 
 import os
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-WARM_UP = 100  # test rows that a dynamic model is given, and not scored on
+WARM_UP = 100
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class Task:
     ordered: bool = False
     grouped: bool = False  # by the column `group`
     delay: int = 0  # rows until a measured target is known; 0 for never
+    warm_up: int = WARM_UP  # ordered test rows that are given, and not scored
 
     @property
     def inputs(self) -> list[str]:
@@ -27,7 +28,7 @@ class Task:
 
     @property
     def scored(self) -> slice:
-        return slice(WARM_UP if self.ordered else 0, None)
+        return slice(self.warm_up if self.ordered else 0, None)
 
     def error(self, target: str, predicted: np.ndarray) -> float:
         return float(np.sqrt(np.mean((self.test[target].to_numpy() - predicted)[self.scored] ** 2)))
@@ -40,7 +41,8 @@ class Task:
             held = rows["group"].isin(np.random.default_rng(0).choice(groups, int(len(groups) * (1 - share)), False))
             return replace(self, train=rows[~held], test=rows[held])
         end = int(len(rows) * share)
-        return replace(self, train=rows[:end], test=rows[end - WARM_UP * self.ordered :])
+        warm_up = min(self.warm_up, end // 3)
+        return replace(self, train=rows[:end], test=rows[end - warm_up * self.ordered :], warm_up=warm_up)
 
 
 def tasks() -> Iterator[Task]:
@@ -71,8 +73,24 @@ def tasks() -> Iterator[Task]:
     yield replace(column, name="debutanizer-lab", delay=8)
     yield series("sru", "sru/SRU_data.txt", "u1 u2 u3 u4 u5 h2s so2", "h2s,so2", title=1)
     signals = "t fuel air level_ref load pressure oxygen level steam"
-    yield series("steamgen", "steamgen/steamgen.dat", signals, "pressure,oxygen,level,steam")
+    yield (boiler := series("steamgen", "steamgen/steamgen.dat", signals, "pressure,oxygen,level,steam"))
+    every_fifth = boiler.train.drop(columns=["level", "steam"])[:1200:5]
+    yield whole("steamgen-short", every_fifth, "pressure,oxygen", ordered=True).cut()
 
     rig = pd.read_csv(folder / "cascaded-tanks/dataBenchmark.csv")
     first, second = (pd.DataFrame({"pump": rig[f"u{record}"], "level": rig[f"y{record}"]}) for record in ("Est", "Val"))
     yield Task("tanks", first, second, ["level"], ordered=True)
+
+    hours = pd.read_csv(folder / "kamyr/kamyr-digester.csv").iloc[:, 1:].rename(columns=str.strip).ffill().bfill()
+    yield (digester := whole("kamyr", hours, "Y-Kappa", ordered=True).cut(0.7))
+    yield replace(digester, name="kamyr-lab", delay=2)
+    furnace = pd.read_csv(folder / "gas-furnace/gas-furnace.csv", names=["gas", "co2"])
+    yield whole("furnace", furnace, "co2", ordered=True).cut(0.67)
+    first, second = (pd.read_csv(folder / f"tclab/TCLab_{record}_data.txt") for record in ("train", "test"))
+    yield Task("heater", first.loc[::5, ["Q1", "T1"]], second.loc[::5, ["Q1", "T1"]], ["T1"], ordered=True, warm_up=20)
+
+    reactor = pd.read_csv(folder / "ldpe/LDPE.csv", index_col=0).drop(columns=["LCB", "SCB"])
+    yield Task("ldpe", reactor[:38], reactor[38:], ["Conv", "Mn", "Mw"])
+    cubes = pd.read_csv(folder / "concrete/cement_strength.txt")
+    cubes["group"] = cubes.groupby(list(cubes.columns[:7])).ngroup()
+    yield whole("concrete", cubes, "csMPa", grouped=True).cut()

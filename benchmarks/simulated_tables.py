@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from accuracy_tasks import Task
+from accuracy_tasks import WARM_UP, Task
 from scipy.signal import lfilter
 
 SHAPES = ("linear", "sparse", "gentle", "kinetic", "peaked", "regimes")
@@ -29,7 +29,7 @@ def dynamic_table(seed: int) -> Task:
     """Each input acts through its own dead time and lags. A disturbance that nobody logs wanders on top."""
     rng = np.random.default_rng([2, seed])
     rows, inputs = _log_uniform(rng, 100, 20_000, 2.5), _log_uniform(rng, 1, 16)
-    length, pace = rows + 100 + max(rows // 2, 100), _log_uniform(rng, 2, min(rows / 8, 50))
+    length, pace = rows + WARM_UP + max(rows // 2, 100), _log_uniform(rng, 2, min(rows / 8, 50))
     x = np.column_stack([_moves(length, pace * rng.uniform(0.5, 3), rng) for _ in range(inputs)])
     x += rng.choice([0, 0.7]) * np.outer(_wander(length, 3 * pace, rng), rng.normal(size=inputs))
     if is_shifted := rng.random() < 0.35:

@@ -61,12 +61,14 @@ class Rows:
 
     @cached_property
     def same_group(self) -> np.ndarray:
-        return 1.0 * np.equal.outer(self.groups, self.groups)
+        assert self.groups is not None
+        return 1.0 * (self.groups[:, None] == self.groups)
 
     @cached_property
     def gaps(self) -> tuple[np.ndarray, np.ndarray]:
         """Each time apart that occurs, as a share of the record, and each pair's place among those."""
-        apart = np.abs(np.subtract.outer(self.times, self.times))
+        assert self.times is not None
+        apart = np.abs(self.times[:, None] - self.times)
         return np.arange(apart.max() + 1) / _TICKS, apart
 
 

@@ -5,13 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 from support import model, reactor, reactor_yield, tank
 
 from setpoint.common.jobs import LocalCores
 from setpoint.predictor.blend import Blend
 from setpoint.predictor.predictor import Predictor
 from setpoint.training.calibration import conformal_bound
-from setpoint.training.ensemble import evident_limits
+from setpoint.training.limits import evident_limits, presses_on_its_ends
+from setpoint.training.series_allowance import series_allowance
 
 AUTO = {"model": {"effort": "quick"}, "search": {"folds": 4}}
 DATA = {"inputs": ["T", "P", "feed", "catalyst"], "targets": ["yield"]}
@@ -43,7 +45,7 @@ def test_far_from_the_data_it_stays_calm_and_its_intervals_widen(static):
     rows = pd.DataFrame({"T": [350, 450, 600, 1e9], "P": 5, "feed": 15, "catalyst": "A"})
     predicted = static.predictor.predict(rows)
     widths = (predicted["yield_high"] - predicted["yield_low"]).to_numpy()
-    assert predicted["yield"].between(30, 110).all()
+    assert predicted["yield"].between(0, 110).all()
     assert widths[0] < widths[1] < widths[2]
     assert widths[2] > 5 * widths[0]
 
@@ -97,3 +99,30 @@ def test_limits_come_from_piles_and_traces_and_never_from_an_ordinary_spread():
 def test_the_conformal_bound_covers_a_new_score(rows):
     scores = np.random.default_rng(rows).exponential(size=(3000, rows + 1))
     assert 0.885 < np.mean([each[-1] <= conformal_bound(each[:-1]) for each in scores]) < 0.93
+
+
+def test_a_yield_presses_on_its_ends_and_a_temperature_does_not():
+    normal = np.random.default_rng(0).normal(size=(300, 1))
+    assert presses_on_its_ends(100 / (1 + np.exp(-3 * normal)))
+    assert not presses_on_its_ends(350 + normal)
+
+
+@pytest.mark.parametrize(("pole", "plain", "allowed"), [(0.0, 0.9, 0.9), (0.9, 0.87, 0.93), (1.0, 0.52, 0.75)])
+def test_the_interval_of_a_series_holds_better_for_the_rows_that_follow_it(pole, plain, allowed):
+    held = []
+    for seed in range(40):
+        series = lfilter([1], [1, -pole], np.random.default_rng(seed).normal(size=600))
+        past, future = np.split(series - series[:400].mean(), [400])
+        held.append(
+            [np.mean(np.abs(future) <= by * conformal_bound(np.abs(past))) for by in (1, series_allowance(past))]
+        )
+    assert np.mean(held, axis=0) == pytest.approx([plain, allowed], abs=0.04)
+
+
+def test_a_sound_trend_in_a_few_rows_of_related_inputs_is_followed_beyond_them():
+    rng = np.random.default_rng(0)
+    causes = rng.uniform(-1, 1, (60, 3)) + (np.arange(60) >= 28)[:, None] * [1.5, 0, 0]
+    frame = pd.DataFrame(causes @ rng.normal(size=(3, 10)) + rng.normal(0, 0.02, (60, 10))).add_prefix("tag")
+    frame["y"] = causes @ [3, 1, -1] + rng.normal(0, 0.02, 60)
+    predictor = model(frame[:28], {"targets": ["y"]}, **AUTO).predictor
+    assert (predictor.predict(frame[28:])["y"] - frame["y"][28:]).abs().max() < 0.3

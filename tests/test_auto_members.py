@@ -6,6 +6,7 @@ from estimators import estimator
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
+from sklearn.cross_decomposition import PLSRegression
 from sklearn.ensemble import ExtraTreesRegressor, GradientBoostingRegressor
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from support import tank
@@ -17,7 +18,7 @@ from setpoint.models.kernels.tree import grow_tree
 from setpoint.models.recurrent.learner import Recurrent
 from setpoint.models.recurrent.training import as_model, first_weights
 from setpoint.predictor.cores.trees import Trees
-from setpoint.predictor.encoding import AsinhTransform, level_off, most_likely
+from setpoint.predictor.encoding import AsinhTransform, Scale, level_off, most_likely
 from setpoint.training.preparation import relevant
 
 RNG = np.random.default_rng(0)
@@ -57,16 +58,47 @@ def test_trees_are_as_good_as_scikit_learns(ours, theirs):
 
 
 def test_the_gaussian_likelihood_agrees_with_scikit_learn_and_with_its_gradient():
-    x, y, settings = X[:40], Y[:40], RNG.normal(-1, 0.5, 8)
-    curved, plane, _, noise = np.exp(settings[:4])
-    kernel = curved * kernels.Matern(np.sqrt(5) / np.exp(settings[4:]), nu=2.5) + plane / 4 * kernels.DotProduct(1e-9)
-    theirs = GaussianProcessRegressor(kernel, alpha=noise + 1e-6, optimizer=None).fit(x, y).log_marginal_likelihood()
-    assert gp.negative_log_likelihood(settings, gp._Rows(x, y, 0.0))[0] == pytest.approx(
-        -theirs - 20 * np.log(2 * np.pi), rel=1e-5
+    x, y, flat = X[:40], Y[:40], RNG.normal(-1, 0.5, 15)
+    found = gp.Hyperparameters.of(flat)._replace(own_trend=np.zeros(4))
+    kernel = np.exp(found.curve) * kernels.Matern(np.sqrt(5) / found.inverse_length_scales, nu=2.5)
+    kernel += found.slope_variances[0] * kernels.DotProduct(1e-9) + 1
+    theirs = GaussianProcessRegressor(kernel, alpha=np.exp(found.noise), optimizer=None).fit(x, y)
+    assert gp.negative_log_likelihood(found, gp.Rows(x, y, None, None))[0] == pytest.approx(
+        -theirs.log_marginal_likelihood() - 20 * np.log(2 * np.pi), rel=1e-5
     )
-    grouped = gp._Rows(x, y, np.kron(np.eye(10), np.ones((4, 4))))
-    numeric = approx_fprime(settings, lambda at: gp.negative_log_likelihood(at, grouped)[0], 1e-6)
-    assert gp.negative_log_likelihood(settings, grouped)[1] == pytest.approx(numeric, rel=1e-2, abs=1e-2)
+    rows = gp.Rows(x, y, np.arange(40) // 4, np.sort(RNG.integers(10_000, size=40)))
+
+    def likelihood(at):
+        return gp.negative_log_likelihood(gp.Hyperparameters.of(at), rows)
+
+    assert likelihood(flat)[1] == pytest.approx(approx_fprime(flat, lambda at: likelihood(at)[0], 1e-6), abs=1e-3)
+
+
+def test_a_gaussian_process_takes_no_drift_for_the_effect_of_a_slow_input():
+    rng, nothing = np.random.default_rng(3), np.zeros(300, bool)
+    season, drift = np.cumsum(rng.normal(size=(2, 300)), axis=1)
+    x = np.column_stack([X[:300, 0], (season - season.mean()) / season.std()])
+    y = (x[:, 0] + 0.5 * (drift - drift.mean()) / drift.std() + rng.normal(0, 0.05, 300))[:, None]
+
+    def false_effect(times):
+        core = gp.GaussianProcess().learn(Samples(x, y, nothing, nothing, times=times), rng).core
+        return np.ptp(core.predict(x * [0, 1]))
+
+    assert false_effect(np.arange(300)) < 0.3 * false_effect(None)
+
+
+@pytest.mark.parametrize("components", [1, 3, 9])
+def test_partial_least_squares_agrees_with_scikit_learn(components):
+    x = X[:60] @ RNG.normal(size=(4, 6)) + RNG.normal(0, 0.1, (60, 6))
+    theirs = PLSRegression(min(components, 6)).fit(x, Y[:60])
+    assert estimator("pls", components=components).fit(x, Y[:60]).predict(x) == pytest.approx(theirs.predict(x))
+
+
+def test_the_arcsine_of_a_proportion_can_be_undone_and_keeps_within_its_ends():
+    shares = 100 / (1 + np.exp(-5 * X[:, :2]))
+    scale = Scale.standard(shares, proportion=True)
+    assert scale.undo(scale.apply(shares)) == pytest.approx(shares)
+    assert scale.undo(np.array([[-50.0, 50.0]]))[0] == pytest.approx([shares[:, 0].min(), shares[:, 1].max()], abs=0.5)
 
 
 def test_the_gaussian_process_learns_from_few_rows():

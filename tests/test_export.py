@@ -94,7 +94,7 @@ def dynamic():
         {"kind": "neighbours"},
         {"kind": "forest", "trees": 4, "unskew": "inputs"},
         {"kind": "boosting", "trees": 8},
-        {"kind": "gaussian-process", "rows": 60},
+        {"kind": "gaussian-process", "rows": 60, "proportion": True},
         {
             "kind": "polynomial",
             "gains": {"P": {"yield": "positive", "waste": "positive"}, "feed": {"waste": "positive"}},
@@ -126,10 +126,11 @@ def test_each_static_model_gives_the_numbers_of_predict(settings):
         (NARX | {"gains": {"valve": {"level": "positive"}}}, {}),
         (NARX | {"output_lags": 0}, {}),
         ({"kind": "recurrent", "states": 16, "steps": 60, "gains": {"valve": {"level": "positive"}}}, {}),
+        ({"kind": "transfer-function", "curved": True, "rows": 80}, {}),
         ({"kind": "linear"}, {"target_delay": 1}),
         ({"kind": "ridge", "lags": 3}, {"target_delay": "5min"}),
     ],
-    ids=["season", "narx", "narx-without-feedback", "recurrent", "delay-in-rows", "delay-in-time"],
+    ids=["season", "narx", "narx-without-feedback", "recurrent", "transfer-function", "delay-in-rows", "delay-in-time"],
 )
 def test_each_dynamic_model_steps_as_predict_runs(settings, data):
     predictor = trained(tank(500), TANK | data, **settings)

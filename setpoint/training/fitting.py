@@ -113,7 +113,7 @@ def _prepared(dataset: Dataset, model: Model, rows: np.ndarray, rng: np.random.G
         )
     seen = np.nan_to_num([np.fmin.reduce(dataset.y[rows]), np.fmax.reduce(dataset.y[rows])])
     untrained = cast(Core, None)  # `fit` puts the core in its place
-    return Member(encoder, untrained, scale, season, history, preparation.believed(seen, model.learner.reach))
+    return Member(encoder, untrained, scale, season, history, preparation.widened(seen, model.learner.reach))
 
 
 def _with_extremes(x: np.ndarray, rows: np.ndarray) -> np.ndarray:

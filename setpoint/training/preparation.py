@@ -71,7 +71,7 @@ def fit_encoder(x: np.ndarray, categorical: np.ndarray, model: Model, rng: np.ra
     ends = np.array([np.fmin.reduce(x), np.fmax.reduce(x)])[:, encoder.numeric]
     if model.scale == "min-max":
         encoder = replace(encoder, scale=Scale.standard(ends, encoder.scale.asinh))  # to -1..1, where tanh works
-    encoder = replace(encoder, seen=believed(encoder.scale.apply(ends), model.learner.reach))
+    encoder = replace(encoder, seen=widened(encoder.scale.apply(ends), model.learner.reach))
     sample = x[evenly(len(x), MOST_ROWS)]
     if model.fill == "network" and len(encoder.numeric) > 1:
         encoder = replace(encoder, imputer=_auto_associative(encoder, sample, rng))
@@ -82,7 +82,7 @@ def fit_encoder(x: np.ndarray, categorical: np.ndarray, model: Model, rng: np.ra
     return encoder
 
 
-def believed(ends: np.ndarray, reach: float) -> np.ndarray | None:
+def widened(ends: np.ndarray, reach: float) -> np.ndarray | None:
     """The range (2, columns) beyond which values level off, if there is one."""
     return None if np.isinf(reach) else ends + reach * np.array([[-1], [1]]) * (ends[1] - ends[0])
 
