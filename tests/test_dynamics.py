@@ -71,5 +71,5 @@ def test_no_lag_crosses_a_gap():
     done = prepare(frame, DATA, model={"kind": "linear", "lags": 2, "dead_time": 1})
     rows = np.ones(10, bool)
     member = fitting._prepared(done.dataset, done.study.model, rows, np.random.default_rng(0))
-    samples = fitting._samples(done.dataset, done.study.model, member, rows, ~rows, np.zeros(10, int))
+    samples = fitting._samples(done.training_data, done.study.model, member, rows, ~rows, np.zeros(10, int))
     assert member.target_scale.undo(samples.y)[:, 0] == pytest.approx(frame["level"][[2, 3, 4, 7, 8, 9]].to_numpy())

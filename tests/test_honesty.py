@@ -68,7 +68,9 @@ def test_one_factorial_design_is_enough_and_gets_a_simple_model():
     done = model(frame, {"targets": ["y"]}, model={"kind": "auto"})
     assert done.assessment.metrics["y"]["r2"] > 0.9
     assert not done.assessment.no_skill
-    assert max(done.selection.chosen, key=lambda chosen: chosen[1][0])[0].model.kind in ("ridge", "linear")
+    between = pd.DataFrame(product([-0.5, 0.5], repeat=3), columns=list("abc"))
+    straight = 50 + 8 * between["a"] - 5 * between["b"]
+    assert done.predictor.predict(between)["y"].to_numpy() == pytest.approx(straight.to_numpy(), abs=0.6)
 
 
 def test_blending_favours_the_accurate_and_between_equals_the_simple():

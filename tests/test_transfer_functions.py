@@ -84,12 +84,16 @@ def test_only_spikes_are_discounted():
 
 
 def test_a_short_record_under_drift_gives_each_gain_and_little_to_a_bystander():
-    rng = np.random.default_rng(0)
-    x, drift = steps(rng, 200, 3), np.cumsum(rng.normal(0, 0.05, 200))
-    y = 0.8 * lagged(lagged(x[:, 0], 6, 4), 2) - 0.5 * lagged(x[:, 1], 3) + rng.normal(0, 0.03, 200)
-    core = fitted(x, y + drift - drift.mean())
-    gains = core.steady(np.eye(3)) - core.steady(np.zeros((1, 3)))
-    assert gains[:, 0] == pytest.approx([0.8, -0.5, 0], abs=0.1)
+    ours, plain = [], []
+    for rng in map(np.random.default_rng, range(8)):
+        x, drift = steps(rng, 200, 3), np.cumsum(rng.normal(0, 0.05, 200))
+        responses = np.column_stack([lagged(lagged(x[:, 0], 6, 4), 2), lagged(x[:, 1], 3), lagged(x[:, 2], 9)])
+        y = responses @ [0.8, -0.5, 0] + drift - drift.mean() + rng.normal(0, 0.03, 200)
+        core = fitted(x, y)
+        ours.append((core.steady(np.eye(3)) - core.steady(np.zeros((1, 3))))[:, 0])
+        plain.append(np.linalg.lstsq(responses - responses.mean(axis=0), y)[0])  # it even knows the lags
+    misses = [np.abs(np.subtract(gains, [0.8, -0.5, 0])).mean() for gains in (ours, plain)]
+    assert misses[0] < min(0.1, 0.7 * misses[1])
 
 
 def test_the_curve_joins_the_responses_of_each_target_however_rarely_it_is_measured():

@@ -11,8 +11,10 @@ from setpoint.models.transfer.drift import Drift, noise_factors
 
 # The variances that a weight may have, beside a target of unit spread, and how likely each is.
 VARIANCES, CHANCES = np.array([0.01, 0.1, 1.0, 10.0]), np.array([0.35, 0.35, 0.25, 0.05])
-# The drift's largest share of the noise, in each chain. Near 1 only changes count: right if the model is, else brittle.
-_MOST_DRIFT = (0.96, 0.99, 1.0)
+# Each chain's first time constant of the drift, in records, and the drift's largest share of the noise. A chain that
+# begins with a slow drift wants more proof of a slow lag. Near a share of 1 only changes count, which is right if the
+# model is, and brittle if not.
+_CHAINS = ((0.1, 0.96), (1.0, 0.99), (1.0, 1.0))
 _SWEEPS = (2, 2, 8)  # between two fits of the drift; the last ones are averaged
 _FEWEST_TERMS, _MOST_TERMS, _URN = 4, 20, 4
 Terms = dict[int, tuple[int, int]]  # for each slot in use: its candidate, and its place in `VARIANCES`
@@ -23,18 +25,23 @@ def average_weights(
 ) -> tuple[np.ndarray, float]:
     """The posterior mean of the weights on `candidates` (readings, inputs, shapes), and of the intercept."""
     table = np.column_stack([candidates.reshape(len(y), -1), y])
-    weights, intercepts = zip(*(_chain(table, log_prior, times, most, rng) for most in _MOST_DRIFT), strict=True)
+    weights, intercepts = zip(*(_chain(table, log_prior, times, *each, rng) for each in _CHAINS), strict=True)
     return np.mean(weights, axis=0).reshape(candidates.shape[1:]), float(np.mean(intercepts))
 
 
 def _chain(
-    table: np.ndarray, log_prior: np.ndarray, times: np.ndarray, most_drift: float, rng: np.random.Generator
+    table: np.ndarray,
+    log_prior: np.ndarray,
+    times: np.ndarray,
+    first: float,
+    most_drift: float,
+    rng: np.random.Generator,
 ) -> tuple[np.ndarray, float]:
     """The last column of `table` is the target."""
     inputs, ones = (table.shape[1] - 1) // len(log_prior), np.ones(len(table))
     slots = int(np.clip(min(3 * inputs + 2, len(table) // 8), _FEWEST_TERMS, _MOST_TERMS))
     drifts = [drift for drift in Drift.plausible(times) if drift.share <= most_drift]
-    drift, factors, variance, worth = Drift(max(np.ptp(times), 1) / 20, 0.7), ones, 0.2, 0.5
+    drift, factors, variance, worth = Drift(first * max(np.ptp(times), 1), min(most_drift, 0.99)), ones, 1.0, 0.5
     terms: Terms = {}
     for sweeps in _SWEEPS:
         sampler = Sampler(drift.whiten_centred(table, times, factors)[0], np.exp(log_prior), variance, worth)

@@ -7,7 +7,7 @@ import numpy as np
 from setpoint.predictor.history import History
 
 _LONGEST_DEAD_TIME, _DEAD_TIMES, _LAG_RATIO = 60, 14, 1.7
-_SECOND_LAGS = (2,)  # how many places quicker than the first
+_SECOND_LAG = 2  # how many places quicker than the first
 
 
 @dataclass(frozen=True)
@@ -26,11 +26,11 @@ class Shapes:
         dead_times = np.unique(np.geomspace(1, longest + 1, _DEAD_TIMES).round().astype(int)) - 1
         gains = _LAG_RATIO ** -np.arange(int(np.log(np.clip(rows / 2, 2, 500)) / np.log(_LAG_RATIO)) + 1.0)
         single = np.eye(len(gains))
-        pairs = [(slow, slow - apart) for apart in _SECOND_LAGS for slow in range(apart + 1, len(gains))]
+        pairs = [(slow, slow - _SECOND_LAG) for slow in range(_SECOND_LAG + 1, len(gains))]
         each = np.column_stack([single, *(_in_series(gains[[*pair]]) @ single[[*pair]] for pair in pairs)])
         # A dead time or a lag is the less likely, the more of the record it takes up.
         lengths = dead_times[:, None] + (1 / gains - 1) @ each
-        log_prior = -np.log1p(dead_times)[:, None] - 2.5 * np.log1p(10 * lengths / rows)
+        log_prior = -np.log1p(dead_times)[:, None] - 4 * np.log1p(10 * lengths / rows)
         lags, weights = np.repeat(dead_times, len(gains)), np.kron(np.eye(len(dead_times)), each)
         return cls(lags, np.tile(gains, len(dead_times)), weights, log_prior.ravel() - np.log(np.exp(log_prior).sum()))
 

@@ -1,6 +1,6 @@
 """Finding each input's response in each target, and then the curve that joins the responses (a Wiener model)."""
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -76,7 +76,7 @@ def _identify(
 
 def _in_use(filters: History, mixing: np.ndarray) -> tuple[History, np.ndarray]:
     used = mixing.any(axis=1) | (np.arange(len(mixing)) == 0)
-    return History(*(each[used] for each in vars(filters).values())), mixing[used]
+    return History(*(each[used] for each in astuple(filters))), mixing[used]
 
 
 def _curve(samples: Samples, intercept: np.ndarray, rng: np.random.Generator) -> GaussianProcessMean:

@@ -1,9 +1,8 @@
 """What a smooth disturbance cannot explain: spikes, jumps, and readings at the end of an analyser's range."""
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d, median_filter
+import scipy  # its parts load on first use
 from scipy.special import erfcx
-from scipy.stats import median_abs_deviation
 
 _SPIKE, _JUMP = 6.0, 4.5  # robust standard deviations; normal noise passes the second once in 150,000 readings
 _MEDIAN_OF, _WINDOWS = 7, (3, 12)  # readings
@@ -15,12 +14,14 @@ _PILE_SHARE, _PILE_ROWS = 0.01, 5
 
 def _scale(values: np.ndarray) -> float:
     """A coarse reading may repeat in most rows, which leaves no median deviation."""
-    return max(float(median_abs_deviation(values, scale="normal")), 0.3 * float(np.mean(np.abs(values))), 1e-12)
+    return max(
+        float(scipy.stats.median_abs_deviation(values, scale="normal")), 0.3 * float(np.mean(np.abs(values))), 1e-12
+    )
 
 
 def despiked(residual: np.ndarray) -> np.ndarray:
     """Hampel's filter: a spike gives way to the running median."""
-    median = median_filter(residual, _MEDIAN_OF, mode="mirror")
+    median = scipy.ndimage.median_filter(residual, _MEDIAN_OF, mode="mirror")
     usual = _scale(np.diff(residual)) / 2**0.5 * _local_noise(residual)
     return np.where(np.abs(residual - median) > _SPIKE * usual, median, residual)
 
@@ -37,7 +38,7 @@ def _changes(values: np.ndarray, window: int) -> np.ndarray:
 def _local_noise(values: np.ndarray) -> np.ndarray:
     """How many times noisier than usual the readings are around each one; at least 1."""
     steps = np.abs(np.diff(values, prepend=values[0]))
-    return np.maximum(median_filter(steps, _LEVEL_OF, mode="mirror") / (np.median(steps) + 1e-12), 1)
+    return np.maximum(scipy.ndimage.median_filter(steps, _LEVEL_OF, mode="mirror") / (np.median(steps) + 1e-12), 1)
 
 
 def find_jumps(residual: np.ndarray, modelled: np.ndarray) -> np.ndarray:
@@ -50,7 +51,12 @@ def find_jumps(residual: np.ndarray, modelled: np.ndarray) -> np.ndarray:
         large = sizes > np.maximum(_JUMP * _scale(changes) * noise, _MISFIT * np.abs(_changes(modelled, window)))
         lasts = _changes(residual, _LASTS * window) * changes > changes**2 / 2
         lasts[-_LASTS * window :] = True  # too soon to tell
-        jumps |= large & lasts & (sizes == maximum_filter1d(sizes, span)) & ~maximum_filter1d(jumps, span)
+        jumps |= (
+            large
+            & lasts
+            & (sizes == scipy.ndimage.maximum_filter1d(sizes, span))
+            & ~scipy.ndimage.maximum_filter1d(jumps, span)
+        )
     return jumps
 
 
@@ -68,7 +74,7 @@ def reading_range(y: np.ndarray) -> np.ndarray:
 def imputed(y: np.ndarray, fitted: np.ndarray, ends: np.ndarray) -> np.ndarray:
     """The Tobit model's E step: a bound becomes the value to expect beyond it. Far beyond, it says nothing: NaN."""
     rows = np.flatnonzero((y > ends[0]) & (y < ends[1]))
-    level = median_filter((y - fitted)[rows], _LEVEL_OF, mode="mirror")
+    level = scipy.ndimage.median_filter((y - fitted)[rows], _LEVEL_OF, mode="mirror")
     spread, expected = np.std((y - fitted)[rows] - level) + 1e-12, fitted + np.interp(np.arange(len(y)), rows, level)
     y = y.copy()
     for end, side in ((end, side) for end, side in zip(ends, (-1, 1), strict=True) if np.isfinite(end)):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
+import scipy  # its parts load on first use
 
 from setpoint.effects import breaks
 from setpoint.effects.noise_model import NoiseModel, decays_for
@@ -15,7 +15,9 @@ _WHOLE_BLOCK = 0.85  # the share of its rows that must have a value
 
 
 def trailing_mean(values: np.ndarray, block: int) -> np.ndarray:
-    return values if block == 1 else uniform_filter1d(values, block, mode="nearest", origin=(block - 1) // 2)
+    return (
+        values if block == 1 else scipy.ndimage.uniform_filter1d(values, block, mode="nearest", origin=(block - 1) // 2)
+    )
 
 
 @dataclass(frozen=True)

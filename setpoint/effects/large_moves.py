@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
+import scipy  # its parts load on first use
 
 from setpoint.common.signals import share_moving
 from setpoint.effects.evidence import Evidence, FittedRows
@@ -55,7 +55,7 @@ def _differs(gain: float, error: float, of_all_moves: float, is_noisy: bool) -> 
 
 
 def _largest(sizes: np.ndarray) -> np.ndarray:
-    peaks = (sizes > 0) & (sizes == maximum_filter1d(sizes, _APART))
+    peaks = (sizes > 0) & (sizes == scipy.ndimage.maximum_filter1d(sizes, _APART))
     if peaks.sum() < _FEWEST_MOVES:
         return np.zeros(len(sizes), bool)
     return peaks & (sizes > np.quantile(sizes[peaks], 1 - _LARGEST))

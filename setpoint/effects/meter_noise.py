@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.ndimage import median_filter
-from scipy.stats import median_abs_deviation
+import scipy  # its parts load on first use
 
 from setpoint.effects.evidence import Evidence
 from setpoint.effects.identification import Identified, identify
@@ -28,7 +27,10 @@ def with_true_steps(evidence: Evidence, fit: Identified, moves: list[Move]) -> I
 
 def steps_beneath(values: np.ndarray) -> np.ndarray:
     """The means of the stretches between change points, which are found by binary segmentation."""
-    noise, median = median_abs_deviation(np.diff(values), scale="normal") / 2**0.5, median_filter(values, 5)
+    noise, median = (
+        scipy.stats.median_abs_deviation(np.diff(values), scale="normal") / 2**0.5,
+        scipy.ndimage.median_filter(values, 5),
+    )
     values = np.where(np.abs(values - median) > _SPIKE * noise, median, values)
     levels, stretches = values.copy(), [(0, len(values))] * bool(noise)
     while stretches:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # its parts load on first use
 from scipy import fft
 from scipy.linalg import cho_factor, cho_solve
-from scipy.signal import lfilter
 
 from setpoint.effects.noise_model import NoiseModel
 
@@ -36,7 +36,7 @@ class Path:
 
     def lag(self, change: np.ndarray) -> np.ndarray:
         pole = np.exp(-1 / self.time_constant) if self.time_constant else 0.0
-        return lfilter([1 - pole], [1, -pole], change) if pole else change
+        return scipy.signal.lfilter([1 - pole], [1, -pole], change) if pole else change
 
     @property
     def slower(self) -> "Path":

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.stats import truncnorm
+import scipy  # its parts load on first use
 
 from setpoint.effects.evidence import READINGS_A_HOLD
 from setpoint.effects.identification import Identified
@@ -74,7 +74,7 @@ class Response:
     def with_sign(self, move: Move) -> "Response":
         """Given that the move's effect has its declared sign: the moments of the truncated normal distribution."""
         effect, error = self.effect(move)
-        mean, variance = truncnorm.stats(max(-move.sign * effect / error, -10), np.inf)
+        mean, variance = scipy.stats.truncnorm.stats(max(-move.sign * effect / error, -10), np.inf)
         return self._with(move, move.sign * float(mean), float(variance))
 
     def step_response(self, ends: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.ndimage import median_filter
+import scipy  # its parts load on first use
 
 from setpoint.common.columns import Columns, sources_of
 from setpoint.common.timeline import Timeline
@@ -22,7 +22,7 @@ def without_faults(raw: np.ndarray, text_sources: np.ndarray) -> np.ndarray:
     for values in (raw[:, column] for column in np.flatnonzero(~text_sources & np.isfinite(raw).any(axis=0))):
         low, high = np.nanquantile(values, [0.01, 0.99])
         outside = np.maximum(low - values, values - high) > (high - low) / 2
-        values[outside & ~median_filter(outside, 3, mode="mirror")] = np.nan
+        values[outside & ~scipy.ndimage.median_filter(outside, 3, mode="mirror")] = np.nan
     return timeline.carry_forward(raw)
 
 

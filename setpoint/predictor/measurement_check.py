@@ -15,7 +15,7 @@ UNMASKED = -2.0  # rejected, and so are the like readings that were believed bef
 
 # All are this project's choices, held by the tests of faulty analysers and of true jumps.
 _CONFIRMING_READINGS, _CONFIRMING_ROWS = 3, 6  # a jump is believed once it has lasted for both
-_WIDEST_TOLERANCE = 4  # half widths, after a long time without a measurement
+WIDEST_TOLERANCE = 4.0
 _NO_SIGNAL = 0.05  # of the expected value: an analyser that falls below this at once has failed
 _DEAF_READINGS = 24  # that stay at one value, while the plant does not
 _DOUBT_DECAY = 0.7  # for each measurement
@@ -31,11 +31,12 @@ class MeasurementCheck:
     rests: np.ndarray  # (2,) the low and the high value at which readings pile up; NaN if they do not
     least: float = 0.0  # the smallest size of a reading; 0 if they come near zero
     noise_band: float = 0.0  # within which readings stay while the plant is steady
+    widest: float = WIDEST_TOLERANCE  # half widths that the error may move, after a long time without a measurement
 
     @cached_property
     def limits(self) -> np.ndarray:
         timing = self.usual_gap, self.freeze_after, self.repeats
-        return np.array([self.largest_change, *timing, *self.rests, self.least, self.noise_band], float)
+        return np.array([self.largest_change, *timing, *self.rests, self.least, self.noise_band, self.widest], float)
 
 
 UNCHECKED = MeasurementCheck(1e100, 0.0, np.inf, True, np.full(2, np.nan))
@@ -47,13 +48,15 @@ def nothing_judged() -> np.ndarray:
 
 
 @shared
-def _standstill(memory: Any, noise_band: Any, measured: Any, free: Any, half_width: Any, doubt: Any) -> Any:
+def _standstill(
+    memory: Any, noise_band: Any, widest: Any, measured: Any, free: Any, half_width: Any, doubt: Any
+) -> Any:
     """Whether it no longer answers to the plant; and where it stays, for how long, and the free run's range."""
     anchor, stays, lowest, highest = memory
     has_moved = ~(np.abs(measured - anchor) < noise_band) | (doubt > half_width)
     anchor, stays = pick(has_moved, measured, anchor), pick(has_moved, 0.0, stays + 1)
     lowest, highest = pick(has_moved, free, np.minimum(lowest, free)), pick(has_moved, free, np.maximum(highest, free))
-    is_deaf = (stays >= _DEAF_READINGS) & (highest - lowest > _WIDEST_TOLERANCE * half_width + 2 * noise_band)
+    is_deaf = (stays >= _DEAF_READINGS) & (highest - lowest > widest * half_width + 2 * noise_band)
     return is_deaf, (anchor, stays, lowest, highest)
 
 
@@ -65,7 +68,7 @@ def judge(
 
     Its last two entries are doubts: that of the inputs when the last samples were taken, and a jump that may be true.
     """
-    largest_change, usual_gap, freeze_after, repeats, low_rest, high_rest, least, noise_band = limits
+    largest_change, usual_gap, freeze_after, repeats, low_rest, high_rest, least, noise_band, widest = limits
     last, changed_row, good, good_error, good_row, doubted = memory[:6]
     error, carried, is_repeat = measured - free, memory[-2], measured == last
     jump = error - good_error
@@ -73,12 +76,12 @@ def judge(
     # Signs of a failed analyser.
     is_stuck = is_repeat & (measured != low_rest) & (measured != high_rest)
     is_dead = np.abs(measured) < _NO_SIGNAL * np.abs(free + good_error)
-    is_deaf, standstill = _standstill(memory[6:-2], noise_band, measured, free, half_width, doubt)
+    is_deaf, standstill = _standstill(memory[6:-2], noise_band, widest, measured, free, half_width, doubt)
     has_failed = is_deaf | (np.abs(measured) < np.minimum(_NO_SIGNAL * np.abs(free), least / 2))
 
     # A reading is plausible if it agrees with the corrected model, with the last good one, or with the free run.
     usual = largest_change * half_width + 2 * (doubt + carried)
-    grown = np.minimum(largest_change * np.sqrt((row - good_row) / (usual_gap + 1e-9)), _WIDEST_TOLERANCE) * half_width
+    grown = np.minimum(largest_change * np.sqrt((row - good_row) / (usual_gap + 1e-9)), widest) * half_width
     is_near = np.abs(jump) <= pick(is_dead, usual, np.maximum(usual, grown))
     is_plausible = is_near | (np.abs(measured - good) <= usual) | (np.abs(error) <= half_width)
 

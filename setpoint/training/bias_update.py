@@ -22,10 +22,11 @@ from setpoint.predictor.delay import Delay
 from setpoint.predictor.encoding import Encoder
 from setpoint.predictor.history import History
 from setpoint.predictor.intervals import COVERAGE
-from setpoint.predictor.measurement_check import ACCEPTED, REJECTED, MeasurementCheck
+from setpoint.predictor.measurement_check import ACCEPTED, REJECTED, WIDEST_TOLERANCE, MeasurementCheck
 from setpoint.training.blending import blend_weights
 from setpoint.training.data import TrainingData
 from setpoint.training.preparation import principal_axes
+from setpoint.training.series_allowance import series_allowance
 
 MOST_ROWS, MOST_AXES, MOST_HISTORY, FEWEST_MEASUREMENTS = 40_000, 12, 240, 20
 _BLOCKS = 6
@@ -90,7 +91,8 @@ def fit_bias_update(
 
 def _check(measured: np.ndarray, free: np.ndarray, half_width: np.ndarray, sampled: np.ndarray) -> MeasurementCheck:
     values, gap = measured[sampled], float(np.median(np.diff(sampled)))
-    changes = np.abs(np.diff(values - free[sampled])) / np.maximum(half_width[sampled[1:]], 1e-300)
+    errors, widths = values - free[sampled], np.maximum(half_width[sampled], 1e-300)
+    changes = np.abs(np.diff(errors)) / widths[1:]
     largest = max(_TIMES_RARE_CHANGE * np.quantile(changes, 0.99), _TIMES_MEDIAN_CHANGE * np.median(changes))
     rests = np.array([end if np.sum(values == end) >= _PILE else np.nan for end in (values.min(), values.max())])
     runs = run_lengths(values)
@@ -99,7 +101,11 @@ def _check(measured: np.ndarray, free: np.ndarray, half_width: np.ndarray, sampl
     repeats = np.sum(runs - 1) > _OFTEN_EQUAL * runs.sum()
     least, band = np.abs(values).min(), _TIMES_MEDIAN_STEP * np.median(np.abs(np.diff(values)))
     least *= least > values.std()
-    return MeasurementCheck(float(largest), gap, float(freeze_after), bool(repeats), rests, float(least), float(band))
+    # The interval's allowance for drift to come is no reason to believe a wilder reading.
+    widest = WIDEST_TOLERANCE / series_allowance(errors / widths)
+    return MeasurementCheck(
+        float(largest), gap, float(freeze_after), bool(repeats), rests, float(least), float(band), widest
+    )
 
 
 def _history(inputs: int, delay: int) -> History:

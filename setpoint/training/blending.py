@@ -1,7 +1,7 @@
 """Weights for averaging models, from the errors that each made out of fold."""
 
 import numpy as np
-from scipy.optimize import nnls
+import scipy  # its parts load on first use
 
 _RESAMPLES, _CONCENTRATION = 60, 0.4  # below 1, since neighbouring blocks are alike
 _LEAST_SHARE = 0.04  # below this, a model costs more time than it is worth
@@ -30,5 +30,5 @@ def _least_error(products: np.ndarray) -> np.ndarray:
         return np.eye(len(sizes))[sizes.argmin()]
     products = (products + 1e-3 * np.diag(sizes)) / sizes.min()  # models that agree share their weight
     root = np.linalg.cholesky(products).T
-    weights = nnls(np.vstack([root, np.ones(len(sizes))]), np.eye(len(sizes) + 1)[-1])[0]
+    weights = scipy.optimize.nnls(np.vstack([root, np.ones(len(sizes))]), np.eye(len(sizes) + 1)[-1])[0]
     return weights / weights.sum()

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy  # its parts load on first use
 
 from setpoint.common.arrays import evenly
 from setpoint.data.dataset import Dataset
@@ -71,4 +71,4 @@ def _weights(features: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         return np.mean(ratio + logs) + penalties @ weights**2 / 2, gradient
 
     start = np.array([low if low > 0 else 0.0 for low, _ in _BOUNDS] + [0.0])
-    return minimize(cost, start, jac=True, method="L-BFGS-B", bounds=[*_BOUNDS, (-10, 10)]).x[:-1]
+    return scipy.optimize.minimize(cost, start, jac=True, method="L-BFGS-B", bounds=[*_BOUNDS, (-10, 10)]).x[:-1]

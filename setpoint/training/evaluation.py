@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
+import scipy  # its parts load on first use
 
 from setpoint.common import statistics, thresholds
 from setpoint.common.jobs import Map
@@ -120,4 +120,4 @@ def _correlated(a: np.ndarray, b: np.ndarray, rows: float) -> bool:
     if rows < 3 or not (a.std() > 0 and b.std() > 0):
         return False
     r = min(np.corrcoef(a, b)[0, 1], 1 - 1e-12)
-    return bool(stats.t.sf(r * np.sqrt((rows - 2) / (1 - r * r + 1e-300)), rows - 2) < thresholds.SKILL_P_VALUE)
+    return bool(scipy.stats.t.sf(r * np.sqrt((rows - 2) / (1 - r * r + 1e-300)), rows - 2) < thresholds.SKILL_P_VALUE)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.stats import median_abs_deviation
+import scipy  # its parts load on first use
 
 from setpoint.common.arrays import evenly
 from setpoint.models.base import Samples
@@ -61,7 +61,7 @@ def outlying(x: np.ndarray, y: np.ndarray, categorical: np.ndarray, limit: float
     for column in (*x.T[~categorical], *y.T):
         known = column[np.isfinite(column)]
         # A column that mostly holds one value, such as a rare promoter, has no such spread, and no outliers.
-        if len(known) and (spread := median_abs_deviation(known, scale="normal")) > 0:
+        if len(known) and (spread := scipy.stats.median_abs_deviation(known, scale="normal")) > 0:
             found |= np.abs(column - np.median(known)) > limit * spread
     return found if found.mean() < 0.5 else np.zeros(len(x), bool)
 

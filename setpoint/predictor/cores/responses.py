@@ -1,7 +1,7 @@
 """Transfer functions as weighted sums of delayed first-order filters, and a static core on their responses."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
@@ -44,9 +44,9 @@ class ResponsesStack:
     """Several cores that take one step together, and share the filters that they have in common."""
 
     def __init__(self, cores: Sequence[Responses]) -> None:
-        each = [np.column_stack([core.filters.columns, core.filters.lags, core.filters.gains]) for core in cores]
+        each = [np.column_stack(astuple(core.filters)) for core in cores]
         distinct, places = np.unique(np.concatenate(each), axis=0, return_inverse=True)
-        self.filters = History(distinct[:, 0].astype(int), distinct[:, 1].astype(int), distinct[:, 2])
+        self.filters = History(*distinct.T[:2].astype(int), *distinct.T[2:])
         self.cores, self.places = cores, np.split(places, np.cumsum([len(own) for own in each])[:-1])
 
     def step(self, x: np.ndarray, step: Step) -> np.ndarray:

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy  # its parts load on first use
 
 from setpoint.common.errors import InputError
 from setpoint.study.model import Model
@@ -52,7 +52,7 @@ def analyse(design: Design, response: np.ndarray) -> Analysis:
     effect, error = 2 * coefficients[: len(terms)], 2 * noise / np.sqrt(sizes[: len(terms)])
     t = effect / np.where(error > _rounding(response), error, np.nan)
     effects = pd.DataFrame({"term": names, "effect": effect, "standard error": error, "t": t})
-    effects["p"] = 2 * stats.t.sf(np.abs(t), noise_freedom)
+    effects["p"] = 2 * scipy.stats.t.sf(np.abs(t), noise_freedom)
     effects["aliases"] = [", ".join(_name(design, alias) for alias in aliases[term]) for term in terms]
 
     points = np.vstack([corners(len(design.factors)), design.coded[design.is_centre]])
@@ -65,7 +65,7 @@ def analyse(design: Design, response: np.ndarray) -> Analysis:
         best=design.model_at(points[best]),
         predicted=float(predictions[best]),
         response=response,
-        critical_t=float(stats.t.isf(SIGNIFICANCE / 2, noise_freedom)),
+        critical_t=float(scipy.stats.t.isf(SIGNIFICANCE / 2, noise_freedom)),
         saturated=not freedom,
     )
 
@@ -111,7 +111,7 @@ def _table(
         mean = total / freedom if freedom else np.nan
         if against is None or not np.sqrt(against[3]) > _rounding(response):
             return name, freedom, total, mean, np.nan, np.nan
-        return name, freedom, total, mean, mean / against[3], stats.f.sf(mean / against[3], freedom, against[1])
+        return name, freedom, total, mean, mean / against[3], scipy.stats.f.sf(mean / against[3], freedom, against[1])
 
     runs = len(response)
     error = source("Residual", runs - 1 - len(squares), residual @ residual)
