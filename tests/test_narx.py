@@ -229,3 +229,14 @@ def test_save_and_load(tmp_path):
 def test_what_cannot_be_fitted_is_explained(settings, message):
     with pytest.raises(InputError, match=message):
         NARX(**settings).fit(*plant(60)[:2])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_drift_is_not_learnt_as_a_slow_mode_that_is_wrong_from_rest(seed):
+    rng = np.random.default_rng(seed)
+    x = np.repeat(rng.normal(size=(75, 2)), 20, axis=0)
+    drift = np.linspace(-0.4, 0.4, 1500)
+    y = lfilter([0.15], [1, -0.85], x @ [0.8, 0.5]) + drift + rng.normal(0, 0.02, 1500)
+    starts = np.arange(1500) == 0
+    core = NarxLearner(hidden=()).learn(Samples(x, y[:, None], np.zeros(1500, bool), starts), rng).core
+    assert np.sqrt(np.mean((core.predict(x)[:, 0] - y)[50:] ** 2)) < 1.3 * drift.std()

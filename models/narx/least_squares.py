@@ -37,6 +37,14 @@ def first_position(space: Coordinates, windows: SequenceWindows, rng: np.random.
     return run_epochs(_solver(space, short, start.weights, decay).advance, _BOLD_STEPS, _BOLD_STEPS).weights
 
 
+def low_pass_position(space: Coordinates, windows: SequenceWindows, rng: np.random.Generator) -> np.ndarray:
+    """The best linear model that keeps the origin's feedback. Its hidden nodes do nothing."""
+    linear_space = Coordinates.around(_without_nodes(space), space.rates)
+    parts = space.parts(space.draw(rng, output_spread=0.0))
+    parts.matrix[:, : parts.targets] = linear_space.parts(_newton_step(linear_space, windows)).matrix
+    return parts.weights
+
+
 def polish(
     space: Coordinates,
     windows: SequenceWindows,

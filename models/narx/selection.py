@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 
+from setpoint.common.timeline import Timeline
 from setpoint.models.base import Samples
 from setpoint.models.narx.derivatives import Coordinates, blank_model
 from setpoint.models.narx.least_squares import MOST_WEIGHTS, first_position, independent_cells, polish
@@ -72,7 +73,17 @@ class StructureSelection:
         position = first_position(space, windows, self.rng, bold)
         if self.hidden:
             position = polish(space, windows, position, self.weight_decay, _TRIAL_STEPS).weights
-        return _score(space.model(position), windows, windows.cells / whole.cells), position
+        model = space.model(position)
+        return _score(model, windows, windows.cells / whole.cells) + np.log(self.loss_from_rest(model, whole)), position
+
+    def error_from_rest(self, model: Narx) -> float:
+        """In use it starts at rest, and not from a measurement. That exposes a slow mode which only mimics drift."""
+        errors = model.predict(self.samples.x, self.samples.starts) - self.samples.y
+        return mean_square(errors[Timeline(self.samples.starts).warmed_up]) + 1e-8
+
+    def loss_from_rest(self, model: Narx, windows: SequenceWindows) -> float:
+        """That error over the one in training, and at least 1."""
+        return max(self.error_from_rest(model) / (mean_square(windows.errors(model)) + 1e-8), 1.0)
 
 
 def _score(model: Narx, windows: SequenceWindows, share: float) -> float:

@@ -15,7 +15,7 @@ from setpoint.models.narx.windows import persistence, shortened
 from setpoint.predictor.cores.narx import Narx, first_rows
 from setpoint.predictor.cores.recurrence import kernel
 
-_RATES = 0.5 ** np.arange(8)
+RATES = 0.5 ** np.arange(8)
 _MOST_PICKS = 12
 _MOST_VALUES, _FEWEST_ROWS, _MOST_ROWS = 600_000, 400, 3000
 _MOST_WHITENING = 0.9
@@ -35,7 +35,7 @@ class InputResponse:
 def find_responses(samples: Samples, ages: np.ndarray) -> list[InputResponse]:
     """One for each target, trying each input at each of `ages`."""
     x = np.hstack([samples.x, samples.x**2])  # an input may act only through its size
-    filtered = [_low_pass(x, samples.starts, rate) for rate in _RATES]
+    filtered = [_low_pass(x, samples.starts, rate) for rate in RATES]
     first = first_rows(samples.starts)
     most_rows = int(np.clip(_MOST_VALUES // (max(x.shape[1], 1) * len(ages)), _FEWEST_ROWS, _MOST_ROWS))
     responses = []
@@ -53,7 +53,7 @@ def find_responses(samples: Samples, ages: np.ndarray) -> list[InputResponse]:
             (pick // len(ages) % samples.x.shape[1], int(ages[pick % len(ages)]), evidence)
             for pick, evidence in trials[best][1]
         ]
-        responses.append(InputResponse(float(_RATES[best]), causes))
+        responses.append(InputResponse(float(RATES[best]), causes))
     return responses
 
 

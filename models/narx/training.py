@@ -9,9 +9,10 @@ from functools import cached_property
 import numpy as np
 
 from setpoint.models.narx.derivatives import Coordinates, error_gradient
-from setpoint.models.narx.least_squares import free_run_problem, polish
+from setpoint.models.narx.least_squares import free_run_problem, low_pass_position, polish
 from setpoint.models.narx.population_loss import SimdPopulationLoss
 from setpoint.models.narx.selection import StructureSelection
+from setpoint.models.narx.structure import RATES
 from setpoint.models.narx.windows import SequenceWindows, spacing
 from setpoint.models.trainers.base import ADAM_BETA_2, ADAM_EPSILON, GradientDescent, Landscape, LeastSquares, Trainer
 from setpoint.models.trainers.loop import Progress, run_epochs
@@ -21,6 +22,7 @@ _FIRST_RATE = 0.01
 _TIME_CONSTANTS = 4  # in a window, at least: in a shorter one, little of a weight's effect would show
 _LONGEST_GRADIENT = 1.0  # near instability, one window's gradient can be enormous
 _SEARCH_ROWS = 5000
+_WORST_FROM_REST = 2.0
 
 
 class NarxProblem:
@@ -62,7 +64,17 @@ class NarxProblem:
     def levenberg_marquardt(self, settings: Trainer) -> Progress:
         """It goes on from the best of the selection's own trials, and so takes that trial's structure."""
         self.space, start = self.selection.best_start()
-        return polish(self.space, self.windows, start, settings.weight_decay, settings.epochs, settings.patience)
+        windows, from_rest = self.windows, self.selection.error_from_rest
+        progress = polish(self.space, windows, start, settings.weight_decay, settings.epochs, settings.patience)
+        if self.selection.loss_from_rest(trained := self.space.model(progress.weights), windows) > _WORST_FROM_REST:
+            # It has turned into an integrator, to follow a drift. A plain lag cannot do that.
+            spaces = [Coordinates.around(trained, np.full(trained.targets, rate)) for rate in RATES]
+            fits = [(space, low_pass_position(space, windows, self.selection.rng)) for space in spaces]
+            self.space, weights = min(
+                [(self.space, progress.weights), *fits], key=lambda fit: from_rest(fit[0].model(fit[1]))
+            )
+            return replace(progress, weights=weights)
+        return progress
 
     def is_small(self) -> bool:
         return self.selection.is_cheap

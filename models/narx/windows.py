@@ -94,7 +94,7 @@ class SequenceWindows:
 
 def mean_square(errors: np.ndarray) -> float:
     errors = errors[~np.isnan(errors)]
-    return float(errors @ errors) / len(errors)
+    return float(errors @ errors) / max(len(errors), 1)
 
 
 def spacing(y: np.ndarray) -> int:
