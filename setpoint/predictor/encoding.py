@@ -60,7 +60,8 @@ def _shape(column: np.ndarray) -> tuple[float, float] | None:
 
 def _skew(values: np.ndarray) -> float:
     centred = values - values.mean()
-    return np.mean(centred**3) / np.mean(centred**2) ** 1.5
+    squares = centred * centred
+    return squares @ centred / squares.sum() ** 1.5 * len(values) ** 0.5
 
 
 @stored
@@ -119,7 +120,7 @@ class Encoder:
     def fit(cls, x: np.ndarray, categorical: np.ndarray, unskew: bool = False) -> "Encoder":
         low, high = np.fmin.reduce(x), np.fmax.reduce(x)
         numeric = np.flatnonzero(~categorical & (high > low))
-        fill = np.array([np.nanmedian(x[:, column]) for column in numeric])
+        fill = _medians(x.T[numeric])
         scale = Scale.standard(x[:, numeric], AsinhTransform.fit(x[:, numeric]) if unskew else None)
         # A column that is nearly always zero has a tiny spread, which would turn its few other values into spikes.
         spreads = np.ptp(scale.apply(np.array([low, high])[:, numeric]), axis=0)
@@ -163,6 +164,12 @@ class Encoder:
     def _column_of_flag(self) -> np.ndarray:
         """(flags, categorical columns) of 0 and 1."""
         return (self.level_column[:, None] == np.unique(self.level_column)).astype(float)
+
+
+def _medians(series: np.ndarray) -> np.ndarray:
+    """Of each row's known values. It is several times as quick as `np.nanmedian`."""
+    ordered, known = np.sort(series), np.count_nonzero(~np.isnan(series), axis=1)[:, None]
+    return np.take_along_axis(ordered, np.hstack([known - 1, known]) // 2, axis=1).mean(axis=1)
 
 
 def most_likely(z: np.ndarray, missing: np.ndarray, precision: np.ndarray) -> np.ndarray:
