@@ -24,6 +24,8 @@ from setpoint.study.data import Data, Source
 from setpoint.study.loading import checked
 from setpoint.study.schema import Study
 
+_TELLING_INPUTS = 10  # enough to show that a table is no long export, and its decimal mark
+
 
 @dataclass(frozen=True)
 class Reader:
@@ -69,6 +71,9 @@ class Reader:
 
     def stamps_and_tags(self, cells: pd.DataFrame) -> pd.DataFrame:
         """`seconds` for each row, and its `tag`, which is empty unless this is a long export."""
+        if not self.source.long:
+            inputs = [name for name in self.expected.numeric if name in cells and name != self.source.time]
+            cells = cells.drop(columns=inputs[_TELLING_INPUTS:])
         text = [*self.expected.text, *([self.source.long.tag] if self.source.long else [])]
         with self.named():
             frame = read_table(self.source, self.folder, cells, replace(self.expected, only=None, text=text)).frame
