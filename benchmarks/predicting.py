@@ -1,9 +1,9 @@
-"""How long `predict` takes, and how much memory, for the results folders given as arguments. One thread."""
+"""How long `predict` takes, and how much memory, for the results folders given as arguments. Processor time."""
 
 import sys
 import tracemalloc
 from pathlib import Path
-from time import thread_time
+from time import process_time
 
 import numpy as np
 import pandas as pd
@@ -31,9 +31,9 @@ def seconds(predictor: Predictor, frame: pd.DataFrame, repeats: int) -> float:
     """The median processor time."""
     times = []
     for _ in range(repeats):
-        start = thread_time()
+        start = process_time()
         predictor.predict(frame)
-        times.append(thread_time() - start)
+        times.append(process_time() - start)
     return float(np.median(times))
 
 
@@ -41,9 +41,9 @@ def step_seconds(predictor: Predictor, frame: pd.DataFrame) -> float:
     """The median processor time for one row of a stream, with its measurements."""
     stream, times = Stream(predictor), []
     for row in frame.to_dict("records"):
-        start = thread_time()
+        start = process_time()
         stream.step(row)
-        times.append(thread_time() - start)
+        times.append(process_time() - start)
     return float(np.median(times))
 
 
