@@ -3,7 +3,7 @@
 What a group of rows shares, and what drifts in time, is part of the noise. So it is not learnt as an input's effect.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ MOST_ROWS = 2500  # for each target
 _TUNING_ROWS, _TUNING_PARTS = 350, 3  # the likelihood is summed over a few parts, since its cost is cubic
 _FEWEST_STEPS, _MOST_STEPS, _TUNING_CELLS = 30, 120, 2_000_000
 _TICKS = 10_000
-_LEAST_NOISE = 1e-7
+_JITTER = 1e-10  # of the largest variance, so that a table without noise can be factored too
 _SMOOTH_DRIFT = 0.9  # its Matérn 3/2 share. A wholly rough drift would leave smooth errors for the inputs to explain
 
 
@@ -77,8 +77,12 @@ class GaussianProcess(Learner):
 
     reach = TREND_REACH
 
+    drift: bool = False
+    """Gaussian process, on a series: what wanders slowly counts as noise, and not as an input's effect."""
+
     def learn(self, samples: Samples, rng: np.random.Generator) -> Learned:
         kept = samples[evenly_measured(np.isfinite(samples.y), MOST_ROWS)]
+        kept = kept if self.drift else replace(kept, times=None)
         each = [regress(kept, kept.x, values, rng) for values in kept.y.T]
         scales, weights, slopes, intercept = map(np.array, zip(*each, strict=True))
         return Learned(GaussianProcessMean(kept.x, scales, weights, slopes.T, intercept))
@@ -91,15 +95,13 @@ def regress(
     known, weights = np.flatnonzero(np.isfinite(y)), np.zeros(len(y))
     if not len(known := known[evenly(len(known), MOST_ROWS)]):
         return np.ones(x.shape[1]), weights, np.zeros(x.shape[1]), 0.0
-    times = (
-        None if samples.times is None else (samples.times - samples.times[0]) * _TICKS // max(np.ptp(samples.times), 1)
-    )
+    if (times := samples.times) is not None:
+        times = (times - times[0]) * _TICKS // max(np.ptp(times), 1)
     rows = Rows(x, y, samples.groups, times)[known]
     parts = np.array_split(rng.permutation(len(known)), -(-len(known) // _TUNING_ROWS))[:_TUNING_PARTS]
     found = _most_probable([rows[part] for part in parts])
-    factor = scipy.linalg.cho_factor(
-        _covariance(found, rows, _curve(found, rows)).T, overwrite_a=True, check_finite=False
-    )
+    covariance = _covariance(found, rows, _curve(found, rows))
+    factor = scipy.linalg.cho_factor(covariance.T, overwrite_a=True, check_finite=False)
     solved = scipy.linalg.cho_solve(factor, rows.y, check_finite=False)
     weights[known] = np.exp(found.curve) * solved
     return found.inverse_length_scales, weights, found.slope_variances * (rows.x.T @ solved), float(solved.sum())
@@ -138,7 +140,7 @@ def _curve(found: Hyperparameters, rows: Rows) -> np.ndarray:
 
 
 def _drift(found: Hyperparameters, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
-    """The covariance at each number of rows apart, and its derivative by the log rate."""
+    """The covariance at each time apart, and its derivative by the log rate."""
     apart = np.exp(found.drift_rate) * rows.gaps[0]
     decay = np.exp(found.drift - apart)
     return decay * (1 + _SMOOTH_DRIFT * apart), decay * apart * (_SMOOTH_DRIFT * (1 - apart) - 1)
@@ -151,7 +153,7 @@ def _covariance(found: Hyperparameters, rows: Rows, curve: np.ndarray) -> np.nda
         covariance += np.exp(found.group) * rows.same_group
     if rows.times is not None:
         covariance += _drift(found, rows)[0][rows.gaps[1]]
-    covariance.flat[:: len(covariance) + 1] += np.exp(found.noise) + _LEAST_NOISE
+    covariance.flat[:: len(covariance) + 1] += np.exp(found.noise) + _JITTER * np.diag(covariance).max()
     return covariance
 
 

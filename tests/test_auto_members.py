@@ -80,11 +80,11 @@ def test_a_gaussian_process_takes_no_drift_for_the_effect_of_a_slow_input():
     x = np.column_stack([X[:300, 0], (season - season.mean()) / season.std()])
     y = (x[:, 0] + 0.5 * (drift - drift.mean()) / drift.std() + rng.normal(0, 0.05, 300))[:, None]
 
-    def false_effect(times):
-        core = gp.GaussianProcess().learn(Samples(x, y, nothing, nothing, times=times), rng).core
+    def false_effect(drift):
+        core = gp.GaussianProcess(drift=drift).learn(Samples(x, y, nothing, nothing, times=np.arange(300)), rng).core
         return np.ptp(core.predict(x * [0, 1]))
 
-    assert false_effect(np.arange(300)) < 0.3 * false_effect(None)
+    assert false_effect(True) < 0.3 * false_effect(False)
 
 
 @pytest.mark.parametrize("components", [1, 3, 9])

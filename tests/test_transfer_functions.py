@@ -98,7 +98,7 @@ def test_a_short_record_under_drift_gives_each_gain_and_little_to_a_bystander():
 
 def test_the_curve_joins_the_responses_of_each_target_however_rarely_it_is_measured():
     rng = np.random.default_rng(1)
-    x = steps(rng, 700, 2)
+    x = np.column_stack([steps(rng, 700, 2), np.ones(700)])  # the last is the flag of a category with one label
     first, second = lagged(x[:, 0], 5, 2), lagged(x[:, 1], 3)
     y = np.column_stack([np.tanh(first) + 0.4 * first * second, second])
     measured = np.where((np.arange(700)[:, None] % [1, 7] == 0), y + rng.normal(0, 0.02, y.shape), np.nan)

@@ -16,6 +16,7 @@ from setpoint.models.transfer.shapes import Shapes
 from setpoint.predictor.cores.gaussian_process import GaussianProcessMean
 from setpoint.predictor.cores.polynomial import Polynomial
 from setpoint.predictor.cores.responses import Responses
+from setpoint.predictor.encoding import Scale
 from setpoint.predictor.history import History
 
 _MOST_ROWS, _FEWEST_READINGS, _MOST_CELLS = 8000, 250, 1_000_000
@@ -52,9 +53,8 @@ def train(samples: Samples, curved: bool, rng: np.random.Generator) -> Responses
     mixing = np.hstack([np.column_stack(pair) for pair in zip(sums.T, each_input, strict=True)])
     filters, mixing = _in_use(shapes.filters(stood), mixing)
     responses = np.concatenate([block @ mixing for _, block in filters.blocks(samples.x, timeline)])
-    return Responses(
-        filters, mixing, _curve(replace(samples, x=responses, times=np.arange(len(responses))), intercept, rng)
-    )
+    curve = _curve(replace(samples, x=responses, times=np.arange(len(responses))), intercept, rng)
+    return Responses(filters, mixing, curve)
 
 
 def _identify(
@@ -82,7 +82,8 @@ def _in_use(filters: History, mixing: np.ndarray) -> tuple[History, np.ndarray]:
 def _curve(samples: Samples, intercept: np.ndarray, rng: np.random.Generator) -> GaussianProcessMean:
     """A Gaussian process for what the straight model leaves. For each target, x holds its sum and then its parts."""
     kept, targets = samples[evenly_measured(np.isfinite(samples.y), _MOST_CURVE_ROWS)], len(intercept)
-    means, spreads = np.split(samples.x.mean(axis=0), targets), np.split(samples.x.std(axis=0) + 1e-12, targets)
+    scale = Scale.standard(samples.x)
+    means, spreads = np.split(scale.centre, targets), np.split(scale.spread, targets)
     each = []
     for x, y, mean, spread, level in zip(np.hsplit(kept.x, targets), kept.y.T, means, spreads, intercept, strict=True):
         scales, weights, slopes, offset = regress(kept, (x - mean) / spread, y - x[:, 0] - level, rng)

@@ -118,7 +118,7 @@ class Study(Section):
                 raise ValueError("model.season needs time stamps: set data.time")
             if not self.data.ordered and any(m.recurrent or HISTORY & m.settings.keys() for m in models):
                 raise ValueError(
-                    "a NARX model, lags and dead time need rows in time order: set data.time or data.ordered"
+                    "a dynamic model, lags and dead time need rows in time order: set data.time or data.ordered"
                 )
         return self
 
