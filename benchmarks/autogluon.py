@@ -30,6 +30,7 @@ model.predict(pd.read_csv("test.csv")).to_csv("predictions.csv", index=False)
 
 def with_setpoint(task: Task, folder: Path) -> float:
     task.train.to_csv(folder / "train.csv", index=False)
+    task.test[task.inputs].to_csv(folder / "test.csv", index=False)
     data = {"path": "train.csv", "inputs": task.inputs, "targets": task.targets, "ordered": task.ordered}
     write_study(folder, data=data | {"group": ["group"] * task.grouped})
     return sum(command(folder, line).processor for line in ("run study.yaml --out out", "predict out test.csv"))
@@ -42,6 +43,7 @@ def with_autogluon(task: Task, folder: Path, python: str) -> float:
         groups = task.train["group"].to_numpy(int)
         fold = np.random.default_rng(0).integers(FOLDS, size=groups.max() + 1)[groups]
     task.train[[*task.inputs, *task.targets]].assign(fold=fold).to_csv(folder / "folds.csv", index=False)
+    task.test[task.inputs].to_csv(folder / "test.csv", index=False)
     return timed(folder, "-c", PEER, *task.targets, python=python).processor
 
 
@@ -49,7 +51,7 @@ def measure(task: Task, python: str) -> dict[str, float]:
     (target,), found = task.targets, {}
     for side in ("setpoint", "AutoGluon"):
         with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-            task.test[task.inputs].to_csv((folder := Path(scratch)) / "test.csv", index=False)
+            folder = Path(scratch)
             seconds = with_setpoint(task, folder) if side == "setpoint" else with_autogluon(task, folder, python)
             error = task.error(target, pd.read_csv(folder / "predictions.csv")[target].to_numpy())
         found |= {f"RMSE, {side}": error, f"CPU s, {side}": seconds}
@@ -63,6 +65,8 @@ def main(python: str, names: list[str]) -> None:
     known = {task.name: task for task in tasks()}
     if unknown := [name for name in names if name not in known]:
         sys.exit(f"There is no task {', '.join(unknown)}.")
+    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:  # the first run after installing compiles kernels
+        with_setpoint(known[names[0]], Path(scratch))
     table = pd.DataFrame({name: measure(known[name], python) for name in names}).T
     print(table.to_string(float_format="{:.4g}".format))
     print(f"\nGeometric means:\n{np.exp(np.log(table.filter(like='ratio')).mean()).round(3).to_string()}")
