@@ -112,7 +112,7 @@ def follow(page, overrides=None):
             Path(named[1]).write_text(block, encoding="utf-8")
         elif language == "sh":
             for line in block.splitlines():
-                program, name, *arguments = shlex.split(line, comments=True)
+                program, name, *arguments = shlex.split(line.replace("uv run setpoint", "setpoint"), comments=True)
                 if program == "setpoint":
                     invoke(name, arguments + [f"--set={item}" for item in (overrides or {}).get(name, ())])
     return variables
