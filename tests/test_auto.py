@@ -6,13 +6,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.signal import lfilter
-from support import model, reactor, reactor_yield, tank
+from support import in_turn, model, reactor, reactor_yield, tank
 
 from setpoint.common.jobs import LocalCores
 from setpoint.predictor.blend import Blend
 from setpoint.predictor.predictor import Predictor
+from setpoint.training import ensemble
 from setpoint.training.calibration import conformal_bound
 from setpoint.training.limits import evident_limits, presses_on_its_ends
+from setpoint.training.search.selection import select
 from setpoint.training.series_allowance import series_allowance
 
 AUTO = {"model": {"effort": "quick"}, "search": {"folds": 4}}
@@ -126,3 +128,11 @@ def test_a_sound_trend_in_a_few_rows_of_related_inputs_is_followed_beyond_them()
     frame["y"] = causes @ [3, 1, -1] + rng.normal(0, 0.02, 60)
     predictor = model(frame[:28], {"targets": ["y"]}, **AUTO).predictor
     assert (predictor.predict(frame[28:])["y"] - frame["y"][28:]).abs().max() < 0.3
+
+
+def test_a_short_table_gets_its_interval_from_errors_that_no_choice_was_fitted_to():
+    done = model(reactor(40), DATA, model={"kind": "ridge"})
+    rows, tested = np.ones(40, bool), done.assessment.free_run
+    final = select(done.training_data, done.study, rows, 4, in_turn)
+    delivered = ensemble.train(done.training_data, final, rows, in_turn, tested)[0]
+    assert delivered.rmse == pytest.approx(done.assessment.metrics["yield"]["rmse"])

@@ -113,3 +113,14 @@ def test_a_record_with_nothing_to_learn_gives_its_mean(rows, curved):
     assert fitted(np.zeros((rows, 2)), np.full(rows, 0.5), curved).predict(np.ones((3, 2))) == pytest.approx(
         0.5, abs=0.01
     )
+
+
+def test_each_run_may_begin_in_the_middle_of_a_move():
+    rng = np.random.default_rng(2)
+    x = steps(rng, 400, 2)
+    y = lagged(x[:, 0], 8, 3) + 0.5 * lagged(x[:, 1], 4)
+    kept = np.flatnonzero(np.arange(400) % 100 > 20)
+    starts, nothing = np.diff(kept, prepend=-2) > 1, np.zeros(len(kept), bool)
+    samples = Samples(x[kept], (y[kept] + rng.normal(0, 0.02, len(kept)))[:, None], nothing, starts)
+    core = TransferFunction(curved=True).learn(samples, rng).core
+    assert (core.predict(x)[:, 0] - y).std() < 0.05

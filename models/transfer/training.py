@@ -20,7 +20,7 @@ from setpoint.predictor.encoding import Scale
 from setpoint.predictor.history import History
 
 _MOST_ROWS, _FEWEST_READINGS, _MOST_CELLS = 8000, 250, 1_000_000
-_MOST_CURVE_ROWS = 700
+_MOST_CURVE_ROWS, _MOST_TRANSIENTS = 700, 6
 _BORROWED = 0.2  # of the strongest input's weights
 
 
@@ -30,6 +30,7 @@ class _Identified:
 
     weights: np.ndarray  # (inputs, shapes)
     intercept: float
+    transient: np.ndarray | float = 0.0  # (rows,) what is left of the state in which each run began
 
     def for_curve(self) -> np.ndarray:
         """An input with no straight effect may have a bent one. It borrows the shape that weighs most in the others."""
@@ -53,7 +54,8 @@ def train(samples: Samples, curved: bool, rng: np.random.Generator) -> Responses
     mixing = np.hstack([np.column_stack(pair) for pair in zip(sums.T, each_input, strict=True)])
     filters, mixing = _in_use(shapes.filters(stood), mixing)
     responses = np.concatenate([block @ mixing for _, block in filters.blocks(samples.x, timeline)])
-    curve = _curve(replace(samples, x=responses, times=np.arange(len(responses))), intercept, rng)
+    settled = np.column_stack([y - each.transient for y, each in zip(samples.y.T, found, strict=True)])
+    curve = _curve(replace(samples, x=responses, y=settled, times=np.arange(len(responses))), intercept, rng)
     return Responses(filters, mixing, curve)
 
 
@@ -65,13 +67,18 @@ def _identify(
         return _Identified(np.zeros((inputs, len(shapes.log_prior))), float(y[rows].sum() / max(len(rows), 1)))
     rows = rows[evenly(len(rows), max(_MOST_CELLS // (inputs * len(shapes.log_prior)), _FEWEST_READINGS))]
     # The plant need not have been at rest when a run began. That passes like the response to an input that stops.
-    x, stood = np.column_stack([x, 3.0 * timeline.starts]), np.append(stood, np.inf)
-    filtered = (shapes.filters(stood[[place]]).whole(x[:, [place]], timeline)[rows] for place in range(inputs + 1))
+    starts = np.flatnonzero(timeline.starts)
+    stopped = np.zeros((len(x), min(len(starts), _MOST_TRANSIENTS)))
+    stopped[starts, np.arange(len(starts)) % stopped.shape[1]] = 3.0
+    x, stood = np.hstack([x, stopped]), np.append(stood, np.full(stopped.shape[1], np.inf))
+    filtered = (shapes.filters(stood[[place]]).whole(x[:, [place]], timeline)[rows] for place in range(len(stood)))
     candidates = np.stack([each @ shapes.weights for each in filtered], axis=1)
     # A slow lag evens out a quick input. Its gain may then be larger, though not so large as to undo that.
     scales = np.maximum(candidates.std(axis=0), 0.01) ** 0.25
     weights, intercept = average_weights(candidates / scales, shapes.log_prior, y[rows], rows, rng)
-    return _Identified((weights / scales)[:-1], intercept)
+    weights /= scales
+    transient = shapes.filters(stood[inputs:]).whole(stopped, timeline) @ (weights[inputs:] @ shapes.weights.T).ravel()
+    return _Identified(weights[:inputs], intercept, transient)
 
 
 def _in_use(filters: History, mixing: np.ndarray) -> tuple[History, np.ndarray]:

@@ -26,10 +26,10 @@ from setpoint.training.search.selection import Selection
 def train(
     training_data: TrainingData, selection: Selection, rows: np.ndarray, run: Map, tested: Forecast | None = None
 ) -> tuple[Predictor, list[Fitted]]:
-    """`tested` covers rows that the search left out. With it, the intervals learn from the newest errors too."""
+    """`tested` covers rows that the search left out. Its errors come first: no choice was fitted to them."""
     dataset = training_data.dataset
     blend, fitted = _blend(training_data, selection, rows, run)
-    validated = selection.validated if tested is None else selection.validated.filled_from(tested)
+    validated = selection.validated if tested is None else tested.filled_from(selection.validated)
     error = rmse(dataset.y, validated.mean)
     if len(selection.chosen) > 1:
         blend = replace(blend, outlier_scale=2 * error + 1e-3 * np.nanstd(dataset.y[rows], axis=0) + 1e-100)

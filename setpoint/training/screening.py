@@ -11,9 +11,10 @@ from setpoint.predictor.quality import NOTICEABLE
 from setpoint.predictor.screening import InputHabits, Screening
 
 _SIGMAS = 2.2  # more than a 90% interval's 1.64: the rows of one fault are wrong together
+_BOUND_OVER_MEDIAN = 2.44  # of a normal error's size, at 90%
 _PROBED_CELLS, _FEWEST_PROBES, _MOST_PROBES = 1200, 24, 200
 _NEWEST_ROWS, _RUN_ROWS = 100_000, 3000
-_FIRST_LENGTH, _FEWEST_STARTS, _FORGOTTEN = 24, 6, 0.03
+_FIRST_LENGTH, _FEWEST_STARTS, _FORGOTTEN = 24, 3, 0.03
 
 
 def fit_screening(predictor: Predictor, dataset: Dataset, rows: np.ndarray) -> Screening:
@@ -31,7 +32,9 @@ def fit_screening(predictor: Predictor, dataset: Dataset, rows: np.ndarray) -> S
     cold = np.zeros((1, len(predictor.targets)))
     if timeline and predictor.blend.dynamic:
         cold = _cold_start(predictor, raw[-_RUN_ROWS:], timeline[-_RUN_ROWS:])
-    half_width = predictor.intervals.half_width.copy()
+    # The interval also allows for drift and for rare large errors, which would hide a cold start that can be felt.
+    usual = _BOUND_OVER_MEDIAN * np.ma.median(np.ma.masked_invalid(np.abs(predictor.sample.errors)), axis=0)
+    half_width = np.minimum(predictor.intervals.half_width, usual.filled(np.inf))
     for update in predictor.bias_updates:
         half_width[update.target] *= min(update.width_ratio, 1)
     history = int((cold > NOTICEABLE * half_width).any(axis=1).sum())
