@@ -112,8 +112,10 @@ def _prepared(dataset: Dataset, model: Model, rows: np.ndarray, rng: np.random.G
             History.bank(features, newest, model.memory, len(lags)) if model.memory else History.lagged(features, lags)
         )
     seen = np.nan_to_num([np.fmin.reduce(dataset.y[rows]), np.fmax.reduce(dataset.y[rows])])
+    # Undoing asinh would turn a trend into an exponential. Whoever asks for a straight line still gets it.
+    reach = 0.0 if transform and np.isfinite(model.learner.reach) else model.learner.reach
     untrained = cast(Core, None)  # `fit` puts the core in its place
-    return Member(encoder, untrained, scale, season, history, preparation.widened(seen, model.learner.reach))
+    return Member(encoder, untrained, scale, season, history, preparation.widened(seen, reach))
 
 
 def _with_extremes(x: np.ndarray, rows: np.ndarray) -> np.ndarray:

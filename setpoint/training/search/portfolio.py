@@ -79,8 +79,6 @@ class Portfolio:
 
     def dynamic(self) -> list[Entry]:
         entries = [*self._transfer_function(0), self._narx([], 0.4), self._recurrent(16, 1600, 0.5)]
-        if self.skewed and self.effort >= 1:
-            entries += self._transfer_function(0.2, curved=True, unskew="all")
         if self.rows > SHORT_RECORD:
             entries.append(self._narx([5], 1))
         if self.effort >= 1:
