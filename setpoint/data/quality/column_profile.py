@@ -8,6 +8,7 @@ import pandas as pd
 
 from setpoint.common.columns import level_name
 from setpoint.common.signals import present, run_lengths
+from setpoint.common.statistics import correlation_times
 from setpoint.common.storage import stored
 from setpoint.common.wording import number
 
@@ -75,10 +76,7 @@ def autocorrelation_time(values: np.ndarray) -> float:
     values = values[-_LATEST:] - values[-_LATEST:].mean()
     if not values.any():
         return 1.0
-    autocovariance = np.fft.irfft(np.abs(np.fft.rfft(values / np.abs(values).max(), 2 * len(values))) ** 2)[
-        : len(values)
-    ]
-    return float(1 + 2 * autocovariance[1 : np.argmax(autocovariance <= 0)].sum() / autocovariance[0])
+    return float(2 * correlation_times(values[:, None] / np.abs(values).max())[0] - 1)
 
 
 def mean_step(values: np.ndarray) -> float:
