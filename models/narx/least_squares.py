@@ -1,5 +1,6 @@
 """Levenberg-Marquardt on the free-run error."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -27,9 +28,7 @@ def first_position(space: Coordinates, windows: SequenceWindows, rng: np.random.
     Weight decay can keep them so although the plant is far from linear. A bold start first trains them with little
     decay, in short windows: there the error has few local minima, and the model meets states it would not reach alone.
     """
-    linear_space = Coordinates.around(_without_nodes(space), space.rates)
-    start = space.parts(space.draw(rng, output_spread=_FIRST_READOUT))
-    start.matrix[:, : start.targets] = linear_space.parts(fit_linear(linear_space, windows)).matrix
+    start = _with_linear_block(space, space.draw(rng, output_spread=_FIRST_READOUT), windows, fit_linear)
     if not (bold and start.hidden):
         return start.weights
     short = windows.without_validation().cut(_BOLD_HORIZON * spacing(windows.fitted))
@@ -39,10 +38,19 @@ def first_position(space: Coordinates, windows: SequenceWindows, rng: np.random.
 
 def low_pass_position(space: Coordinates, windows: SequenceWindows, rng: np.random.Generator) -> np.ndarray:
     """The best linear model that keeps the origin's feedback. Its hidden nodes do nothing."""
-    linear_space = Coordinates.around(_without_nodes(space), space.rates)
-    parts = space.parts(space.draw(rng, output_spread=0.0))
-    parts.matrix[:, : parts.targets] = linear_space.parts(_newton_step(linear_space, windows)).matrix
-    return parts.weights
+    return _with_linear_block(space, space.draw(rng, output_spread=0.0), windows, _newton_step).weights
+
+
+def _with_linear_block(
+    space: Coordinates,
+    position: np.ndarray,
+    windows: SequenceWindows,
+    fit: Callable[[Coordinates, SequenceWindows], np.ndarray],
+) -> Narx:
+    """The parts of this position, with a linear block that is fitted without the hidden nodes."""
+    linear_space, parts = Coordinates.around(_without_nodes(space), space.rates), space.parts(position)
+    parts.matrix[:, : parts.targets] = linear_space.parts(fit(linear_space, windows)).matrix
+    return parts
 
 
 def polish(

@@ -38,10 +38,10 @@ def _chain(
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, float]:
     """The last column of `table` is the target."""
-    inputs, ones = (table.shape[1] - 1) // len(log_prior), np.ones(len(table))
+    inputs, factors = (table.shape[1] - 1) // len(log_prior), np.ones(len(table))
     slots = int(np.clip(min(3 * inputs + 2, len(table) // 8), _FEWEST_TERMS, _MOST_TERMS))
     drifts = [drift for drift in Drift.plausible(times) if drift.share <= most_drift]
-    drift, factors, variance, worth = Drift(first * max(np.ptp(times), 1), min(most_drift, 0.99)), ones, 1.0, 0.5
+    drift, variance, worth = Drift(first * max(np.ptp(times), 1), min(most_drift, 0.99)), 1.0, 0.5
     terms: Terms = {}
     for sweeps in _SWEEPS:
         sampler = Sampler(drift.whiten_centred(table, times, factors)[0], np.exp(log_prior), variance, worth)
@@ -60,11 +60,8 @@ class Sampler:
 
     def __init__(self, table: np.ndarray, of_shapes: np.ndarray, variance: float, worth: float) -> None:
         columns = np.ascontiguousarray(table.T)
-        self.of_shapes, self.readings, self.penalties = (
-            of_shapes,
-            worth * (len(table) - 1),
-            variance / worth / VARIANCES,
-        )
+        self.of_shapes, self.readings = of_shapes, worth * (len(table) - 1)
+        self.penalties = variance / worth / VARIANCES
         self.sizes, self.with_y = np.einsum("ij,ij->i", columns, columns) + 1e-12, columns @ columns[-1]
         self.products = cache(lambda candidate: columns @ columns[candidate])
 
@@ -75,9 +72,8 @@ class Sampler:
             size = terms.pop(slot, (None, fresh[slot]))[1]
             chosen, products, penalties = self._normal_equations(terms)
             # Pólya's urn: an input that acts is likelier than the others to need a further term.
-            of_inputs = (np.bincount(chosen // len(self.of_shapes), minlength=inputs) + _URN / inputs) / (
-                len(terms) + _URN
-            )
+            counts = np.bincount(chosen // len(self.of_shapes), minlength=inputs)
+            of_inputs = (counts + _URN / inputs) / (len(terms) + _URN)
             odds = np.outer(of_inputs * (len(terms) + 1) / (slots - len(terms)), self.of_shapes).ravel()
             sizes, with_y = _left_over(products, chosen, penalties, self.sizes, self.with_y)
             if (drawn := _draw(sizes, with_y, odds, self.penalties, size, self.readings, rng.random(2)))[0] < len(odds):

@@ -6,7 +6,7 @@ import numpy as np
 
 from setpoint.common.compiling import compiled
 
-_TIME_CONSTANTS, _SHARES = 7, np.array([0.0, 0.3, 0.6, 0.85, 0.95, 0.99, 0.998, 0.9998])
+_TIME_CONSTANTS, _SHARES = 7, np.array([0.3, 0.6, 0.85, 0.95, 0.99, 0.998, 0.9998])
 _OUTLIER = 3.0  # standard deviations
 
 
@@ -19,7 +19,7 @@ class Drift:
     def plausible(cls, times: np.ndarray) -> list["Drift"]:
         """From a few readings to twice the record."""
         lengths = np.geomspace(2, 2 * len(times), _TIME_CONSTANTS) * max(np.ptp(times), 1) / len(times)
-        return [cls(1.0, 0.0), *(cls(length, share) for length in lengths for share in _SHARES[1:])]
+        return [cls(1.0, 0.0), *(cls(length, share) for length in lengths for share in _SHARES)]
 
     def whiten(self, series: np.ndarray, times: np.ndarray, noise_factors: np.ndarray) -> tuple[np.ndarray, float]:
         """The standardised one-step errors of (readings, series), and the log determinant of their covariance."""
